@@ -1,0 +1,1 @@
+cutec_library(cutec_codegen cutec_sema cutec::mlir)

@@ -1,0 +1,38 @@
+// Kernels to a cubin: MLIR, then LLVM, then PTX, then ptxas.
+#pragma once
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <string>
+
+#include "frontend/diagnostic.h"
+#include "sema/ir/ir.h"
+#include "sema/target.h"
+
+namespace cutec::codegen {
+
+enum class DeviceStage : uint8_t { Mlir, Llvm, Ptx, Cubin };
+
+struct DeviceOptions {
+  Target target;
+  std::string ptxasPath;
+  std::string libdevicePath;
+  // Gives the PTX `.file` and `.loc` lines, and the cubin line tables.
+  bool lineInfo = false;
+  DeviceStage lastStage = DeviceStage::Cubin;
+};
+
+// Only `lastStage` is filled, and the PTX that a cubin came from.
+struct DeviceCode {
+  std::string mlir;
+  std::string llvm;
+  std::string ptx;
+  std::string cubin;
+  Diagnostics diagnostics;
+};
+
+// Compiles finished kernels into one cubin. Calls for different targets may run at once.
+DeviceCode compileKernels(llvm::ArrayRef<const ir::Function*> kernels, const Sources& sources,
+                          const DeviceOptions& options);
+
+}  // namespace cutec::codegen

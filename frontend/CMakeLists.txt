@@ -1,0 +1,1 @@
+cutec_library(cutec_frontend cutec::llvm_support fmt::fmt-header-only)

@@ -1,0 +1,3 @@
+add_library(cutec_headers INTERFACE)
+target_include_directories(cutec_headers INTERFACE include)
+target_link_libraries(cutec_headers INTERFACE cutec::cuda_headers dl)

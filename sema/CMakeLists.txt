@@ -1,0 +1,1 @@
+cutec_library(cutec_sema cutec_frontend cutec_headers)

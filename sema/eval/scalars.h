@@ -1,0 +1,41 @@
+// Operators on dynamic numbers and vectors, with the language's promotion rules.
+#pragma once
+
+#include "frontend/ast.h"
+#include "sema/eval/evaluator.h"
+
+namespace cutec::sema {
+
+// The IR value, after checking that it can be used here (`scope-escape`).
+ir::Value* use(Evaluator& ev, Value dynamic);
+// The Python number that a literal typed scalar holds; any other value itself.
+Value staticValue(Evaluator& ev, Value value);
+// A Python number or a dynamic one as `type`, by the rules of `Int32(x)`.
+Value convert(Evaluator& ev, Value number, DType type);
+// Boolean, Int32 (or Int64, if it must be) or Float32 for a Python number; a dynamic one itself.
+Value toTyped(Evaluator& ev, Value number);
+// Whether the Python number can stand for a value of `type` unchanged in kind.
+bool adapts(Value pythonNumber, DType type);
+
+// At least one operand is dynamic. Each gives NotImplemented if the other is not a number.
+Value typedUnary(Evaluator& ev, ast::UnaryOp op, Value operand);
+Value typedBinary(Evaluator& ev, ast::BinaryOp op, Value left, Value right);
+// Eq to Ge.
+Value typedCompare(Evaluator& ev, ast::CompareOp op, Value left, Value right);
+Value typedMinMax(Evaluator& ev, bool isMax, Value left, Value right);
+Value typedAbs(Evaluator& ev, Value operand);
+
+// A Python bool or a dynamic Boolean: the truth of any value.
+Value condition(Evaluator& ev, Value value);
+// `and`, `or` and `not` of such conditions, with both sides already evaluated.
+Value conditionAnd(Evaluator& ev, Value left, Value right);
+Value conditionOr(Evaluator& ev, Value left, Value right);
+Value conditionNot(Evaluator& ev, Value operand);
+
+// Whether the running code is the body of a jit function or kernel, or is called from one.
+inline bool isStaging(const Evaluator& ev) { return ev.builder.function() != nullptr; }
+
+// `?`, `?{div=8}`, `?{i64 div=8}`, or a literal's number.
+std::string describeDynamic(Evaluator& ev, Value dynamic);
+
+}  // namespace cutec::sema

@@ -1,0 +1,30 @@
+// Turns the IR that the evaluator built into what codegen reads.
+#pragma once
+
+#include "sema/ir/builder.h"
+
+namespace cutec::ir {
+
+// A program's IR cannot be finished: it unrolls past the size limit, or a kernel's parameters do
+// not fit.
+struct FinishError {
+  Span span;
+  std::string message;
+};
+
+// Rewrites an ended entry and the kernels that it launches, in place. It
+// - gives each Shared op its offset;
+// - unrolls every `full` loop, and every constant-trip loop whose index reaches a Register pointer
+//   or a vector's lane; folds constant branches; and removes what is unused;
+// - moves a kernel's Checked ops to the entry when they depend only on the entry's values, and
+//   otherwise makes them wrap;
+// - makes each entry value that a kernel uses one of its parameters, with the same facts, and an
+//   argument of its Launch;
+// - makes a Launch's sharedBytes the kernel's whole need, given the launch-sized area asked for;
+// - splits the entry's vectors into scalars.
+std::optional<FinishError> finishEntry(Builder& builder, Function& entry);
+
+// Makes equal kernels one, and names the kernels, for entries that will share a cubin.
+void linkKernels(llvm::ArrayRef<Function*> entries);
+
+}  // namespace cutec::ir

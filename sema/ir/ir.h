@@ -1,0 +1,308 @@
+// The typed IR: what is left of a program once its static part has run.
+#pragma once
+
+#include <cutec/dtype.h>
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/SmallVector.h>
+
+#include <array>
+#include <deque>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "frontend/source.h"
+
+namespace cutec::ir {
+
+enum class Space : uint8_t {
+  None,  // Not a pointer.
+  Generic,
+  Global,
+  Shared,
+  Register,  // A stack slot, which should end up in registers.
+  ClusterShared,
+};
+
+// A number, a vector of numbers, or an untyped pointer.
+struct Type {
+  DType element = DType::Bool;  // U64 for a pointer.
+  Space space = Space::None;
+  uint32_t lanes = 0;  // 0 for a scalar.
+
+  constexpr Type() = default;
+  constexpr Type(DType element, uint32_t lanes = 0) : element(element), lanes(lanes) {}
+  static constexpr Type pointer(Space space) {
+    Type type(DType::U64);
+    type.space = space;
+    return type;
+  }
+
+  bool isPointer() const { return space != Space::None; }
+  bool isVector() const { return lanes != 0; }
+  bool isScalarInteger() const { return !isPointer() && !isVector() && isInteger(element); }
+  Type withElement(DType other) const { return {other, lanes}; }
+  bool operator==(const Type&) const = default;
+};
+
+// Holds any value of any integer type, and the sum or difference of any two.
+using Wide = __int128;
+
+// What is known of a scalar integer, a Bool or a pointer. Facts are never part of a type.
+struct Facts {
+  Wide min = 0;
+  Wide max = 0;
+  // The value is a multiple of this; 0 means that it is zero. For a pointer, its alignment.
+  uint64_t divisor = 1;
+
+  // What holds for every value of the type.
+  static Facts of(Type type);
+  // What holds for both.
+  static Facts join(const Facts& a, const Facts& b);
+  bool fits(DType type) const;
+  bool operator==(const Facts&) const = default;
+};
+
+struct Op;
+struct Block;
+struct Function;
+
+struct Value {
+  Type type;
+  Facts facts;
+  // Null for a constant, which is valid in every function.
+  Block* block = nullptr;
+  // Null for a constant or a block argument.
+  Op* op = nullptr;
+  // A constant's bits: integers extended to 64 by their sign, floats in their own format.
+  // Constants are scalars or pointers.
+  uint64_t bits = 0;
+  // Counts up from 0 in a module.
+  uint32_t id = 0;
+
+  bool isConstant() const { return block == nullptr; }
+};
+
+enum class Opcode : uint8_t {
+  // (a, b) of one type, scalar or vector, with the language's number rules: integers wrap,
+  // FloorDiv and Mod round as Python's do, and a shift by the width or more (or by a negative
+  // count) gives 0 or the sign. A float Min or Max ignores one NaN.
+  Add,
+  Sub,
+  Mul,
+  Div,  // Floats only.
+  FloorDiv,
+  Mod,
+  CeilDiv,  // Integers only; it never overflows.
+  Pow,      // Floats only.
+  Min,
+  Max,
+  And,  // Bools and integers, as are Or, Xor and Not.
+  Or,
+  Xor,
+  Shl,
+  Shr,
+  // (a, b) of one type, giving Bool with the same lanes. Only Ne holds for a NaN.
+  Eq,
+  Ne,
+  Lt,
+  Le,
+  // (a)
+  Neg,
+  Not,
+  Abs,
+  Fma,      // (a, b, c), floats, rounded once.
+  Select,   // (condition, a, b); the condition is a scalar or has the same lanes.
+  Cast,     // (a): between numbers by value, between a pointer and an integer, or between spaces.
+  Bitcast,  // (a): numbers or vectors of the same total width.
+  Assume,   // (a): the same value, with stronger facts.
+
+  Concat,   // (parts…): a vector of the scalars and vectors, in order.
+  Splat,    // (scalar)
+  Extract,  // (vector, index)
+  Shuffle,  // (vector), Lanes: lane i of the result is lane `lanes[i]`.
+
+  StackSlot,  // (), Allocation: a Register pointer. Codegen puts the slot at the function's entry.
+  Shared,     // (), Allocation: a Shared pointer.
+  Offset,     // (pointer, integer), int64_t scale: pointer + integer * scale bytes, without wrapping.
+  Load,       // (pointer), as aligned as its facts say. A Bool takes a byte.
+  Store,      // (pointer, value)
+
+  // (condition), blocks [then, else]: the results are what the chosen block yields.
+  If,
+  // (start, stop, step, initial…), Unroll, blocks [body(index, carried…)]: visits what Python's
+  // range would, with no overflow; a zero step visits nothing. The body yields the next carried
+  // values, and the results are the last ones.
+  For,
+  // (initial…), blocks [test(carried…), body(state…)]: `test` yields (condition, state…) and `body`
+  // yields the next carried values. The results are the last state.
+  While,
+
+  // (arguments…), std::string: C's printf. Operands are I32, U32, I64, U64, F64 or pointers, and
+  // match their conversions. There is no %s or %n.
+  Print,
+
+  Intrinsic,  // (operands…), Intrinsic
+  Asm,        // (operands…), Asm. Device only.
+
+  // Host only.
+  // (condition, arguments…), std::string: unless the condition holds, the call fails with the
+  // message, in which each `{}` is the next argument, and `{{` and `}}` are braces.
+  Check,
+  // (), int64_t CUdevice_attribute: an I32 from the call's device.
+  DeviceAttribute,
+  // (grid x y z, block x y z, cluster x y z, sharedBytes, stream, arguments…), Launch. The first
+  // ten are I64; a cluster of (0, 0, 0) is none. The stream is a Generic pointer. It fails if an
+  // extent is out of range, and an empty grid launches nothing.
+  Launch,
+};
+
+// What an integer Add, Sub, Mul or Cast does with a result that its type cannot hold.
+enum class Overflow : uint8_t {
+  Wrap,
+  // It cannot happen, as the facts show or the builder's caller vouches.
+  Never,
+  // The host fails the call, if the result is needed. A finished kernel has no such op.
+  Checked,
+};
+
+struct Lanes {
+  std::vector<uint32_t> lanes;
+};
+
+struct Allocation {
+  // Where a Shared op lies: Static ones come first, then the launch-sized area, which
+  // Dynamic ones fill from its start. DynamicBase is that start, and takes no room.
+  enum Area : uint8_t { Static, Dynamic, DynamicBase };
+  uint64_t bytes = 0;
+  uint64_t alignment = 1;
+  Area area = Static;
+  // In a finished kernel, from the start of its shared memory.
+  uint64_t offset = 0;
+};
+
+struct Unroll {
+  bool full = false;
+  uint32_t count = 0;  // 0 leaves it to LLVM; 1 forbids it.
+};
+
+// An MLIR attribute: a flag (a unit attribute when true), an I32, or MLIR's own text.
+using Attribute = std::variant<bool, int64_t, std::string>;
+
+// On the device: an operation of MLIR's NVVM dialect ("nvvm.barrier"), an LLVM intrinsic
+// ("llvm.nvvm.ex2.approx.f") or a libdevice function ("__nv_expf"). On the host: a <cmath>
+// function of floats ("exp"). Several results stand for a struct.
+struct Intrinsic {
+  std::string name;
+  std::vector<std::pair<std::string, Attribute>> attributes;
+  bool pure = false;
+};
+
+// Inline PTX with LLVM's `$0` operands and constraint string. Unless it is pure, it is convergent
+// and clobbers memory.
+struct Asm {
+  std::string text;
+  std::string constraints;
+  bool pure = false;
+};
+
+struct Launch {
+  static constexpr unsigned grid = 0, block = 3, cluster = 6, sharedBytes = 9, stream = 10,
+                            firstArgument = 11;
+  Function* kernel = nullptr;
+  bool cooperative = false;
+  bool dependent = false;  // Programmatic dependent launch.
+};
+
+using Payload = std::variant<std::monostate, int64_t, std::string, Lanes, Allocation, Unroll,
+                             Intrinsic, Asm, Launch>;
+
+struct Op {
+  Opcode opcode;
+  Overflow overflow = Overflow::Wrap;
+  // The user's code that it came from.
+  Span span;
+  llvm::SmallVector<Value*, 3> operands;
+  llvm::SmallVector<Value*, 1> results;
+  llvm::SmallVector<Block*, 0> blocks;
+  Payload payload;
+
+  template <class T>
+  const T& get() const {
+    return std::get<T>(payload);
+  }
+};
+
+// A block sees the values of the blocks around it.
+struct Block {
+  Function* function = nullptr;
+  llvm::SmallVector<Value*, 2> arguments;
+  std::vector<Op*> ops;
+  llvm::SmallVector<Value*, 2> yields;
+  // Whether the builder is inside it, so that its values can be used.
+  bool open = false;
+};
+
+// One argument of an entry, as its caller sees it. Its leaves are arguments of the entry's body,
+// which has them in the order of a depth-first walk.
+struct Parameter {
+  enum Form : uint8_t {
+    Scalar,   // One leaf of type `element`.
+    Pointer,  // One pointer.
+    Tensor,   // A pointer, then `rank` extents and `rank` strides (in elements), all I64.
+    Stream,   // One Generic pointer.
+    Struct,   // `fields`.
+  };
+  Form form = Scalar;
+  std::string name;
+  DType element = DType::Bool;
+  uint32_t rank = 0;
+  bool readOnly = false;
+  // For a Tensor whose caller gives no strides: its modes from fastest to slowest.
+  std::vector<uint32_t> strideOrder;
+  // For a Pointer or Tensor, what it requires, for the header's comment.
+  std::string description;
+  std::string typeName;  // A Struct's; empty for a tuple or list.
+  bool packed = false;
+  std::vector<Parameter> fields;
+  llvm::SmallVector<Value*, 1> leaves;
+};
+
+// An entry, which runs on the host, or a kernel. In a finished function every value is a constant
+// or its own, and an entry has no vectors.
+struct Function {
+  bool isKernel = false;
+  // The user's name, any text. A finished kernel's is a PTX identifier, unique in its module.
+  std::string name;
+  Span span;
+  Block* body = nullptr;
+
+  // Entries. Exactly one parameter is a Stream: the call's stream.
+  std::vector<Parameter> parameters;
+  std::string documentation;
+
+  // Kernels
+  std::optional<std::array<uint32_t, 3>> requiredBlock;
+  std::optional<std::array<uint32_t, 3>> maxBlock;
+  uint32_t minBlocksPerMultiprocessor = 0;
+  // Once finished: where the launch-sized area starts, and the end of the last allocation.
+  uint64_t dynamicSharedOffset = 0;
+  uint64_t sharedBytes = 0;
+};
+
+// Owns the IR of one analysis.
+struct Module {
+  std::deque<Value> values;
+  std::deque<Op> ops;
+  std::deque<Block> blocks;
+  std::deque<Function> functions;
+};
+
+// Whether dropping the op, if nothing uses its results, could change what the program does.
+bool hasEffects(const Op& op);
+
+// The kernels that the entries launch, each once, in order of first launch.
+std::vector<const Function*> kernelsOf(llvm::ArrayRef<const Function*> entries);
+
+}  // namespace cutec::ir

@@ -1,0 +1,61 @@
+// Undoes heap writes, so that a loop can be evaluated again and each arm of a branch starts alike.
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include "sema/python/value.h"
+
+namespace cutec::sema {
+
+class Journal {
+ public:
+  // The birth of an object whose changes are never undone, such as a cache.
+  static constexpr uint32_t untracked = std::numeric_limits<uint32_t>::max();
+
+  struct Entry {
+    Cells* owner;
+    uint32_t index;
+    bool isLoopTarget;
+    Value old;
+    Span span;
+    // Set if the entry is a whole container, before its first resize.
+    std::unique_ptr<HashedCells> saved;
+  };
+
+  struct Mark {
+    size_t entries;
+    uint32_t floor;
+  };
+
+  // `span` follows the user's code as it runs.
+  explicit Journal(const Span& span) : span_(span) {}
+
+  // Writes to objects born below the floor are recorded. It is 0 outside any transaction.
+  uint32_t floor() const { return floor_; }
+
+  void write(Cells* owner, uint32_t index, Value value, bool isLoopTarget = false) {
+    if (owner->birth < floor_)
+      entries_.push_back({owner, index, isLoopTarget, owner->items[index], span_, nullptr});
+    owner->items[index] = value;
+  }
+  void save(Cells* container);
+
+  Mark begin();
+  // Starts a stretch, such as loading a module, that no open transaction undoes.
+  Mark suspend();
+  llvm::ArrayRef<Entry> since(Mark mark) const {
+    return llvm::ArrayRef(entries_).drop_front(mark.entries);
+  }
+  void rollBack(Mark mark);
+  void commit(Mark mark);
+
+ private:
+  const Span& span_;
+  std::vector<Entry> entries_;
+  uint32_t floor_ = 0;
+  uint32_t lastFloor_ = 0;
+};
+
+}  // namespace cutec::sema

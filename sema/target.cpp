@@ -1,0 +1,26 @@
+#include "sema/target.h"
+
+namespace cutec {
+
+llvm::ArrayRef<Target> Target::all() {
+  static constexpr Target targets[] = {
+      {80, 0},    {86, 0},    {87, 0},  {89, 0},    {90, 0},    {90, 'a'}, {100, 0},   {100, 'a'},
+      {100, 'f'}, {103, 0},   {103, 'a'}, {103, 'f'}, {110, 0},   {110, 'a'}, {110, 'f'}, {120, 0},
+      {120, 'a'}, {120, 'f'}, {121, 0},   {121, 'a'}, {121, 'f'},
+  };
+  return targets;
+}
+
+std::optional<Target> Target::parse(llvm::StringRef name) {
+  for (const Target& target : all())
+    if (target.name() == name) return target;
+  return std::nullopt;
+}
+
+std::string Target::name() const {
+  std::string name = "sm_" + std::to_string(sm);
+  if (suffix) name += suffix;
+  return name;
+}
+
+}  // namespace cutec

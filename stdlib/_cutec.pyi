@@ -1,0 +1,171 @@
+"""The compiler's primitives: all that stdlib knows of the IR.
+
+A dynamic value is a typed scalar (an `Int32`), a `Vector` or an `Address`. Scalars and vectors
+take Python's operators, `min`, `max` and `abs`; a scalar operand is repeated over a vector's
+lanes. Calling a scalar class converts. A `dtype` is a scalar class.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
+
+class Vector: ...
+class Address: ...
+
+# Python
+
+
+def unknown(name: str) -> Any:
+    """A value that is not available at compile time, as if from a missing module."""
+
+def untracked[T](container: T) -> T:
+    """Exempts a cache from the journal: regions may resize it, and nothing undoes that."""
+
+def defines() -> dict[str, str]:
+    """The `-D` values."""
+
+def modules() -> dict[str, Any]:
+    """The loaded modules."""
+
+def parameters(function: Any) -> tuple[tuple[str, int, bool, Any], ...]:
+    """Name, kind (numbered as `inspect.Parameter`'s), whether it has a default, and the default."""
+
+def annotation(owner: Any, name: str) -> Any:
+    """An annotation in a function or class, with a string evaluated; None if it has none or that
+    fails. Annotations are evaluated only when they are read."""
+
+def warn(code: str, message: str) -> None:
+    """A warning at the user's call."""
+
+def error(code: str, message: str, help: str = "") -> NoReturn:
+    """An error at the user's call, which no `try` catches.
+
+    An uncaught exception from `cutlass` or `cutec` is `invalid-argument`, and any other is
+    `exception`, unless its class names a code in `__cutec_code__`.
+    """
+
+# Numbers
+
+
+def scalar_class(cls: type, name: str) -> None:
+    """Makes `cls` the class of the IR's `name` ("bool", "i32", "u8", "bf16", …)."""
+
+def is_dynamic(value: Any) -> bool:
+    """Whether it is a dynamic value, or a tuple, list or layout that holds one."""
+
+def constant(value: Any) -> Any:
+    """A Python number, or the one in a typed scalar made only from static values; else None."""
+
+def facts(value: Any) -> tuple[int, int, int]:
+    """An integer's least value, greatest value and divisor (0 for zero). An address's divisor is
+    its alignment."""
+
+def assume[T](value: T, min: int | None = None, max: int | None = None, divisor: int = 1) -> T:
+    """The same integer or address, with these facts added. Nothing checks them."""
+
+def dtype_of(value: Any) -> type: ...
+def cast(value: Any, dtype: type) -> Any:
+    """Converts a number, each lane of a vector, or an address (to an integer)."""
+
+def bitcast(value: Any, dtype: type, lanes: int = 0) -> Any:
+    """The same bits as one `dtype`, or as a vector of `lanes`."""
+
+def select(condition: Any, a: Any, b: Any) -> Any:
+    """Evaluates no region. Operands promote as for `+`."""
+
+def fma(a: Any, b: Any, c: Any) -> Any: ...
+def ceil_div(a: Any, b: Any) -> Any:
+    """Of integers, static or not. It never overflows."""
+
+# Vectors
+
+
+def lanes(value: Any) -> int:
+    """0 for a scalar."""
+
+def vector(parts: Iterable[Any], dtype: type) -> Vector:
+    """Joins numbers and vectors, each converted to `dtype`."""
+
+def splat(value: Any, lanes: int) -> Vector: ...
+def extract(vector: Vector, index: Any) -> Any: ...
+def shuffle(vector: Vector, lanes: Iterable[int]) -> Vector: ...
+
+# Memory. A space is "generic", "gmem", "smem", "rmem" or "dsmem".
+
+
+def stack_alloc(size: int, alignment: int) -> Address: ...
+def shared_alloc(size: int, alignment: int, dynamic: bool = False) -> Address:
+    """A kernel-wide allocation. A dynamic one lies in the area that a launch's `smem=` sizes."""
+
+def dynamic_shared(alignment: int) -> Address:
+    """The start of that area."""
+
+def address(value: Any, space: str) -> Address:
+    """From an integer, or from an address in another space."""
+
+def space_of(address: Address) -> str: ...
+def offset(address: Address, index: Any, scale: int) -> Address:
+    """`address + index * scale` bytes."""
+
+def load(address: Address, dtype: type, lanes: int = 0) -> Any:
+    """As wide as the address's alignment allows. On the host, only from "rmem"."""
+
+def store(address: Address, value: Any) -> None:
+    """`value` is a typed scalar or a vector."""
+
+# The open doors. A result is a dtype, a `(dtype, lanes)` or a space. No result gives None, one
+# gives the value, and more give a tuple. A Python number as an operand becomes Boolean, Int32 or
+# Float32.
+
+
+def op(
+    name: str,
+    operands: Sequence[Any] = (),
+    results: Sequence[Any] = (),
+    pure: bool = False,
+    **attributes: bool | int | str,
+) -> Any:
+    """In a kernel, an NVVM operation ("nvvm.cp.async.wait.group"), an LLVM intrinsic ("llvm.…")
+    or a libdevice function ("__nv_expf"). On the host, a <cmath> function ("exp"). A string
+    attribute is MLIR's text for it."""
+
+def asm(
+    text: str,
+    constraints: str,
+    operands: Sequence[Any] = (),
+    results: Sequence[Any] = (),
+    pure: bool = False,
+) -> Any:
+    """Inline PTX with LLVM's `$0` operands. Unless pure, it is convergent and clobbers memory."""
+
+def printf(format: str, *values: Any) -> None:
+    """C's printf at run time. Each conversion must suit its value; its length is set from the
+    value's type. Outside a jit function it prints at once."""
+
+# Regions. `with manager:` is also a region, entered when `manager.__region__()` is true, if the
+# manager's class has that method.
+
+
+def if_region(condition: Any, then: Callable[[], Any], otherwise: Any = None) -> Any:
+    """`then() if condition else otherwise()`, as in a jit function."""
+
+def while_region(test: Callable[[], Any], body: Callable[[], Any]) -> None: ...
+def range_constexpr(*bounds: int) -> range: ...
+
+# The running program
+
+
+def target() -> tuple[int, str]:
+    """(90, "a") for sm_90a."""
+
+def place() -> str:
+    """ "device" in a kernel, "host" in an entry, otherwise "python"."""
+
+def grid() -> tuple[Any, Any, Any] | None:
+    """In a kernel, its launch's grid; None if nobody launches it."""
+
+def block() -> tuple[Any, Any, Any] | None: ...
+def device_attribute(attribute: int) -> Any:
+    """On the host, a CUdevice_attribute of the call's device."""
+
+def check(condition: Any, message: str, *values: Any) -> None:
+    """On the host, fails the call unless the condition holds. Each `{}` is the next value."""

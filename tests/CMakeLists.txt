@@ -1,0 +1,20 @@
+# One Catch2 program of the sources in unit/NAME.
+function(cutec_unit_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${name}/*.cpp)
+  if(sources)
+    add_executable(${name}_tests ${sources})
+    target_link_libraries(${name}_tests PRIVATE ${ARGN} Catch2::Catch2WithMain)
+    target_compile_options(${name}_tests PRIVATE -O0)
+    add_test(NAME unit/${name} COMMAND ${name}_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  endif()
+endfunction()
+
+cutec_unit_tests(frontend cutec_frontend)
+
+cutec_unit_tests(ir cutec_sema)
+
+cutec_unit_tests(layout cutec_sema)
+
+cutec_unit_tests(device cutec_codegen)
+
+cutec_unit_tests(host cutec_codegen)
