@@ -1,3 +1,7 @@
 add_library(cutec_headers INTERFACE)
 target_include_directories(cutec_headers INTERFACE include)
 target_link_libraries(cutec_headers INTERFACE cutec::cuda_headers dl)
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/sim/CMakeLists.txt")
+  add_subdirectory(sim)
+endif()
