@@ -6,6 +6,16 @@
 
 namespace cutec::ir {
 
+// One lane of a vector, or (with index 0) a scalar.
+struct Lane {
+  Value* source = nullptr;
+  uint32_t index = 0;
+
+  // Traces the lane back through the ops that only move lanes.
+  static Lane of(Value* value, uint32_t index);
+  bool operator==(const Lane&) const = default;
+};
+
 // Builds IR. It folds constants, simplifies, reuses equal pure ops and works out facts, so a method
 // may return an operand or a constant. Operands must be valid for the op: sema checks the user's
 // program, and the builder only asserts. Constants fold even when no function is open.
@@ -50,7 +60,7 @@ class Builder {
   static Wide integerOf(const Value* constant);
   static double realOf(const Value* constant);
 
-  // Add to Le. A constant integer divisor is not zero.
+  // Add to Le. An integer division by a constant zero is left to fail at run time.
   Value* binary(Opcode opcode, Value* a, Value* b, Overflow overflow = Overflow::Wrap);
   Value* unary(Opcode opcode, Value* a);
   Value* fma(Value* a, Value* b, Value* c);
@@ -64,6 +74,9 @@ class Builder {
   Value* splat(Value* scalar, uint32_t lanes);
   Value* extract(Value* vector, Value* index);
   Value* shuffle(Value* vector, llvm::ArrayRef<uint32_t> lanes);
+  // A vector of lanes that Lane::of gave.
+  Value* gather(llvm::ArrayRef<Lane> lanes);
+  Value* scalar(Lane lane);
 
   Value* stackSlot(const Allocation& allocation);
   Value* shared(const Allocation& allocation);

@@ -3,6 +3,7 @@
 
 #include <cutec/dtype.h>
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SmallVector.h>
 
 #include <array>
@@ -169,6 +170,7 @@ enum class Overflow : uint8_t {
 
 struct Lanes {
   std::vector<uint32_t> lanes;
+  bool operator==(const Lanes&) const = default;
 };
 
 struct Allocation {
@@ -180,11 +182,13 @@ struct Allocation {
   Area area = Static;
   // In a finished kernel, from the start of its shared memory.
   uint64_t offset = 0;
+  bool operator==(const Allocation&) const = default;
 };
 
 struct Unroll {
   bool full = false;
   uint32_t count = 0;  // 0 leaves it to LLVM; 1 forbids it.
+  bool operator==(const Unroll&) const = default;
 };
 
 // An MLIR attribute: a flag (a unit attribute when true), an I32, or MLIR's own text.
@@ -197,6 +201,7 @@ struct Intrinsic {
   std::string name;
   std::vector<std::pair<std::string, Attribute>> attributes;
   bool pure = false;
+  bool operator==(const Intrinsic&) const = default;
 };
 
 // Inline PTX with LLVM's `$0` operands and constraint string. Unless it is pure, it is convergent
@@ -205,6 +210,7 @@ struct Asm {
   std::string text;
   std::string constraints;
   bool pure = false;
+  bool operator==(const Asm&) const = default;
 };
 
 struct Launch {
@@ -213,6 +219,7 @@ struct Launch {
   Function* kernel = nullptr;
   bool cooperative = false;
   bool dependent = false;  // Programmatic dependent launch.
+  bool operator==(const Launch&) const = default;
 };
 
 using Payload = std::variant<std::monostate, int64_t, std::string, Lanes, Allocation, Unroll,
@@ -297,7 +304,21 @@ struct Module {
   std::deque<Op> ops;
   std::deque<Block> blocks;
   std::deque<Function> functions;
+  // By type and bits, so that equal constants are one value.
+  llvm::DenseMap<std::pair<uint32_t, uint64_t>, Value*> constants;
 };
+
+// Calls `visit` on each op of the block, and then on the ops inside it.
+template <class Visit>
+void walk(const Block& block, const Visit& visit) {
+  for (Op* op : block.ops) {
+    visit(*op);
+    for (const Block* inner : op->blocks) walk(*inner, visit);
+  }
+}
+
+// Whether the op is an integer division whose divisor may be zero. It must not be speculated.
+bool mayDivideByZero(const Op& op);
 
 // Whether dropping the op, if nothing uses its results, could change what the program does.
 bool hasEffects(const Op& op);
