@@ -9,6 +9,7 @@ struct Types {
   Class *object, *type, *none, *integer, *boolean, *real, *str, *bytes, *tuple, *list, *dict, *set,
       *frozenset, *range, *slice, *iterator, *generator, *function, *native, *method, *module,
       *property, *staticMethod, *classMethod, *super;
+  Class *dictKeys, *dictValues, *dictItems;
   // Of dynamic values that are not scalars.
   Class *vector, *address;
 

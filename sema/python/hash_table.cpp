@@ -1,0 +1,188 @@
+// The insertion-ordered table behind dict and set.
+#include "sema/python/internal.h"
+
+namespace cutec::sema {
+using namespace python;
+
+namespace {
+
+// Up to this many entries a table has no buckets. A bucket holds an entry's index plus one.
+constexpr size_t linearLimit = 8;
+// Of every key that is or holds an unknown.
+constexpr uint64_t unknownHash = 0x8000'0000'0000'0001;
+constexpr int64_t absent = -1;
+
+uint64_t hashKey(Evaluator& ev, Value key) {
+  if (key.isUnknown()) return unknownHash;
+  try {
+    return hashOf(ev, key);
+  } catch (const UnknownOperand&) {
+    return unknownHash;
+  }
+}
+
+size_t firstBucket(const HashedCells* table, uint64_t hash) {
+  return (hash * 0x9e3779b97f4a7c15 >> 32) & (table->buckets.size() - 1);
+}
+
+// The first live entry with this hash that `accepts` takes. That may change the table, so nothing
+// about it is kept between tests.
+template <class Test>
+int64_t probe(Evaluator& ev, const HashedCells* table, uint64_t hash, Test accepts) {
+  for (size_t tried = 0;; ++tried) {
+    size_t index = tried;
+    if (!table->buckets.empty()) {
+      ev.step();
+      index =
+          size_t{table->buckets[(firstBucket(table, hash) + tried) & (table->buckets.size() - 1)]} -
+          1;
+    }
+    if (index >= table->keys.size()) return absent;
+    const Value key = table->keys[index];
+    if (table->hashes[index] == hash && key.isBound() && accepts(key) &&
+        index < table->keys.size() && table->keys[index].same(key))
+      return static_cast<int64_t>(index);
+  }
+}
+
+int64_t findEntry(Evaluator& ev, const HashedCells* table, Value key, uint64_t hash) {
+  return probe(ev, table, hash, [&](Value other) {
+    return other.same(key) || (hash != unknownHash && equal(ev, other, key));
+  });
+}
+
+// As findEntry, but a miss that an unknown could overturn throws that unknown.
+int64_t findSurely(Evaluator& ev, const HashedCells* table, Value key) {
+  const uint64_t hash = hashKey(ev, key);
+  const int64_t index = findEntry(ev, table, key, hash);
+  if (index != absent) return index;
+  if (hash == unknownHash) hashOf(ev, key);
+  return probe(ev, table, unknownHash, [&](Value other) {
+    hashOf(ev, other);
+    return false;
+  });
+}
+
+void link(HashedCells* table, size_t index) {
+  size_t bucket = firstBucket(table, table->hashes[index]);
+  while (table->buckets[bucket] != 0) bucket = (bucket + 1) & (table->buckets.size() - 1);
+  table->buckets[bucket] = index + 1;
+}
+
+// Drops removed entries and sizes the buckets.
+void rebuild(Evaluator& ev, HashedCells* table) {
+  allocate(ev, table->size, 4 * sizeof(Value));
+  size_t kept = 0;
+  for (size_t i = 0; i < table->keys.size(); ++i) {
+    if (!table->keys[i].isBound()) continue;
+    table->keys[kept] = table->keys[i];
+    table->hashes[kept] = table->hashes[i];
+    table->items[kept++] = table->items[i];
+  }
+  table->keys.truncate(kept);
+  table->hashes.truncate(kept);
+  table->items.truncate(kept);
+  table->buckets.assign(kept > linearLimit ? std::bit_ceil(kept * 3) : 0, 0);
+  if (table->buckets.empty()) return;
+  for (size_t i = 0; i < kept; ++i) link(table, i);
+}
+
+void removeEntry(Evaluator& ev, HashedCells* table, size_t index) {
+  beforeResize(ev, table);
+  table->keys[index] = Value();
+  table->items[index] = Value::none();
+  if (--table->size * 2 + linearLimit < table->keys.size()) rebuild(ev, table);
+}
+
+// Walks the live entries.
+struct Cursor {
+  const HashedCells* table;
+  uint32_t size = table->size;
+  size_t next = 0;
+
+  int64_t advance(Evaluator& ev) {
+    if (table->size != size)
+      raise(ev, ev.types.runtimeError, "{} changed size during iteration",
+            table->kind == Kind::Dict ? "dictionary" : "Set");
+    for (; next < table->keys.size(); ++next) {
+      ev.step();
+      if (table->keys[next].isBound()) return static_cast<int64_t>(next++);
+    }
+    return absent;
+  }
+};
+
+}  // namespace
+
+Value findItem(Evaluator& ev, const HashedCells* table, Value key) {
+  const int64_t index = findSurely(ev, table, key);
+  return index == absent ? Value() : table->items[index];
+}
+
+void insertItem(Evaluator& ev, HashedCells* table, Value key, Value item) {
+  const uint64_t hash = hashKey(ev, key);
+  if (const int64_t index = findEntry(ev, table, key, hash); index != absent) {
+    if (table->kind == Kind::Dict) ev.journal.write(table, index, item);
+    return;
+  }
+  beforeResize(ev, table);
+  table->keys.push_back(key);
+  table->hashes.push_back(hash);
+  table->items.push_back(item);
+  ++table->size;
+  if (table->keys.size() > std::max(linearLimit, table->buckets.size() * 2 / 3)) {
+    rebuild(ev, table);
+  } else if (!table->buckets.empty()) {
+    link(table, table->keys.size() - 1);
+  }
+}
+
+bool removeItem(Evaluator& ev, HashedCells* table, Value key) {
+  const int64_t index = findSurely(ev, table, key);
+  if (index != absent) removeEntry(ev, table, index);
+  return index != absent;
+}
+
+std::pair<Value, Value> python::popEntry(Evaluator& ev, HashedCells* table, bool last) {
+  size_t index = last ? table->keys.size() - 1 : 0;
+  for (; !table->keys[index].isBound(); index += last ? -1 : 1) ev.step();
+  const std::pair entry(table->keys[index], table->items[index]);
+  removeEntry(ev, table, index);
+  return entry;
+}
+
+void python::clearTable(Evaluator& ev, HashedCells* table) {
+  if (table->size == 0) return;
+  beforeResize(ev, table);
+  table->keys.clear();
+  table->size = 0;
+  rebuild(ev, table);
+}
+
+void python::copyTable(Evaluator& ev, const HashedCells* source, HashedCells* target) {
+  allocate(ev, source->keys.size(), 4 * sizeof(Value));
+  target->keys = source->keys;
+  target->hashes = source->hashes;
+  target->items = source->items;
+  target->buckets = source->buckets;
+  target->size = source->size;
+}
+
+void python::forEachEntry(Evaluator& ev, const HashedCells* table,
+                          llvm::function_ref<bool(Value, Value)> visit) {
+  Cursor cursor{table};
+  for (int64_t index = cursor.advance(ev); index != absent; index = cursor.advance(ev))
+    if (!visit(table->keys[index], table->items[index])) return;
+}
+
+Value python::iterateEntries(Evaluator& ev, const HashedCells* table, EntryPart part) {
+  return makeIterator(ev, [cursor = Cursor{table}, part](Evaluator& ev) mutable {
+    const int64_t index = cursor.advance(ev);
+    if (index == absent) return Value();
+    const Value key = cursor.table->keys[index], item = cursor.table->items[index];
+    if (part == EntryPart::Both) return makeTuple(ev, {key, item});
+    return part == EntryPart::Key ? key : item;
+  });
+}
+
+}  // namespace cutec::sema
