@@ -1,0 +1,74 @@
+#pragma once
+
+#include "frontend/syntax/token.h"
+
+namespace cutec::syntax {
+
+// Cuts a file into logical lines, with the table made from CuteLexer.g4.
+class Tokenizer {
+ public:
+  // Errors in a line stay with that line; `diagnostics` gets those between lines.
+  Tokenizer(const SourceFile& file, Diagnostics& diagnostics);
+
+  const LogicalLine& line() const { return line_; }
+  void nextLine();
+
+ private:
+  enum class Mode : uint8_t { Code, Format };
+
+  // A bracket, f-string or replacement field that is not closed yet.
+  struct Opening {
+    enum Form : uint8_t { Bracket, FormatString, Field, Specification } form;
+    Lexeme token;
+    // How the f-string began.
+    llvm::StringRef quote;
+    bool isRaw = false;
+  };
+
+  // Where the next statement most likely starts, should a bracket turn out never to close.
+  struct Restart {
+    uint32_t offset;
+    size_t tokenCount;
+    Opening innermost;
+  };
+
+  void readLine();
+  Lexeme scan(Mode mode) const;
+  Indent indentAt(uint32_t& offset) const;
+  // These return false at the end of the logical line.
+  bool readCode();
+  bool readFormatText();
+  bool continueAfterNewline();
+  bool close(Lexeme closer);
+  void abandonOpenings();
+
+  void open(Opening opening);
+  void addText(Lexeme text);
+  void checkName(Lexeme name);
+  void checkNumber(Lexeme number);
+  void checkEncoding(uint32_t begin);
+  void reportStray(Lexeme stray);
+  void report(Diagnostic error);
+
+  bool inField() const { return !open_.empty() && open_.back().form == Opening::Field; }
+  Span span(Lexeme token) const { return {file_, token.begin, token.end}; }
+  llvm::StringRef spelling(Lexeme token) const { return text_.slice(token.begin, token.end); }
+
+  FileId file_;
+  llvm::StringRef text_;
+  Diagnostics& diagnostics_;
+  bool isAscii_;
+  bool isWellEncoded_;
+  uint32_t offset_ = 0;
+  LogicalLine line_;
+  std::vector<Opening> open_;
+  std::optional<Restart> restart_;
+  // A failed search for a closing bracket got this far. No text is searched twice, so time stays
+  // linear.
+  uint32_t searchedUpTo_ = 0;
+};
+
+// Gives `match`, `case`, `type` and the `(` after `with` their own types where they are syntax.
+void markSoftKeywords(std::vector<Lexeme>& tokens, llvm::StringRef text);
+
+}  // namespace cutec::syntax
