@@ -28,6 +28,7 @@ class [[nodiscard]] Status {
     UnsupportedDevice,  // None of the targets that were built runs on the device.
     DriverError,        // See `driverResult()`.
     InvalidModule,      // The bytes are not a module that this version can run.
+    InvalidAccess,      // Host code reads or writes memory that is not its own.
   };
 
   Status() = default;

@@ -1,0 +1,301 @@
+#include "codegen/host/lower.h"
+
+#include <cutec/host_math.h>
+#include <cutec/launch.h>
+#include <cutec/scalar_bits.h>
+#include <fmt/format.h>
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/Support/MathExtras.h>
+
+#include "runtime/plan/encoding.h"
+
+namespace cutec::codegen {
+namespace {
+
+using plan::Instruction;
+using plan::Opcode;
+using plan::Operand;
+
+static_assert(static_cast<int>(ir::Opcode::Fma) == static_cast<int>(ScalarOp::Fma));
+static_assert(ir::Launch::firstArgument == plan::LaunchOperands::firstArgument);
+
+Operand constant(DType type, uint64_t bits) { return {type, false, true, bits}; }
+
+uint32_t intern(std::vector<std::string>& table, const std::string& text) {
+  const auto position = static_cast<uint32_t>(std::ranges::find(table, text) - table.begin());
+  if (position == table.size()) table.push_back(text);
+  return position;
+}
+
+// Lowers one target's body of an entry. Slots count up from 0 in order of definition, so that
+// bodies which begin alike give equal instructions.
+class BodyLowering {
+ public:
+  BodyLowering(plan::Plan& plan, plan::Entry& entry, const Sources& sources)
+      : plan_(plan), entry_(entry), sources_(sources) {}
+
+  plan::Block lower(const ir::Function& function) {
+    plan::Block body = lower(*function.body);
+    findStream(function.parameters);
+    return body;
+  }
+
+ private:
+  void findStream(llvm::ArrayRef<ir::Parameter> parameters) {
+    for (const ir::Parameter& parameter : parameters) {
+      if (parameter.form == ir::Parameter::Stream) entry_.stream = use(parameter.leaves[0]);
+      findStream(parameter.fields);
+    }
+  }
+
+  Operand newSlot(DType type) { return {type, false, false, slotCount_++}; }
+
+  std::vector<Operand> define(llvm::ArrayRef<ir::Value*> values) {
+    std::vector<Operand> slots;
+    for (const ir::Value* value : values)
+      slots.push_back(operands_[value] = newSlot(value->type.element));
+    return slots;
+  }
+
+  Operand use(const ir::Value* value) const {
+    Operand operand =
+        value->isConstant() ? constant(value->type.element, value->bits) : operands_.at(value);
+    operand.isPointer = value->type.isPointer();
+    return operand;
+  }
+
+  std::vector<Operand> use(llvm::ArrayRef<ir::Value*> values) const {
+    std::vector<Operand> operands;
+    for (const ir::Value* value : values) operands.push_back(use(value));
+    return operands;
+  }
+
+  plan::Block lower(const ir::Block& source) {
+    plan::Block block{.arguments = define(source.arguments)};
+    plan::Block* outer = std::exchange(block_, &block);
+    for (const ir::Op* op : source.ops) lower(*op);
+    block.yields = use(source.yields);
+    block_ = outer;
+    return block;
+  }
+
+  plan::Place place(Span span) {
+    if (!span) return {};
+    const SourceFile& file = sources_[span.file];
+    const LineColumn position = file.position(span.begin);
+    return {intern(plan_.paths, file.path()), position.line, position.column};
+  }
+
+  Operand compute(Opcode opcode, DType type, std::vector<Operand> operands, uint64_t detail = 0) {
+    const Operand result = newSlot(type);
+    block_->instructions.push_back({opcode, std::move(operands), {result}, detail});
+    return result;
+  }
+
+  Operand scalar(ScalarOp op, DType type, std::vector<Operand> operands) {
+    return compute(Opcode::Scalar, type, std::move(operands), static_cast<uint64_t>(op));
+  }
+
+  Operand convert(Operand operand, DType type) {
+    if (operand.type == type) return operand;
+    if (operand.isConstant) return constant(type, convertScalar(operand.type, type, operand.bits));
+    return compute(Opcode::Convert, type, {operand});
+  }
+
+  void check(const ir::Op& op, Status::Code code, std::vector<Operand> operands, std::string text) {
+    block_->instructions.push_back(
+        {Opcode::Check, std::move(operands), {}, code, std::move(text), place(op.span)});
+  }
+
+  // The instruction with the op's own operands and results.
+  Instruction& mirror(const ir::Op& op, Opcode opcode, uint64_t detail = 0) {
+    Instruction instruction{opcode, use(op.operands), define(op.results), detail};
+    for (const ir::Block* block : op.blocks) instruction.blocks.push_back(lower(*block));
+    if (!plan::isPure(opcode) && op.blocks.empty()) instruction.place = place(op.span);
+    return block_->instructions.emplace_back(std::move(instruction));
+  }
+
+  void lower(const ir::Op& op) {
+    switch (op.opcode) {
+      case ir::Opcode::Select: mirror(op, Opcode::Select); break;
+      case ir::Opcode::Cast: lowerCast(op); break;
+      case ir::Opcode::Bitcast: mirror(op, Opcode::Bitcast); break;
+      case ir::Opcode::Assume: alias(op, use(op.operands[0])); break;
+      case ir::Opcode::StackSlot: lowerStackSlot(op); break;
+      case ir::Opcode::Offset: lowerOffset(op); break;
+      case ir::Opcode::Load: mirror(op, Opcode::Load); break;
+      case ir::Opcode::Store: mirror(op, Opcode::Store); break;
+      case ir::Opcode::If: mirror(op, Opcode::If); break;
+      case ir::Opcode::For: mirror(op, Opcode::For); break;
+      case ir::Opcode::While: mirror(op, Opcode::While); break;
+      case ir::Opcode::Print: mirror(op, Opcode::Print).text = op.get<std::string>(); break;
+      case ir::Opcode::Intrinsic: lowerIntrinsic(op); break;
+      case ir::Opcode::Check:
+        check(op, Status::InvalidArgument, use(op.operands), op.get<std::string>());
+        break;
+      case ir::Opcode::DeviceAttribute:
+        mirror(op, Opcode::DeviceAttribute, op.get<int64_t>());
+        break;
+      case ir::Opcode::Launch: lowerLaunch(op); break;
+      default: op.opcode <= ir::Opcode::Fma ? lowerArithmetic(op) : refuse(op);
+    }
+  }
+
+  void alias(const ir::Op& op, Operand operand) { operands_[op.results[0]] = operand; }
+
+  // Sema keeps these out of entries.
+  void refuse(const ir::Op& op) {
+    check(op, Status::InvalidAccess, {constant(DType::Bool, 0)}, "only a kernel can do this");
+    for (const ir::Value* result : op.results)
+      operands_[result] = constant(result->type.element, 0);
+  }
+
+  void lowerArithmetic(const ir::Op& op) {
+    const auto scalarOp = static_cast<ScalarOp>(op.opcode);
+    const std::vector<Operand> operands = use(op.operands);
+    const DType type = operands[0].type;
+    const bool divides = scalarOp == ScalarOp::FloorDiv || scalarOp == ScalarOp::Mod ||
+                         scalarOp == ScalarOp::CeilDiv;
+    if (divides && isInteger(type) && op.operands[1]->facts.min <= 0 &&
+        op.operands[1]->facts.max >= 0) {
+      const Operand nonzero = scalar(ScalarOp::Ne, DType::Bool, {operands[1], constant(type, 0)});
+      check(op, Status::ArithmeticError, {nonzero}, "integer division by zero");
+    }
+    if (op.overflow == ir::Overflow::Checked && isInteger(type) && scalarOp <= ScalarOp::Mul) {
+      const auto detail = static_cast<uint64_t>(scalarOp);
+      const Operand fits = compute(Opcode::ScalarFits, DType::Bool, operands, detail);
+      check(op, Status::ArithmeticError, {fits, operands[0], operands[1]},
+            fmt::format("{{}} {} {{}} does not fit in {}", "+-*"[detail], info(type).name));
+    }
+    mirror(op, Opcode::Scalar, static_cast<uint64_t>(scalarOp));
+  }
+
+  void lowerCast(const ir::Op& op) {
+    const Operand operand = use(op.operands[0]);
+    const DType to = op.results[0]->type.element;
+    if (op.overflow == ir::Overflow::Checked && isInteger(operand.type) && isInteger(to)) {
+      const Operand fits =
+          compute(Opcode::ConvertFits, DType::Bool, {operand}, static_cast<uint64_t>(to));
+      check(op, Status::ArithmeticError, {fits, operand},
+            fmt::format("{{}} does not fit in {}", info(to).name));
+    }
+    alias(op, convert(operand, to));
+  }
+
+  void lowerStackSlot(const ir::Op& op) {
+    const auto& allocation = op.get<ir::Allocation>();
+    const uint64_t offset = llvm::alignTo(scratchBytes_, allocation.alignment);
+    scratchBytes_ = offset + allocation.bytes;
+    entry_.scratchBytes = std::max(entry_.scratchBytes, scratchBytes_);
+    entry_.scratchAlignment = std::max(entry_.scratchAlignment, allocation.alignment);
+    mirror(op, Opcode::Allocate, offset);
+  }
+
+  void lowerOffset(const ir::Op& op) {
+    constexpr DType address = DType::U64;
+    const Operand bytes =
+        scalar(ScalarOp::Mul, address,
+               {convert(use(op.operands[1]), address), constant(address, op.get<int64_t>())});
+    alias(op, scalar(ScalarOp::Add, address, {use(op.operands[0]), bytes}));
+  }
+
+  void lowerIntrinsic(const ir::Op& op) {
+    const HostFunction* function = findHostFunction(op.get<ir::Intrinsic>().name);
+    if (!function || op.operands.size() != function->arity() || op.results.size() != 1)
+      return refuse(op);
+    mirror(op, Opcode::Math, function - hostFunctions);
+  }
+
+  void lowerLaunch(const ir::Op& op) {
+    const auto& launch = op.get<ir::Launch>();
+    Instruction& instruction =
+        mirror(op, Opcode::Launch, intern(plan_.kernels, launch.kernel->name));
+    if (launch.cooperative) instruction.flags |= rt::Launch::Cooperative;
+    if (launch.dependent) instruction.flags |= rt::Launch::Dependent;
+  }
+
+  plan::Plan& plan_;
+  plan::Entry& entry_;
+  const Sources& sources_;
+  llvm::DenseMap<const ir::Value*, Operand> operands_;
+  plan::Block* block_ = nullptr;
+  uint64_t slotCount_ = 0;
+  uint64_t scratchBytes_ = 0;
+};
+
+// Moves the instructions that the bodies do not begin with into the blocks of a Dispatch.
+plan::Block merge(std::vector<plan::Block> bodies) {
+  const std::vector<Instruction>& first = bodies[0].instructions;
+  auto commonEnd = first.end();
+  bool allEqual = true;
+  for (const plan::Block& body : llvm::drop_begin(bodies)) {
+    const auto [ours, theirs] = std::ranges::mismatch(first, body.instructions);
+    commonEnd = std::min(commonEnd, ours);
+    allEqual = allEqual && ours == first.end() && theirs == body.instructions.end();
+  }
+  if (allEqual) return std::move(bodies[0]);
+
+  const auto common = commonEnd - first.begin();
+  plan::Block merged{bodies[0].arguments, {first.begin(), commonEnd}};
+  for (plan::Block& body : bodies) {
+    body.arguments.clear();
+    body.instructions.erase(body.instructions.begin(), body.instructions.begin() + common);
+  }
+  merged.instructions.push_back({.opcode = Opcode::Dispatch, .blocks = std::move(bodies)});
+  return merged;
+}
+
+// Gives each definition a slot of its own, where the blocks of a Dispatch had the same ones.
+class Renumbering {
+ public:
+  uint64_t slotCount = 0;
+
+  void visit(plan::Block& block) {
+    define(block.arguments);
+    for (Instruction& instruction : block.instructions) {
+      use(instruction.operands);
+      define(instruction.results);
+      for (plan::Block& inner : instruction.blocks) visit(inner);
+    }
+    use(block.yields);
+  }
+
+ private:
+  void define(std::vector<Operand>& slots) {
+    for (Operand& slot : slots) slot.bits = numbers_[slot.bits] = slotCount++;
+  }
+  void use(std::vector<Operand>& operands) const {
+    for (Operand& operand : operands)
+      if (!operand.isConstant) operand.bits = numbers_.at(operand.bits);
+  }
+
+  llvm::DenseMap<uint64_t, uint64_t> numbers_;
+};
+
+}  // namespace
+
+plan::Plan makePlan(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) {
+  plan::Plan plan;
+  for (const TargetBuild& build : builds)
+    plan.images.push_back(
+        {build.target.sm, static_cast<uint8_t>(build.target.suffix), build.cubin, build.ptx});
+
+  for (size_t index = 0; index < builds[0].entries.size(); ++index) {
+    plan::Entry entry{.name = builds[0].entries[index]->name, .stream = constant(DType::U64, 0)};
+    std::vector<plan::Block> bodies;
+    for (const TargetBuild& build : builds)
+      bodies.push_back(BodyLowering(plan, entry, sources).lower(*build.entries[index]));
+    entry.body = merge(std::move(bodies));
+    Renumbering renumbering;
+    renumbering.visit(entry.body);
+    entry.slotCount = renumbering.slotCount;
+    plan.entries.push_back(std::move(entry));
+  }
+  return plan;
+}
+
+std::string writeModule(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) {
+  return plan::encode(makePlan(builds, sources));
+}
+
+}  // namespace cutec::codegen

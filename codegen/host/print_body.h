@@ -1,0 +1,17 @@
+#pragma once
+
+#include "codegen/host/cpp_text.h"
+#include "runtime/plan/plan.h"
+
+namespace cutec::codegen {
+
+// An entry's statements in C++, indented once. `leaves` has an expression for each argument of its
+// body, and `program` is one for the file's rt::Program. Variables get their names from `scope`.
+std::string printBody(const plan::Plan& plan, const plan::Entry& entry,
+                      llvm::ArrayRef<std::string> leaves, llvm::StringRef program,
+                      NameScope& scope);
+
+// "sm_90a"
+std::string targetName(const plan::Image& image);
+
+}  // namespace cutec::codegen

@@ -1,0 +1,122 @@
+// Checks DLPack's structs. They are recognised by their members, so dlpack.h may be included before
+// this header, after it or not at all.
+#pragma once
+
+#include "format.h"
+
+namespace cutec::rt {
+
+// A DLDataType.
+struct ElementCode {
+  enum Family : uint8_t { Int = 0, UInt = 1, Float = 2, Bfloat = 4, Bool = 6 };
+  uint8_t family = 0;
+  uint8_t bits = 0;
+  uint16_t lanes = 0;
+
+  template <class T>
+  static constexpr ElementCode of() {
+    Family kind = Float;
+    if (std::is_integral_v<T>) kind = std::is_signed_v<T> ? Int : UInt;
+    if (std::is_same_v<T, bool>) kind = Bool;
+    if (std::is_same_v<T, BFloat16>) kind = Bfloat;
+    return {kind, sizeof(T) * 8, 1};
+  }
+
+  bool operator!=(ElementCode other) const {
+    return family != other.family || bits != other.bits || lanes != other.lanes;
+  }
+
+  std::string name() const {
+    static constexpr const char* names[] = {"int",    "uint",    "float", "handle",
+                                            "bfloat", "complex", "bool"};
+    std::string text = family <= Bool ? names[family] + std::to_string(bits)
+                                      : "type code " + std::to_string(family);
+    return lanes == 1 ? text : text + " in vectors of " + std::to_string(lanes);
+  }
+};
+
+// Why a tensor view is unusable.
+struct ViewFault {
+  enum Kind : uint8_t { None, TooLarge, Null, Version, ReadOnly, Device, Element, Rank, NoShape };
+  Kind kind = None;
+  int32_t found = 0;
+  int32_t wanted = 0;
+
+  explicit operator bool() const { return kind != None; }
+
+  [[gnu::cold, gnu::noinline]] Status report(std::string_view name) const {
+    return {Status::InvalidArgument, std::string(name) + ": " + describe()};
+  }
+
+ private:
+  std::string describe() const {
+    const std::string tensor = "the DLPack tensor ";
+    const std::string number = std::to_string(found);
+    switch (kind) {
+      case None:
+      case TooLarge: break;
+      case Null: return tensor + "is null";
+      case Version: return tensor + "has major version " + number + ", not 1";
+      case ReadOnly: return tensor + "is read-only, but the function writes it";
+      case Device: return tensor + "is not in CUDA memory (its device type is " + number + ')';
+      case Element:
+        return tensor + "has dtype " + bitcast<ElementCode>(found).name() + ", not " +
+               bitcast<ElementCode>(wanted).name();
+      case Rank: return tensor + "has rank " + number + ", not " + std::to_string(wanted);
+      case NoShape: return tensor + "has no shape";
+    }
+    return "the product of its extents does not fit in 64 bits";
+  }
+};
+
+template <class DL, class = void>
+inline constexpr bool isDLTensor = false;
+template <class DL>
+inline constexpr bool isDLTensor<DL, std::void_t<decltype(DL::byte_offset), decltype(DL::ndim)>> =
+    true;
+
+template <class DL, class = void>
+inline constexpr bool isDLPack = isDLTensor<DL>;
+template <class DL>
+inline constexpr bool isDLPack<DL, std::void_t<decltype(DL::dl_tensor)>> = true;
+
+template <class DL, class = void>
+inline constexpr bool isVersioned = false;
+template <class DL>
+inline constexpr bool isVersioned<DL, std::void_t<decltype(DL::version)>> = true;
+
+template <class DL>
+const auto& plainDLTensor(const DL& tensor) {
+  if constexpr (isDLTensor<DL>) {
+    return tensor;
+  } else {
+    return tensor.dl_tensor;
+  }
+}
+
+// Whether it can be a view of `rank` modes that holds T.
+template <class T, class DL>
+ViewFault checkDLPack(const DL* tensor, size_t rank) {
+  constexpr int cuda = 2, pinnedHost = 3, managed = 13;
+  if (!tensor) return {ViewFault::Null};
+  if constexpr (isVersioned<DL>) {
+    constexpr uint64_t readOnly = 1;
+    const auto [majorVersion, minorVersion] = tensor->version;
+    if (majorVersion != 1) return {ViewFault::Version, static_cast<int32_t>(majorVersion)};
+    if (tensor->flags & readOnly && !std::is_const_v<T>) return {ViewFault::ReadOnly};
+  }
+  const auto& plain = plainDLTensor(*tensor);
+  const auto device = static_cast<int32_t>(plain.device.device_type);
+  if (device != cuda && device != pinnedHost && device != managed)
+    return {ViewFault::Device, device};
+  const ElementCode found{plain.dtype.code, plain.dtype.bits, plain.dtype.lanes};
+  constexpr ElementCode wanted = ElementCode::of<std::remove_const_t<T>>();
+  if (found != wanted)
+    return {ViewFault::Element, bitcast<int32_t>(found), bitcast<int32_t>(wanted)};
+  if (plain.ndim != static_cast<int32_t>(rank))
+    return {ViewFault::Rank, plain.ndim, static_cast<int32_t>(rank)};
+  if (rank != 0 && !plain.shape) return {ViewFault::NoShape};
+  return {};
+}
+
+}  // namespace cutec::rt

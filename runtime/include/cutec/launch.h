@@ -1,0 +1,166 @@
+// Launching kernels, for generated headers and the plan interpreter alike.
+#pragma once
+
+#include "program.h"
+
+namespace cutec::rt {
+
+struct Launch {
+  enum Flags : unsigned { Cooperative = 1, Dependent = 2 };
+
+  size_t kernel;
+  Location where;
+  int64_t grid[3];
+  int64_t block[3];
+  int64_t cluster[3];  // All 0 for none.
+  int64_t sharedBytes;
+  uint64_t stream;
+  unsigned flags;
+
+  bool isEmpty() const {
+    return grid[0] >= 0 && grid[1] >= 0 && grid[2] >= 0 && !(grid[0] && grid[1] && grid[2]);
+  }
+  bool hasCluster() const { return cluster[0] || cluster[1] || cluster[2]; }
+  int64_t clusterSize() const { return cluster[0] * cluster[1] * cluster[2]; }
+};
+
+// One call of an entry. Each method opens the driver only if it cannot answer without it.
+class Call {
+ public:
+  Call(Program& program, uint64_t stream, OpenDriver openDriver = defaultDriver)
+      : program_(program), stream_(bitcast<CUstream>(stream)), openDriver_(openDriver) {}
+
+  // Which of the program's images runs on the call's device.
+  Status chooseTarget(size_t& image) {
+    ContextScope scope;
+    Program::Device* device = nullptr;
+    CUTEC_TRY(scope.enter(openDriver_, stream_));
+    CUTEC_TRY(program_.findDevice(scope, device));
+    chosen_ = device;
+    image = device->image;
+    return {};
+  }
+
+  Status deviceAttribute(int attribute, int32_t& value) const {
+    ContextScope scope;
+    CUTEC_TRY(scope.enter(openDriver_, stream_));
+    return scope.attribute(static_cast<CUdevice_attribute>(attribute), value);
+  }
+
+  template <class... Arguments>
+  Status launch(const Launch& launch, Arguments... arguments) const {
+    void* pointers[] = {&arguments..., nullptr};
+    return launchWith(launch, pointers);
+  }
+
+  [[gnu::noinline]] Status launchWith(const Launch& launch, void** arguments) const {
+    if (launch.isEmpty()) return {};
+    CUTEC_TRY(checkSizes(launch));
+
+    ContextScope scope;
+    Program::Device* device = nullptr;
+    CUTEC_TRY(scope.enter(openDriver_, bitcast<CUstream>(launch.stream)));
+    CUTEC_TRY(program_.findDevice(scope, device));
+    if (chosen_ && chosen_->image != device->image)
+      return refuse(launch, "its stream is on an sm_{} device, but the call's is on an sm_{}",
+                    {device->sm, chosen_->sm});
+
+    CUkernel kernel = nullptr;
+    const KernelNeeds needs{static_cast<int>(launch.sharedBytes),
+                            launch.clusterSize() > portableClusterSize};
+    CUTEC_TRY(program_.findKernel(scope, *device, launch.kernel, needs, launch.where, kernel));
+
+    CUlaunchAttribute attributes[3];
+    const CUlaunchConfig config = configure(launch, device->sm, attributes);
+    const CUresult result = scope.driver().launchKernelEx(
+        &config, reinterpret_cast<CUfunction>(kernel), arguments, nullptr);
+    return result == CUDA_SUCCESS ? Status() : driverFailure(scope.driver(), launch, result);
+  }
+
+ private:
+  static constexpr int64_t maxGrid[] = {INT32_MAX, 65535, 65535};
+  static constexpr int64_t maxBlock[] = {1024, 1024, 64};
+  static constexpr int64_t maxBlockSize = 1024;
+  static constexpr int64_t maxCluster[] = {16, 16, 16};
+  static constexpr int64_t maxClusterSize = 16;
+  static constexpr int64_t portableClusterSize = 8;
+
+  Status checkSizes(const Launch& launch) const {
+    CUTEC_TRY(checkExtents(launch, "grid", launch.grid, maxGrid, INT64_MAX));
+    CUTEC_TRY(checkExtents(launch, "block", launch.block, maxBlock, maxBlockSize));
+    if (launch.sharedBytes < 0 || launch.sharedBytes > INT32_MAX)
+      return refuse(launch, "{} bytes of shared memory is out of range", {launch.sharedBytes});
+    if (!launch.hasCluster()) return {};
+
+    CUTEC_TRY(checkExtents(launch, "cluster", launch.cluster, maxCluster, maxClusterSize));
+    for (int i = 0; i < 3; ++i) {
+      if (launch.grid[i] % launch.cluster[i] != 0)
+        return refuse(launch, "grid extent {} is {}, which is not a multiple of the cluster's {}",
+                      {i, launch.grid[i], launch.cluster[i]});
+    }
+    return {};
+  }
+
+  Status checkExtents(const Launch& launch, const char* what, const int64_t* extents,
+                      const int64_t* most, int64_t mostInAll) const {
+    for (int i = 0; i < 3; ++i) {
+      if (extents[i] < 1 || extents[i] > most[i])
+        return refuse(launch, " extent {} is {}, but must be from {} to {}",
+                      {i, extents[i], most == maxGrid ? 0 : 1, most[i]}, what);
+    }
+    if (extents[0] * extents[1] * extents[2] <= mostInAll) return {};
+    return refuse(launch, " ({}, {}, {}) is over the limit of {} in all",
+                  {extents[0], extents[1], extents[2], mostInAll}, what);
+  }
+
+  static CUlaunchConfig configure(const Launch& launch, unsigned sm,
+                                  CUlaunchAttribute* attributes) {
+    const auto narrow = [](int64_t value) { return static_cast<unsigned>(value); };
+    CUlaunchConfig config{};
+    config.gridDimX = narrow(launch.grid[0]);
+    config.gridDimY = narrow(launch.grid[1]);
+    config.gridDimZ = narrow(launch.grid[2]);
+    config.blockDimX = narrow(launch.block[0]);
+    config.blockDimY = narrow(launch.block[1]);
+    config.blockDimZ = narrow(launch.block[2]);
+    config.sharedMemBytes = narrow(launch.sharedBytes);
+    config.hStream = bitcast<CUstream>(launch.stream);
+    config.attrs = attributes;
+
+    const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+      CUlaunchAttribute& attribute = attributes[config.numAttrs++];
+      attribute = {};
+      attribute.id = id;
+      return attribute.value;
+    };
+    // Before sm_90 there are no clusters, and a launch already waits for the one before it.
+    if (launch.clusterSize() > (sm < 90 ? 1 : 0))
+      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {
+          narrow(launch.cluster[0]), narrow(launch.cluster[1]), narrow(launch.cluster[2])};
+    if (launch.flags & Launch::Cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+    if (launch.flags & Launch::Dependent && sm >= 90)
+      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+          .programmaticStreamSerializationAllowed = 1;
+    return config;
+  }
+
+  [[gnu::cold, gnu::noinline]] Status refuse(const Launch& launch, const char* format,
+                                             std::initializer_list<Number> arguments,
+                                             const char* subject = "") const {
+    const std::string name = program_.kernelName(launch.kernel);
+    return fail(Status::InvalidLaunch, launch.where, name + ": " + subject + format, arguments);
+  }
+
+  [[gnu::cold, gnu::noinline]] Status driverFailure(const Driver& driver, const Launch& launch,
+                                                    CUresult result) const {
+    const std::string name = program_.kernelName(launch.kernel);
+    return driver.failure(result, "launching " + name, launch.where);
+  }
+
+  Program& program_;
+  CUstream stream_;
+  OpenDriver openDriver_;
+  const Program::Device* chosen_ = nullptr;
+};
+
+}  // namespace cutec::rt

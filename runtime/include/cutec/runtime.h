@@ -1,0 +1,14 @@
+// All that a generated header includes.
+#pragma once
+
+#include "host_ops.h"
+#include "launch.h"
+#include "scalar.h"
+#include "tensor.h"
+
+namespace cutec::rt {
+
+// Goes up when headers that an earlier compiler wrote would no longer work with these.
+inline constexpr int version = 1;
+
+}  // namespace cutec::rt

@@ -1,0 +1,1 @@
+cutec_library(cutec_plan cutec_headers)

@@ -1,0 +1,109 @@
+// Host code in the form that both the header printer and the interpreter read. Every way in which
+// it can fail is an instruction of its own.
+#pragma once
+
+#include <cutec/dtype.h>
+
+#include <string>
+#include <vector>
+
+namespace cutec::plan {
+
+// A constant, or a slot that one result or block argument of the entry defines.
+struct Operand {
+  DType type = DType::Bool;
+  bool isPointer = false;  // A U64 that messages show as an address.
+  bool isConstant = false;
+  uint64_t bits = 0;  // A constant's, or the slot's number.
+
+  bool operator==(const Operand&) const = default;
+};
+
+// Operands are in brackets, and followed by the meaning of `detail`.
+enum class Opcode : uint8_t {
+  Scalar,       // (one to three), ScalarOp
+  ScalarFits,   // (a, b), ScalarOp: whether an integer Add, Sub or Mul does not wrap.
+  Convert,      // (a)
+  ConvertFits,  // (a), DType: whether that integer type holds it.
+  Bitcast,      // (a)
+  Select,       // (condition, a, b)
+  Math,         // (one or two), a position in `hostFunctions`
+  Allocate,     // (), an offset in the entry's scratch memory: its address.
+
+  Load,             // (pointer)
+  Store,            // (pointer, value)
+  If,               // These three are as in the IR.
+  For,              //
+  While,            //
+  Print,            // (arguments…), with `text`
+  Check,            // (condition, arguments…), Status::Code, with `text`
+  DeviceAttribute,  // (), CUdevice_attribute
+  Launch,           // As in the IR, with a position in `kernels` and rt::Launch's `flags`.
+  Dispatch,         // (): runs one of its blocks, which are in the order of `images`.
+};
+
+constexpr bool isPure(Opcode opcode) { return opcode <= Opcode::Allocate; }
+
+// Positions among a Launch's operands.
+struct LaunchOperands {
+  static constexpr size_t grid = 0, block = 3, cluster = 6, sharedBytes = 9, stream = 10,
+                          firstArgument = 11;
+};
+
+struct Instruction;
+
+struct Block {
+  std::vector<Operand> arguments;
+  std::vector<Instruction> instructions;
+  std::vector<Operand> yields;
+
+  bool operator==(const Block&) const;
+};
+
+struct Place {
+  uint32_t path = 0;  // A position in `paths`.
+  uint32_t line = 0;
+  uint32_t column = 0;
+
+  bool operator==(const Place&) const = default;
+};
+
+struct Instruction {
+  Opcode opcode = Opcode::Scalar;
+  std::vector<Operand> operands;
+  std::vector<Operand> results;
+  uint64_t detail = 0;
+  std::string text;
+  Place place;
+  uint8_t flags = 0;
+  std::vector<Block> blocks;
+
+  bool operator==(const Instruction&) const = default;
+};
+
+inline bool Block::operator==(const Block&) const = default;
+
+struct Entry {
+  std::string name;
+  Block body;  // Its arguments are the leaves of the parameters.
+  Operand stream;
+  uint64_t slotCount = 0;
+  uint64_t scratchBytes = 0;
+  uint64_t scratchAlignment = 1;
+};
+
+struct Image {
+  uint32_t sm = 0;
+  uint8_t suffix = 0;
+  std::string cubin;
+  std::string ptx;
+};
+
+struct Plan {
+  std::vector<Entry> entries;
+  std::vector<Image> images;
+  std::vector<std::string> kernels;
+  std::vector<std::string> paths{""};
+};
+
+}  // namespace cutec::plan

@@ -1,0 +1,107 @@
+#include "runtime/plan/verify.h"
+
+#include <cutec/host_math.h>
+#include <cutec/scalar_bits.h>
+#include <cutec/status.h>
+
+#include <algorithm>
+
+namespace cutec::plan {
+namespace {
+
+bool isType(uint64_t type) { return type < std::size(dtypeInfos); }
+
+bool hasShape(const Block& block, size_t arguments, size_t yields) {
+  return block.arguments.size() == arguments && block.yields.size() == yields;
+}
+
+class Verifier {
+ public:
+  Verifier(const Plan& plan, const Entry& entry) : plan_(plan), entry_(entry) {}
+
+  bool verify() {
+    constexpr uint64_t maxScratch = uint64_t{1} << 62;
+    return isValid(entry_.body) && isValid(entry_.stream) && entry_.slotCount <= definitions_ &&
+           entry_.scratchBytes < maxScratch && entry_.scratchAlignment - 1 < maxScratch;
+  }
+
+ private:
+  bool isValid(const Operand& operand) const {
+    return isType(static_cast<uint64_t>(operand.type)) &&
+           (operand.isConstant || operand.bits < entry_.slotCount);
+  }
+
+  bool areValid(const std::vector<Operand>& operands) const {
+    return std::ranges::all_of(operands, [&](const Operand& x) { return isValid(x); });
+  }
+
+  bool areSlots(const std::vector<Operand>& operands) {
+    definitions_ += operands.size();
+    return areValid(operands) && std::ranges::none_of(operands, &Operand::isConstant);
+  }
+
+  bool isValid(const Block& block) {
+    return areSlots(block.arguments) && areValid(block.yields) &&
+           std::ranges::all_of(block.instructions, [&](const auto& x) { return isValid(x); });
+  }
+
+  bool isValid(const Instruction& instruction) {
+    return areValid(instruction.operands) && areSlots(instruction.results) &&
+           instruction.place.path < plan_.paths.size() && fitsOpcode(instruction) &&
+           std::ranges::all_of(instruction.blocks, [&](const Block& x) { return isValid(x); });
+  }
+
+  bool fitsOpcode(const Instruction& instruction) const {
+    const size_t operands = instruction.operands.size();
+    const size_t results = instruction.results.size();
+    const uint64_t detail = instruction.detail;
+    const std::vector<Block>& blocks = instruction.blocks;
+    if (isPure(instruction.opcode) && results != 1) return false;
+    switch (instruction.opcode) {
+      case Opcode::Scalar:
+        return operands >= 1 && operands <= 3 && detail <= static_cast<uint64_t>(ScalarOp::Fma);
+      case Opcode::ScalarFits:
+        return operands == 2 && detail <= static_cast<uint64_t>(ScalarOp::Mul);
+      case Opcode::Convert:
+      case Opcode::Bitcast: return operands == 1;
+      case Opcode::ConvertFits: return operands == 1 && isType(detail);
+      case Opcode::Select: return operands == 3;
+      case Opcode::Math:
+        return detail < std::size(hostFunctions) && operands == hostFunctions[detail].arity();
+      case Opcode::Allocate:
+      case Opcode::Print: return true;
+      case Opcode::Load: return operands == 1 && results == 1;
+      case Opcode::Store: return operands == 2;
+      case Opcode::If:
+        return operands == 1 && blocks.size() == 2 && hasShape(blocks[0], 0, results) &&
+               hasShape(blocks[1], 0, results);
+      case Opcode::For:
+        return operands == 3 + results && blocks.size() == 1 &&
+               hasShape(blocks[0], 1 + results, results);
+      case Opcode::While:
+        return blocks.size() == 2 && hasShape(blocks[0], operands, 1 + results) &&
+               hasShape(blocks[1], results, operands);
+      case Opcode::Check:
+        return operands >= 1 && detail != Status::Ok && detail <= Status::InvalidAccess;
+      case Opcode::DeviceAttribute: return results == 1;
+      case Opcode::Launch:
+        return operands >= LaunchOperands::firstArgument && detail < plan_.kernels.size();
+      case Opcode::Dispatch: return blocks.size() == plan_.images.size();
+    }
+    return false;
+  }
+
+  const Plan& plan_;
+  const Entry& entry_;
+  uint64_t definitions_ = 0;
+};
+
+}  // namespace
+
+bool isWellFormed(const Plan& plan) {
+  return !plan.images.empty() && std::ranges::all_of(plan.entries, [&](const Entry& entry) {
+    return Verifier(plan, entry).verify();
+  });
+}
+
+}  // namespace cutec::plan
