@@ -1,0 +1,229 @@
+#include "codegen/device/backend.h"
+
+#include <llvm-c/Target.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace cutec::codegen {
+namespace {
+
+constexpr llvm::StringLiteral triple = "nvptx64-nvidia-cuda";
+// Marks the stack slots of libdevice, which are not the user's to remove.
+constexpr llvm::StringLiteral librarySlot = "cutec.library";
+
+constexpr llvm::StringLiteral inlineLibdevice =
+    "nvvm-reflect,function(simplifycfg),always-inline,globaldce,";
+
+// Sema has inlined, folded and unrolled already, and ptxas optimises again.
+constexpr llvm::StringLiteral kernelPipeline =
+    "function(nvvm-intr-range,sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "correlated-propagation,reassociate,"
+    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,instcombine<no-verify-fixpoint>,dse,"
+    "adce,"
+    "loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
+    "div-rem-pairs,simplifycfg)";
+
+const llvm::Target& initialiseNvptx() {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  // These have no other interface. The first decides the data layout.
+  auto& options = llvm::cl::getRegisteredOptions();
+  options["nvptx-short-ptr"]->addOccurrence(0, "", "true");
+  options["nvvm-reflect-add"]->addOccurrence(0, "", "__CUDA_PREC_SQRT=1");
+  std::string error;
+  return *llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
+}
+
+// LLVM knows sm_110 only as sm_101, its name before PTX 9.0.
+Target knownToLlvm(Target target) { return {target.sm == 110 ? 101 : target.sm, target.suffix}; }
+
+void replaceFirst(std::string& text, const std::string& from, const std::string& to) {
+  text.replace(text.find(from), from.size(), to);
+}
+
+void onDiagnostic(const llvm::DiagnosticInfo* diagnostic, void* compilation) {
+  if (diagnostic->getSeverity() != llvm::DS_Error) return;
+  std::string reason;
+  std::optional<LineColumn> position;
+  if (const auto* unsupported = llvm::dyn_cast<llvm::DiagnosticInfoUnsupported>(diagnostic)) {
+    reason = unsupported->getMessage().str();
+    const llvm::DiagnosticLocation place = unsupported->getLocation();
+    if (place.isValid()) position = {place.getLine(), place.getColumn()};
+  } else {
+    llvm::raw_string_ostream out(reason);
+    llvm::DiagnosticPrinterRawOStream printer(out);
+    diagnostic->print(printer);
+  }
+  static_cast<Compilation*>(compilation)->reportFailure(reason, position);
+}
+
+// MLIR cannot say any of this about inline PTX, its own or the user's.
+void describeInlinePtx(llvm::CallInst& call) {
+  const auto* code = llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
+  call.setDoesNotThrow();
+  if (code->hasSideEffects()) {
+    call.setConvergent();
+    return;
+  }
+  call.setDoesNotAccessMemory();
+  call.addFnAttr(llvm::Attribute::WillReturn);
+}
+
+bool isUsersSlot(const llvm::Instruction& instruction) {
+  if (!llvm::isa<llvm::AllocaInst>(instruction) || instruction.hasMetadata(librarySlot))
+    return false;
+  return llvm::none_of(instruction.users(), [](const llvm::User* user) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+    return call && call->getCalledOperand()->getName() == "vprintf";
+  });
+}
+
+void runPipeline(llvm::StringRef pipeline, llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+}  // namespace
+
+Backend::Backend(Compilation& compilation)
+    : compilation_(compilation), context_(std::make_unique<llvm::LLVMContext>()) {
+  static const llvm::Target& nvptx = initialiseNvptx();
+  context_->setDiscardValueNames(true);
+  context_->setDiagnosticHandlerCallBack(onDiagnostic, &compilation);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
+  // No driver reads this PTX, so every target takes the newest version that LLVM can write.
+  machine_.reset(nvptx.createTargetMachine(
+      llvm::Triple(triple), knownToLlvm(compilation.options.target).name(), "+ptx88", options,
+      std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
+}
+
+Backend::~Backend() = default;
+
+std::string Backend::dataLayout() const {
+  return machine_->createDataLayout().getStringRepresentation();
+}
+
+const llvm::Module* Backend::libdevice() {
+  if (libdevice_) return libdevice_.get();
+  const std::string& path = compilation_.options.libdevicePath;
+  auto file = llvm::MemoryBuffer::getFile(path);
+  auto module = file ? llvm::getOwningLazyBitcodeModule(std::move(*file), *context_)
+                     : llvm::errorCodeToError(file.getError());
+  if (!module) {
+    compilation_.reportToolchain(
+        fmt::format("cannot read libdevice at `{}`: {}", path, llvm::toString(module.takeError())));
+    return nullptr;
+  }
+  libdevice_ = std::move(*module);
+  libdevice_->setTargetTriple(machine_->getTargetTriple());
+  libdevice_->setDataLayout(machine_->createDataLayout());
+  return libdevice_.get();
+}
+
+void Backend::linkLibdevice() {
+  if (!libdevice()) return;
+  const auto adopt = [](llvm::Module& module, const llvm::StringSet<>& linked) {
+    for (llvm::Function& function : module) {
+      if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::PTX_Kernel)
+        continue;
+      if (linked.contains(function.getName()))
+        function.setLinkage(llvm::GlobalValue::InternalLinkage);
+      for (llvm::Instruction& instruction : function.getEntryBlock()) {
+        if (llvm::isa<llvm::AllocaInst>(instruction))
+          instruction.setMetadata(librarySlot, llvm::MDNode::get(module.getContext(), {}));
+      }
+    }
+  };
+  llvm::Linker::linkModules(*module_, std::move(libdevice_), llvm::Linker::LinkOnlyNeeded, adopt);
+}
+
+void Backend::setModule(std::unique_ptr<llvm::Module> module) {
+  module_ = std::move(module);
+  module_->setTargetTriple(machine_->getTargetTriple());
+  bool callsIntrinsics = false;
+  for (llvm::Function& function : *module_) {
+    callsIntrinsics |= function.isIntrinsic();
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (call && call->isInlineAsm()) describeInlinePtx(*call);
+    }
+  }
+  // Only LLVM knows all of the rules for an intrinsic's operands.
+  std::string complaint;
+  llvm::raw_string_ostream out(complaint);
+  if (callsIntrinsics && llvm::verifyModule(*module_, &out)) compilation_.reportFailure(complaint);
+}
+
+void Backend::optimise() {
+  const bool usesLibdevice = llvm::any_of(*module_, [](const llvm::Function& function) {
+    return function.isDeclaration() && function.getName().starts_with("__nv_");
+  });
+  if (usesLibdevice) linkLibdevice();
+  if (compilation_.failed()) return;
+  runPipeline((usesLibdevice ? inlineLibdevice.str() : "") + kernelPipeline.str(), *module_,
+              *machine_);
+}
+
+std::vector<const ir::Function*> Backend::kernelsWithSlots() const {
+  std::vector<const ir::Function*> kernels;
+  for (const ir::Function* kernel : compilation_.kernels) {
+    if (llvm::any_of(module_->getFunction(kernel->name)->getEntryBlock(), isUsersSlot))
+      kernels.push_back(kernel);
+  }
+  return kernels;
+}
+
+std::string Backend::printLlvm() const {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  module_->print(out, nullptr);
+  return text;
+}
+
+std::string Backend::emitPtx() {
+  llvm::SmallString<0> buffer;
+  {
+    llvm::raw_svector_ostream out(buffer);
+    llvm::legacy::PassManager passes;
+    passes.add(new llvm::TargetLibraryInfoWrapperPass(machine_->getTargetTriple()));
+    machine_->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile);
+    passes.run(*module_);
+  }
+  std::string ptx(buffer);
+  const Target target = compilation_.options.target;
+  if (knownToLlvm(target) != target) {
+    replaceFirst(ptx, ".version 8.8", ".version 9.0");
+    replaceFirst(ptx, knownToLlvm(target).name(), target.name());
+  }
+  return ptx;
+}
+
+}  // namespace cutec::codegen

@@ -1,0 +1,43 @@
+// The LLVM stages: libdevice, optimisation and PTX. Each step reports its own failure.
+#pragma once
+
+#include <memory>
+
+#include "codegen/device/compilation.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+}  // namespace llvm
+
+namespace cutec::codegen {
+
+class Backend {
+ public:
+  explicit Backend(Compilation& compilation);
+  ~Backend();
+
+  llvm::LLVMContext& context() { return *context_; }
+  std::string dataLayout() const;
+  // Read on first use, without its functions' bodies. Null if that fails.
+  const llvm::Module* libdevice();
+
+  void setModule(std::unique_ptr<llvm::Module> module);
+  void optimise();
+  // The optimised kernels that still have a stack slot of their own.
+  std::vector<const ir::Function*> kernelsWithSlots() const;
+  std::string printLlvm() const;
+  std::string emitPtx();
+
+ private:
+  void linkLibdevice();
+
+  Compilation& compilation_;
+  std::unique_ptr<llvm::LLVMContext> context_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  std::unique_ptr<llvm::Module> libdevice_;
+  std::unique_ptr<llvm::Module> module_;
+};
+
+}  // namespace cutec::codegen

@@ -1,0 +1,127 @@
+#include "codegen/device/compilation.h"
+
+#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/ErrorHandling.h>
+
+#include <mutex>
+
+namespace cutec::codegen {
+namespace {
+
+thread_local std::string fatalReason;
+
+void onFatalError(void* /*data*/, const char* reason, bool /*isCrash*/) {
+  if (llvm::CrashRecoveryContext* recovery = llvm::CrashRecoveryContext::GetCurrent()) {
+    fatalReason = reason;
+    recovery->HandleExit(1);
+  }
+  llvm::errs() << "cutec: " << reason << '\n';
+}
+
+void visitOps(const ir::Block& block, llvm::function_ref<void(const ir::Op&)> visit) {
+  for (const ir::Op* op : block.ops) {
+    visit(*op);
+    for (const ir::Block* inner : op->blocks) visitOps(*inner, visit);
+  }
+}
+
+// The name in LLVM's "Cannot select: intrinsic %llvm.nvvm.elect.sync", without "llvm.".
+llvm::StringRef unselectedIntrinsic(llvm::StringRef reason) {
+  return reason.split("Cannot select: intrinsic %llvm.").second.split('\n').first;
+}
+
+size_t commonPrefix(llvm::StringRef a, llvm::StringRef b) {
+  return std::ranges::mismatch(a, b).in1 - a.begin();
+}
+
+}  // namespace
+
+void Compilation::report(Diagnostic diagnostic) {
+  const bool isRepeat = std::ranges::any_of(diagnostics, [&](const Diagnostic& earlier) {
+    return earlier.span == diagnostic.span && earlier.message == diagnostic.message;
+  });
+  if (!isRepeat) diagnostics.push_back(std::move(diagnostic));
+}
+
+void Compilation::rejectOp(const ir::Op& op, std::string message) {
+  report({.code = "invalid-argument",
+          .span = op.span ? op.span : kernels.front()->span,
+          .message = std::move(message)});
+}
+
+void Compilation::reportToolchain(std::string message) {
+  report({.code = "toolchain",
+          .span = kernels.empty() ? Span() : kernels.front()->span,
+          .message = std::move(message),
+          .help = "cutec needs ptxas and libdevice from CUDA 13"});
+}
+
+const ir::Op* Compilation::findCulprit(llvm::StringRef reason,
+                                       std::optional<LineColumn> position) const {
+  if (currentOp) return currentOp;
+  const auto isAtPosition = [&](const ir::Op& op) {
+    if (!position || !op.span) return false;
+    const LineColumn own = sources[op.span.file].position(op.span.begin);
+    return own.line == position->line && own.column == position->column;
+  };
+  // An NVVM operation's name is close to that of the intrinsic that it becomes.
+  const llvm::StringRef unselected = unselectedIntrinsic(reason);
+  size_t bestMatch = std::string_view("nvvm.xy").size();
+  const ir::Op* culprit = nullptr;
+  for (const ir::Function* kernel : kernels) {
+    visitOps(*kernel->body, [&](const ir::Op& op) {
+      if (op.opcode != ir::Opcode::Intrinsic && op.opcode != ir::Opcode::Asm) return;
+      size_t match = isAtPosition(op) ? SIZE_MAX : 0;
+      if (match == 0 && op.opcode == ir::Opcode::Intrinsic) {
+        llvm::StringRef name = op.get<ir::Intrinsic>().name;
+        name.consume_front("llvm.");
+        match = commonPrefix(name, unselected);
+      }
+      if (match <= bestMatch) return;
+      bestMatch = match;
+      culprit = &op;
+    });
+  }
+  return culprit;
+}
+
+void Compilation::reportFailure(llvm::StringRef reason, std::optional<LineColumn> position) {
+  if (failed()) return;
+  if (kernels.empty()) return reportToolchain(reason.str());
+  const ir::Op* culprit = findCulprit(reason, position);
+  unplaced_ = culprit == nullptr;
+  if (reason.starts_with("Cannot select"))
+    reason = "the target has no such instruction for these types";
+  report({.code = "codegen",
+          .span = culprit && culprit->span ? culprit->span : kernels.front()->span,
+          .message = fmt::format("this {} cannot be compiled for {}: {}",
+                                 culprit ? "instruction" : "kernel", options.target.name(),
+                                 reason.split('\n').first.trim())});
+}
+
+bool Compilation::survives(llvm::function_ref<void()> stage) {
+  static std::once_flag installed;
+  std::call_once(installed, [] {
+    llvm::CrashRecoveryContext::Enable();
+    llvm::install_fatal_error_handler(onFatalError);
+  });
+  fatalReason = "the code generator does not support it in this form";
+  if (llvm::CrashRecoveryContext().RunSafely(stage)) return true;
+  reportFailure(fatalReason);
+  return false;
+}
+
+std::string describe(ir::Type type) {
+  switch (type.space) {
+    case ir::Space::Generic: return "generic pointer";
+    case ir::Space::Global: return "gmem pointer";
+    case ir::Space::Shared: return "smem pointer";
+    case ir::Space::Register: return "rmem pointer";
+    case ir::Space::ClusterShared: return "dsmem pointer";
+    case ir::Space::None: break;
+  }
+  const char* element = info(type.element).name;
+  return type.isVector() ? fmt::format("{} x {}", type.lanes, element) : element;
+}
+
+}  // namespace cutec::codegen
