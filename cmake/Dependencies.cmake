@@ -21,7 +21,30 @@ target_link_libraries(cutec::llvm_support INTERFACE pthread dl rt)
 cutec_import_archives(cutec::antlr antlr4-runtime)
 target_include_directories(cutec::antlr INTERFACE "${CUTEC_TOOLCHAIN}/include/antlr4-runtime")
 
-cutec_import_archives(cutec::mlir "MLIR*" "LLVM*")
+# What codegen reaches, directly or not.
+cutec_import_archives(cutec::mlir
+  LLVMAggressiveInstCombine LLVMAnalysis LLVMAsmParser LLVMAsmPrinter LLVMBinaryFormat LLVMBitReader
+  LLVMBitWriter LLVMBitstreamReader LLVMCFGuard LLVMCGData LLVMCodeGen LLVMCodeGenTypes LLVMCore
+  LLVMCoroutines LLVMDebugInfoCodeView LLVMDebugInfoDWARF LLVMDebugInfoDWARFLowLevel
+  LLVMFrontendAtomic LLVMFrontendOffloading LLVMFrontendOpenMP LLVMGlobalISel LLVMHipStdPar
+  LLVMIRPrinter LLVMIRReader LLVMInstCombine LLVMInstrumentation LLVMLinker LLVMMC LLVMMCParser
+  LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo LLVMObjCARCOpts LLVMObject LLVMObjectYAML LLVMPasses
+  LLVMProfileData LLVMRemarks LLVMSandboxIR LLVMScalarOpts LLVMSelectionDAG LLVMTarget
+  LLVMTargetParser LLVMTextAPI LLVMTransformUtils LLVMVectorize LLVMipo
+  MLIRAffineDialect MLIRAnalysis MLIRArithAttrToLLVMConversion MLIRArithDialect MLIRArithToLLVM
+  MLIRArithTransforms MLIRArithUtils MLIRAsmParser MLIRBuiltinToLLVMIRTranslation MLIRCallInterfaces
+  MLIRCastInterfaces MLIRComplexDialect MLIRControlFlowDialect MLIRControlFlowInterfaces
+  MLIRControlFlowToLLVM MLIRDLTIDialect MLIRDataLayoutInterfaces MLIRDestinationStyleOpInterface
+  MLIRDialectUtils MLIRFunctionInterfaces MLIRGPUDialect MLIRIR MLIRIndexingMapOpInterface
+  MLIRInferIntRangeCommon MLIRInferIntRangeInterface MLIRInferTypeOpInterface
+  MLIRLLVMCommonConversion MLIRLLVMDialect MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation
+  MLIRLoopLikeInterface MLIRMaskableOpInterface MLIRMaskingOpInterface MLIRMathDialect
+  MLIRMemRefDialect MLIRMemorySlotInterfaces MLIRNVVMDialect MLIRNVVMToLLVM
+  MLIRNVVMToLLVMIRTranslation MLIRPDLDialect MLIRPDLInterpDialect MLIRPDLToPDLInterp
+  MLIRParallelCombiningOpInterface MLIRPass MLIRPresburger MLIRRewrite MLIRRewritePDL MLIRSCFDialect
+  MLIRSCFToControlFlow MLIRSCFTransforms MLIRShapedOpInterfaces MLIRSideEffectInterfaces MLIRSupport
+  MLIRTargetLLVMIRExport MLIRTensorDialect MLIRTransformUtils MLIRUBDialect
+  MLIRValueBoundsOpInterface MLIRVectorDialect MLIRVectorInterfaces MLIRViewLikeInterface)
 
 find_package(fmt REQUIRED)
 find_package(Catch2 3 REQUIRED)

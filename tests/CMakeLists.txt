@@ -16,5 +16,6 @@ cutec_unit_tests(ir cutec_sema)
 cutec_unit_tests(layout cutec_sema)
 
 cutec_unit_tests(device cutec_codegen)
+target_compile_definitions(device_tests PRIVATE CUTEC_TOOLCHAIN="${CUTEC_TOOLCHAIN}")
 
 cutec_unit_tests(host cutec_codegen)

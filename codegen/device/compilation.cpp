@@ -1,5 +1,6 @@
 #include "codegen/device/compilation.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/ErrorHandling.h>
 
@@ -30,8 +31,12 @@ llvm::StringRef unselectedIntrinsic(llvm::StringRef reason) {
   return reason.split("Cannot select: intrinsic %llvm.").second.split('\n').first;
 }
 
-size_t commonPrefix(llvm::StringRef a, llvm::StringRef b) {
-  return std::ranges::mismatch(a, b).in1 - a.begin();
+// How many dotted words an op's name shares with an intrinsic's. An NVVM operation is named much as
+// the intrinsic that it becomes.
+size_t sharedWords(llvm::StringRef name, llvm::StringRef intrinsic) {
+  return llvm::count_if(llvm::split(name, '.'), [&](llvm::StringRef word) {
+    return word != "nvvm" && llvm::is_contained(llvm::split(intrinsic, '.'), word);
+  });
 }
 
 }  // namespace
@@ -64,19 +69,15 @@ const ir::Op* Compilation::findCulprit(llvm::StringRef reason,
     const LineColumn own = sources[op.span.file].position(op.span.begin);
     return own.line == position->line && own.column == position->column;
   };
-  // An NVVM operation's name is close to that of the intrinsic that it becomes.
   const llvm::StringRef unselected = unselectedIntrinsic(reason);
-  size_t bestMatch = std::string_view("nvvm.xy").size();
+  size_t bestMatch = 0;
   const ir::Op* culprit = nullptr;
   for (const ir::Function* kernel : kernels) {
     visitOps(*kernel->body, [&](const ir::Op& op) {
       if (op.opcode != ir::Opcode::Intrinsic && op.opcode != ir::Opcode::Asm) return;
       size_t match = isAtPosition(op) ? SIZE_MAX : 0;
-      if (match == 0 && op.opcode == ir::Opcode::Intrinsic) {
-        llvm::StringRef name = op.get<ir::Intrinsic>().name;
-        name.consume_front("llvm.");
-        match = commonPrefix(name, unselected);
-      }
+      if (match == 0 && op.opcode == ir::Opcode::Intrinsic)
+        match = sharedWords(op.get<ir::Intrinsic>().name, unselected);
       if (match <= bestMatch) return;
       bestMatch = match;
       culprit = &op;

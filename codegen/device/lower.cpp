@@ -51,7 +51,10 @@ class LineTable {
   }
 
   LLVM::DIFileAttr fileOf(Span span) {
-    return LLVM::DIFileAttr::get(context_, sources_[span.file].path(), "");
+    // ptxas takes an escaped quote for the end of the path.
+    std::string path = sources_[span.file].path();
+    std::ranges::replace(path, '"', '\'');
+    return LLVM::DIFileAttr::get(context_, path, "");
   }
 
   mlir::Location positionOf(Span span) {

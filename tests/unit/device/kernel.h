@@ -1,0 +1,69 @@
+// Builds a kernel's IR and compiles it.
+#pragma once
+
+#include <catch2/catch_test_macros.hpp>
+#include <functional>
+
+#include "codegen/device.h"
+#include "sema/ir/builder.h"
+
+namespace cutec::test {
+
+using codegen::DeviceStage;
+using ir::Opcode;
+using ir::Space;
+using ir::Type;
+using ir::Value;
+using Values = std::vector<Value*>;
+
+class Kernel {
+ public:
+  // Its span is line 1 of a file of empty statements.
+  explicit Kernel(std::string path = "kernel.cute");
+
+  // Ends the kernel, and begins another in the same module.
+  void next(std::string name);
+
+  Span line(uint32_t number) const { return {1, (number - 1) * 5, number * 5 - 1}; }
+  Value* parameter(Type type);
+  Value* parameter(DType type, ir::Wide min, ir::Wide max);
+  Value* pointer(uint64_t alignment, Space space = Space::Global);
+  // A value that nothing is known of.
+  Value* input(Type type);
+  // Stores the value where it can be seen.
+  void keep(Value* value);
+  Value* i32(int value) { return build.integer(DType::I32, value); }
+
+  Values op(std::string name, const Values& operands = {}, const std::vector<Type>& results = {},
+            std::vector<std::pair<std::string, ir::Attribute>> attributes = {});
+  Values inlinePtx(std::string text, std::string constraints, const Values& operands = {},
+                   const std::vector<Type>& results = {}, bool pure = false);
+  void loop(Value* start, Value* stop, Value* step, ir::Unroll unroll,
+            const std::function<void(Value*)>& body);
+
+  codegen::DeviceCode compile(DeviceStage stage = DeviceStage::Cubin);
+  // The stage's text, which must come with no diagnostic.
+  std::string text(DeviceStage stage);
+  // PTX that ptxas accepted.
+  std::string ptx() { return text(DeviceStage::Cubin); }
+  // The only diagnostic.
+  Diagnostic diagnostic();
+
+  Sources sources;
+  ir::Module module;
+  ir::Builder build{module};
+  ir::Function* function = nullptr;
+  codegen::DeviceOptions options;
+
+ private:
+  Value* freshAddress();
+
+  std::vector<const ir::Function*> kernels_;
+  Value* memory_ = nullptr;
+  int accesses_ = 0;
+};
+
+inline size_t count(llvm::StringRef text, llvm::StringRef part) { return text.count(part); }
+inline bool has(llvm::StringRef text, llvm::StringRef part) { return text.contains(part); }
+
+}  // namespace cutec::test
