@@ -5,17 +5,19 @@
 
 namespace cutec::ir {
 
-// A program's IR cannot be finished: it unrolls past the size limit, or a kernel's parameters do
-// not fit.
+// A program's IR cannot be finished: it unrolls past the size limit, or a kernel's parameters or
+// shared memory do not fit.
 struct FinishError {
   Span span;
   std::string message;
 };
 
-// Rewrites an ended entry and the kernels that it launches, in place. It
+// Rewrites an ended entry and its kernels, each of which has one Launch, in place. After an error
+// they are of no further use. It
 // - gives each Shared op its offset;
 // - unrolls every `full` loop, and every constant-trip loop whose index reaches a Register pointer
 //   or a vector's lane; folds constant branches; and removes what is unused;
+// - turns into values each stack slot that is only loaded and stored, at constant offsets;
 // - moves a kernel's Checked ops to the entry when they depend only on the entry's values, and
 //   otherwise makes them wrap;
 // - makes each entry value that a kernel uses one of its parameters, with the same facts, and an
@@ -24,7 +26,8 @@ struct FinishError {
 // - splits the entry's vectors into scalars.
 std::optional<FinishError> finishEntry(Builder& builder, Function& entry);
 
-// Makes equal kernels one, and names the kernels, for entries that will share a cubin.
+// Makes equal kernels one, and names the kernels, for entries that will share a cubin. A name that
+// lacks the word "kernel" gains it.
 void linkKernels(llvm::ArrayRef<Function*> entries);
 
 }  // namespace cutec::ir

@@ -1,0 +1,200 @@
+// What passes between an entry and its kernels: shared memory, checks and parameters.
+#include "sema/ir/finish.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+#include "sema/ir/dead_code.h"
+#include "sema/ir/facts.h"
+#include "sema/ir/rebuild.h"
+#include "sema/ir/replay.h"
+#include "sema/ir/value_table.h"
+
+namespace cutec::ir {
+namespace {
+
+constexpr uint64_t sharedBaseAlignment = 1024;
+constexpr uint64_t sharedLimit = INT32_MAX;
+constexpr uint64_t parameterLimit = 4096;
+
+// Returns where the allocation ends.
+uint64_t place(Op& op, uint64_t start) {
+  auto& allocation = std::get<Allocation>(op.payload);
+  if (allocation.alignment > sharedBaseAlignment) {
+    throw FinishError{op.span,
+                      fmt::format("shared memory can be aligned to at most {} bytes, not {}",
+                                  sharedBaseAlignment, allocation.alignment)};
+  }
+  allocation.offset = llvm::alignTo(start, allocation.alignment);
+  op.results[0]->facts = alignedTo(allocation.offset | sharedBaseAlignment);
+  const uint64_t end = llvm::SaturatingAdd(allocation.offset, allocation.bytes);
+  if (end > sharedLimit) {
+    throw FinishError{op.span, fmt::format("the kernel needs {} bytes of shared memory, which is "
+                                           "more than any GPU has",
+                                           end)};
+  }
+  return end;
+}
+
+// This comes before any unrolling or folding, so the layout is the one that the source shows.
+void layOutSharedMemory(Function& kernel) {
+  uint64_t end = 0;
+  uint64_t dynamicAlignment = 1;
+  std::vector<Op*> dynamic;
+  walk(*kernel.body, [&](Op& op) {
+    if (op.opcode != Opcode::Shared) return;
+    if (op.get<Allocation>().area == Allocation::Static) {
+      end = place(op, end);
+    } else {
+      dynamic.push_back(&op);
+      dynamicAlignment = std::max(dynamicAlignment, op.get<Allocation>().alignment);
+    }
+  });
+  end = llvm::alignTo(end, std::min(dynamicAlignment, sharedBaseAlignment));
+  kernel.dynamicSharedOffset = end;
+  for (Op* op : dynamic) {
+    if (op->get<Allocation>().area == Allocation::Dynamic) {
+      end = place(*op, end);
+    } else {
+      place(*op, kernel.dynamicSharedOffset);
+    }
+  }
+  kernel.sharedBytes = end;
+}
+
+// Finishes a kernel while `host` stands just before its Launch.
+class KernelFinisher {
+ public:
+  KernelFinisher(Builder& host, Op& launch)
+      : host_(host), launch_(launch), kernel_(*launch.get<Launch>().kernel) {}
+
+  void run() {
+    layOutSharedMemory(kernel_);
+    optimise(host_.module(), kernel_,
+             [this](Builder& device, Value* result) { return moveCheck(device, result); });
+    host_.span = launch_.span;
+    passParameters();
+
+    const auto bytes = [&](uint64_t count) { return host_.constant(DType::I64, count); };
+    Value*& asked = launch_.operands[Launch::sharedBytes];
+    const uint64_t offset = kernel_.dynamicSharedOffset;
+    asked = host_.binary(Opcode::Max, asked, bytes(kernel_.sharedBytes - offset));
+    asked = host_.binary(Opcode::Add, asked, bytes(offset));
+  }
+
+ private:
+  bool isOwn(const Value* value) const {
+    return !value->isConstant() && value->block->function == &kernel_;
+  }
+
+  Value* moveCheck(Builder& device, Value* result) {
+    if (Value* moved = onHost(result, 0)) return device.assume(moved, result->facts);
+    const Op& op = *result->op;
+    return rebuildArithmetic(device, op, op.operands, result->type, Overflow::Wrap);
+  }
+
+  // The same integer, computed by the entry; or null if the entry cannot.
+  Value* onHost(Value* value, int depth) {
+    constexpr int depthLimit = 500;
+    if (!hasRange(value->type)) return nullptr;
+    if (!isOwn(value)) return value;
+    if (!value->op || value->op->opcode > Opcode::Assume || depth > depthLimit) return nullptr;
+    std::optional<Value*>& known = onHost_[value];
+    if (!known) known = rebuildOnHost(*value->op, depth);
+    return *known;
+  }
+
+  // The op may lie under a branch of the kernel, so the entry takes nothing on trust.
+  Value* rebuildOnHost(const Op& op, int depth) {
+    Values operands;
+    for (Value* operand : op.operands) {
+      if (!operands.emplace_back(onHost(operand, depth + 1))) return nullptr;
+    }
+    if (op.opcode == Opcode::Assume) return operands[0];
+    if (isDivision(op.opcode) && mayBeZero(operands[1])) return nullptr;
+    host_.span = op.span;
+    return rebuildArithmetic(host_, op, operands, op.results[0]->type,
+                             op.overflow == Overflow::Checked ? op.overflow : Overflow::Wrap);
+  }
+
+  void passParameters() {
+    Block& body = *kernel_.body;
+    // The vectors that are put together from parameters go before these ops.
+    Block rest{.ops = std::exchange(body.ops, {})};
+    Builder device(host_.module());
+    device.span = kernel_.span;
+    device.resumeBlock(&body);
+    ValueTable<Value*> passed;
+    replaceUses(rest, [&](Value* value) {
+      if (value->isConstant() || isOwn(value)) return value;
+      Value*& received = passed[value];
+      if (!received) received = pass(device, value);
+      return received;
+    });
+    device.endBlock();
+    llvm::append_range(body.ops, rest.ops);
+
+    uint64_t bytes = 0;
+    for (const Value* parameter : body.arguments) {
+      const uint64_t size = byteWidth(parameter->type.element);
+      bytes = llvm::alignTo(bytes, size) + size;
+    }
+    if (bytes > parameterLimit) {
+      throw FinishError{
+          launch_.span,
+          fmt::format("the run-time values that `{}` uses take {} bytes, but a kernel's "
+                      "parameters hold {}; pass them in a tensor",
+                      kernel_.name, bytes, parameterLimit)};
+    }
+  }
+
+  Value* pass(Builder& device, Value* value) {
+    if (value->type.space == Space::Register) {
+      throw FinishError{launch_.span, fmt::format("`{}` uses a register tensor that the host made; "
+                                                  "pass the values that it holds",
+                                                  kernel_.name)};
+    }
+    Values scalars;
+    appendScalars(host_, value, scalars);
+    for (Value*& scalar : scalars) {
+      if (scalar->isConstant()) continue;
+      launch_.operands.push_back(scalar);
+      scalar = device.addArgument(kernel_.body, scalar->type, scalar->facts);
+    }
+    return value->type.isVector() ? device.concat(scalars) : scalars[0];
+  }
+
+  Builder& host_;
+  Op& launch_;
+  Function& kernel_;
+  ValueTable<std::optional<Value*>> onHost_;
+};
+
+void finishKernels(Builder& host, Block& block) {
+  for (Op* op : std::exchange(block.ops, {})) {
+    for (Block* inner : op->blocks) finishKernels(host, *inner);
+    if (op->opcode == Opcode::Launch) {
+      host.resumeBlock(&block);
+      KernelFinisher(host, *op).run();
+      host.endBlock();
+    }
+    block.ops.push_back(op);
+  }
+}
+
+}  // namespace
+
+// Kernels come first, so that one launched from a loop stays one when the loop is unrolled.
+std::optional<FinishError> finishEntry(Builder& builder, Function& entry) {
+  try {
+    Builder host(builder.module());
+    finishKernels(host, *entry.body);
+    optimise(builder.module(), entry);
+    return std::nullopt;
+  } catch (FinishError& error) {
+    return std::move(error);
+  }
+}
+
+}  // namespace cutec::ir

@@ -1,0 +1,76 @@
+// Turns stack slots into values while a function is replayed.
+#pragma once
+
+#include "sema/ir/builder.h"
+#include "sema/ir/value_table.h"
+
+namespace cutec::ir {
+
+// A slot is promoted if it is only loaded and stored, within its bounds and at constant offsets.
+// Its contents are tracked in granules, each as wide as the narrowest element that is accessed.
+// What has not been stored reads as zero.
+class Slots {
+ public:
+  // A part of a slot that a region carries as one value.
+  struct Cell {
+    uint32_t slot;
+    uint32_t offset;  // In bytes.
+    Type type;
+  };
+  // A granule: its position among those of a value, or of no value.
+  using Piece = Lane;
+
+  Slots(const Function& function, Builder& builder);
+
+  bool any() const;
+  // Whether the value points into a promoted slot.
+  bool owns(const Value* pointer) const;
+  // The place that an access of this type through an owned pointer reaches.
+  Cell cell(const Value* pointer, Type type) const;
+  // What the region writes, of the slots made outside it.
+  llvm::ArrayRef<Cell> writtenBy(const Op& region);
+
+  void clear(const Value* slotPointer);
+  Value* read(const Cell& cell);
+  void write(const Cell& cell, Value* value);
+  std::vector<Piece> save(llvm::ArrayRef<Cell> cells);
+  void restore(llvm::ArrayRef<Cell> cells, llvm::ArrayRef<Piece> saved);
+
+ private:
+  struct Slot {
+    uint64_t bytes = 0;
+    bool promoted = true;
+    std::optional<DType> granule;
+    uint64_t offsetBits = 0;  // The union of the bits of every access's offset.
+    std::vector<Piece> pieces;
+  };
+  struct Address {
+    uint32_t slot = 0;  // 0 is no slot.
+    uint64_t offset = 0;
+  };
+  struct Region {
+    size_t firstStore;
+    size_t endStore;
+    size_t outerSlots;
+    std::optional<std::vector<Cell>> cells;
+  };
+
+  void survey(const Block& block);
+  void survey(const Op& op);
+  void escape(llvm::ArrayRef<Value*> values);
+  void noteAccess(Address address, Type type);
+  void noteStore(Address address, const Value* value);
+  void appendCells(llvm::ArrayRef<Cell> stores, std::vector<Cell>& cells) const;
+  llvm::MutableArrayRef<Piece> piecesOf(const Cell& cell);
+  Lane assemble(llvm::ArrayRef<Piece> pieces, DType element, DType granule);
+
+  Builder& builder_;
+  // Reading as another type needs vectors, which an entry lacks.
+  bool mixesTypes_;
+  std::vector<Slot> slots_;
+  ValueTable<Address> addresses_;
+  std::vector<Cell> stores_;
+  llvm::DenseMap<const Op*, Region> regions_;
+};
+
+}  // namespace cutec::ir
