@@ -19,3 +19,11 @@ cutec_unit_tests(device cutec_codegen)
 target_compile_definitions(device_tests PRIVATE CUTEC_TOOLCHAIN="${CUTEC_TOOLCHAIN}")
 
 cutec_unit_tests(host cutec_codegen)
+# These tests compile generated headers, with the system's g++ too if there is one.
+find_program(CUTEC_GXX g++)
+set(host_includes "${PROJECT_SOURCE_DIR}/runtime/include" "${CMAKE_CURRENT_SOURCE_DIR}/unit/host")
+list(JOIN host_includes "' -I'" host_includes)
+set_property(SOURCE unit/host/header.cpp PROPERTY COMPILE_DEFINITIONS
+  "CUTEC_TEST_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}/host\""
+  "CUTEC_TEST_COMPILERS=\"${CMAKE_CXX_COMPILER}\"$<$<BOOL:${CUTEC_GXX}>:,\"${CUTEC_GXX}\">"
+  "CUTEC_TEST_INCLUDES=\"-I'${host_includes}' -isystem '${cuda_include}'\"")
