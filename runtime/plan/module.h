@@ -1,7 +1,7 @@
 // Runs the entries of a compiled module by interpreting their launch plans.
 #pragma once
 
-#include <cutec/driver.h>
+#include <cutec/device.h>
 
 #include <memory>
 #include <span>
@@ -34,24 +34,6 @@ class Module {
   std::unique_ptr<State> state_;
 };
 
-// The device that a call with a null stream runs on.
-class Device {
- public:
-  explicit Device(OpenDriver openDriver) : openDriver_(openDriver) {}
-
-  // 90 for sm_90. It fails with NoDriver if there is no GPU.
-  Status computeCapability(unsigned& sm) const;
-
-  // Aligned to 256 bytes, and never null, even for 0 bytes.
-  Status allocate(size_t bytes, uint64_t& address) const;
-  Status free(uint64_t address) const;
-  Status upload(uint64_t address, const void* source, size_t bytes) const;
-  Status download(void* destination, uint64_t address, size_t bytes) const;
-  // Waits for every kernel, and reports a fault in any of them.
-  Status synchronize() const;
-
- private:
-  OpenDriver openDriver_;
-};
+using cutec::Device;
 
 }  // namespace cutec::plan

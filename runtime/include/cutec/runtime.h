@@ -1,6 +1,7 @@
 // All that a generated header includes.
 #pragma once
 
+#include "device.h"
 #include "host_ops.h"
 #include "launch.h"
 #include "scalar.h"
