@@ -1,6 +1,5 @@
 #include "frontend/parse.h"
 
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/Twine.h>
 
 #include "frontend/limits.h"
@@ -10,15 +9,22 @@
 namespace cutec {
 namespace {
 
-// Adds the resolver's errors, at most one for each line that has none yet.
-void addResolverErrors(const SourceFile& file, Diagnostics errors, Diagnostics& diagnostics) {
-  llvm::DenseSet<uint32_t> brokenLines;
-  const auto claim = [&](const Diagnostic& error) {
-    return brokenLines.insert(file.position(error.span.begin).line).second;
-  };
-  llvm::for_each(diagnostics, claim);
+void sortByPlace(Diagnostics& diagnostics) {
+  std::ranges::stable_sort(diagnostics, {}, [](auto& error) { return error.span.begin; });
+}
+
+// Adds one of the resolver's errors for each line, leaving out the suspect lines.
+void addResolverErrors(const SourceFile& file, Diagnostics errors,
+                       llvm::ArrayRef<Span> suspectLines, Diagnostics& diagnostics) {
+  sortByPlace(errors);
+  size_t reportedUpTo = 0;
   for (Diagnostic& error : errors) {
-    if (claim(error)) diagnostics.push_back(std::move(error));
+    const uint32_t offset = error.span.begin;
+    const auto* suspect = std::ranges::upper_bound(suspectLines, offset, {}, &Span::end);
+    if (offset < reportedUpTo || (suspect != suspectLines.end() && suspect->begin <= offset))
+      continue;
+    reportedUpTo = file.text().find('\n', offset);
+    diagnostics.push_back(std::move(error));
   }
 }
 
@@ -27,19 +33,18 @@ void addResolverErrors(const SourceFile& file, Diagnostics errors, Diagnostics& 
 std::unique_ptr<ParsedFile> parse(const SourceFile& file) {
   auto parsed = std::make_unique<ParsedFile>();
   parsed->module.file = file.id();
-  bool isNestingCertain = true;
+  std::vector<Span> suspectLines;
   if (file.text().size() > limits::fileBytes) {
     parsed->diagnostics.push_back(syntax::limitError(
         {file.id(), 0, 0}, fmt::format("the file is larger than {} MiB", limits::fileBytes >> 20)));
   } else {
-    isNestingCertain = syntax::readModule(file, parsed->module, parsed->diagnostics);
+    suspectLines = syntax::readModule(file, parsed->module, parsed->diagnostics);
   }
 
   Diagnostics resolverErrors;
   parsed->resolution = resolveNames(parsed->module, resolverErrors);
-  // They say where a statement must not be, so they would only echo a slip in the indentation.
-  if (isNestingCertain) addResolverErrors(file, std::move(resolverErrors), parsed->diagnostics);
-  std::ranges::stable_sort(parsed->diagnostics, {}, [](auto& error) { return error.span.begin; });
+  addResolverErrors(file, std::move(resolverErrors), suspectLines, parsed->diagnostics);
+  sortByPlace(parsed->diagnostics);
   return parsed;
 }
 

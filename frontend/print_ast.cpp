@@ -47,6 +47,10 @@ class Printer {
   }
 
   static llvm::StringRef async(bool isAsync) { return isAsync ? "async " : ""; }
+  static std::string real(double value) {
+    const std::string text = fmt::format("{}", value);
+    return text.find_first_not_of("0123456789") == std::string::npos ? text + ".0" : text;
+  }
   static std::string dotted(llvm::ArrayRef<Symbol> path) {
     std::string text;
     for (const Symbol name : path) text += fmt::format("{}{}", text.empty() ? "" : ".", name);
@@ -94,8 +98,8 @@ class Printer {
       case Kind::Constant:
         return part(std::array{"None", "True", "False", "..."}[node->as<Constant>().which]);
       case Kind::Integer: return integer(node->as<Integer>());
-      case Kind::Float: return part(fmt::format("{:#}", node->as<Float>().value));
-      case Kind::Imaginary: return part(fmt::format("{:#}j", node->as<Imaginary>().value));
+      case Kind::Float: return part(real(node->as<Float>().value));
+      case Kind::Imaginary: return part(real(node->as<Imaginary>().value) + "j");
       case Kind::String: return quoted("", node->as<String>().value);
       case Kind::Bytes: return quoted("b", node->as<Bytes>().value);
       case Kind::FormatString: return group("format", children);

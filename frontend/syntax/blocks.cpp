@@ -1,11 +1,10 @@
-// Nests logical lines into compound statements, and recovers from the lines that are broken.
+// Builds compound statements from their lines, and stand-ins for the lines that are broken.
 #include "frontend/syntax/blocks.h"
 
-#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "frontend/syntax/builder.h"
-#include "frontend/syntax/tokenizer.h"
+#include "frontend/syntax/line_reader.h"
 
 namespace cutec::syntax {
 namespace {
@@ -15,125 +14,20 @@ using Statements = llvm::SmallVector<const ast::Stmt*, 8>;
 
 constexpr Allowed inCondition{.walrus = true};
 
-class BlockReader {
+class BlockReader : LineReader {
  public:
   BlockReader(const SourceFile& file, ast::Module& module, Diagnostics& diagnostics)
-      : file_(file), diagnostics_(diagnostics), tokenizer_(file, diagnostics), builder_(module) {}
+      : LineReader(file, diagnostics), builder_(module) {}
 
   ast::Body readFile() {
-    tokenizer_.nextLine();
     Statements body;
-    readLines({}, -1, [&] { readStatement(body); });
+    readTopLevel([&] { readStatement(body); });
     return builder_.keep(body);
   }
 
-  bool isNestingCertain() const { return isNestingCertain_; }
+  using LineReader::takeSuspectLines;
 
  private:
-  // The current line
-
-  const LogicalLine& line() const { return tokenizer_.line(); }
-  bool atEnd() const { return line().tokens.empty(); }
-  bool isDeeperThan(int columns) const { return !atEnd() && line().indent.columns > columns; }
-  Span span(const Lexeme& token) const { return {file_.id(), token.begin, token.end}; }
-  Span lineSpan() const { return join(span(line().tokens.front()), span(line().tokens.back())); }
-  Span firstSpan() const { return span(line().tokens.front()); }
-  llvm::StringRef text(const Lexeme& token) const {
-    return file_.text().slice(token.begin, token.end);
-  }
-  bool isAsync() const { return line().tokens[0].type == TokenType::Async; }
-  TokenType keyword() const { return line().tokens[isAsync() ? 1 : 0].type; }
-  // Whether the line is a `type` clause of the statement that began at `indent`.
-  bool continues(Indent indent, TokenType type) const {
-    return !atEnd() && line().indent == indent && line().tokens[0].type == type;
-  }
-  // From `first` to the end of the last line read.
-  Span from(Span first) const { return {first.file, first.begin, readUpTo_}; }
-
-  void advance() {
-    readUpTo_ = line().tokens.back().end;
-    lastColumns_ = line().indent.columns;
-    wasBroken_ = std::exchange(isBroken_, false);
-    tokenizer_.nextLine();
-  }
-
-  // A line has at most one error.
-  void report(Diagnostic error) {
-    if (!std::exchange(isBroken_, true)) diagnostics_.push_back(std::move(error));
-  }
-
-  // Parses the line and hands it to `build`. Returns whether both went well.
-  bool parseLine(llvm::function_ref<void(const Rule::LineContext&)> build, bool isCase = false) {
-    if (line().error) {
-      report(*line().error);
-      return false;
-    }
-    stream_.load(line(), file_);
-    if (isCase) stream_.get(0)->type = TokenType::Case;
-    parser_.startLine();
-    try {
-      build(*parser_.line());
-      return true;
-    } catch (BrokenLine& broken) {
-      report(std::move(broken.error));
-      return false;
-    }
-  }
-
-  // Indentation
-
-  // Calls `read` until a line is no deeper than `outer`. The lines should all be at `indent`.
-  void readLines(Indent indent, int outer, llvm::function_ref<void()> read) {
-    Indent reported = indent;
-    while (isDeeperThan(outer)) {
-      const Indent found = line().indent;
-      if (found != indent && found != reported) {
-        reported = found;
-        isNestingCertain_ = false;
-        // A broken line may have been meant to open a block.
-        if (!wasBroken_ || found.columns <= lastColumns_) reportIndent(indent);
-      }
-      read();
-    }
-  }
-
-  void reportIndent(Indent expected) {
-    const Indent found = line().indent;
-    if ((found.columns <=> expected.columns) != (found.characters <=> expected.characters)) {
-      report(syntaxError(firstSpan(), "the indentation mixes tabs and spaces inconsistently"));
-    } else if (found.columns > expected.columns && found.columns > lastColumns_) {
-      report(syntaxError(firstSpan(), "unexpected indentation"));
-    } else {
-      report(syntaxError(firstSpan(), "the indentation matches no enclosing block"));
-    }
-  }
-
-  // Reads the block under a header that has been passed.
-  void readBlock(Indent outer, Span header, llvm::function_ref<void()> read) {
-    if (!isDeeperThan(outer.columns)) {
-      if (wasBroken_) return;
-      diagnostics_.push_back(syntaxError({header.file, header.end - 1, header.end},
-                                         "expected an indented block after this `:`"));
-      return;
-    }
-    const llvm::SaveAndRestore blocks(blockDepth_, blockDepth_ + 1);
-    const llvm::SaveAndRestore statements(statementDepth_, statementDepth_ + 1);
-    if (blockDepth_ > limits::blockDepth) {
-      report(limitError(firstSpan(),
-                        fmt::format("blocks nest more than {} deep", limits::blockDepth)));
-      return skipBlock(outer);
-    }
-    const Indent indent = line().indent;
-    if (indent.characters <= outer.characters) reportIndent(outer);
-    readLines(indent, outer.columns, read);
-  }
-
-  void skipBlock(Indent outer) {
-    while (isDeeperThan(outer.columns)) advance();
-  }
-
-  // Statements
-
   const ast::Expr* invalid(Span at) { return builder_.make<ast::Invalid>(at); }
   const ast::Stmt* invalidStatement(Span at) {
     return builder_.make<ast::ExprStatement>(at, invalid(at));
@@ -219,12 +113,7 @@ class BlockReader {
   // The clause runs under a condition that is not known.
   const ast::Stmt* readStrayClause(llvm::StringRef owner) {
     const Span first = firstSpan();
-    if (line().error) report(*line().error);
-    // Otherwise an earlier error has already parted it from its owner.
-    if (isNestingCertain_ && !wasBroken_) {
-      report(syntaxError(first,
-                         fmt::format("this `{}` belongs to no {}", text(line().tokens[0]), owner)));
-    }
+    reportOutOfPlace(fmt::format("this `{}` belongs to no {}", text(line().tokens[0]), owner));
     const ast::Body body = readClause();
     return builder_.make<ast::If>(from(first), invalid(first), body);
   }
@@ -251,12 +140,12 @@ class BlockReader {
     auto* node = readConditionalClause<ast::If>();
     if (!continues(indent, TokenType::Elif)) {
       node->otherwise = readOptionalClause(indent, TokenType::Else);
-    } else if (statementDepth_ < limits::statementDepth) {
-      const llvm::SaveAndRestore depth(statementDepth_, statementDepth_ + 1);
+    } else if (elifDepth_ < limits::elifDepth) {
+      const llvm::SaveAndRestore depth(elifDepth_, elifDepth_ + 1);
       node->otherwise = builder_.single(readIf());
     } else {
       report(limitError(firstSpan(), fmt::format("more than {} `elif` clauses follow one another",
-                                                 limits::statementDepth)));
+                                                 limits::elifDepth)));
       node->otherwise = builder_.single(invalidStatement(lineSpan()));
       while (continues(indent, TokenType::Elif) || continues(indent, TokenType::Else)) {
         advance();
@@ -278,7 +167,7 @@ class BlockReader {
     const Span header = lineSpan();
     auto* node = builder_.make<ast::For>(header);
     node->isAsync = isAsync();
-    const Lexeme variable = line().tokens[isAsync() ? 2 : 1];
+    const Lexeme variable = afterKeyword();
     node->body = readClause([&](const Header& rule) {
       node->target = builder_.targets(*rule.loop->variables);
       node->iterable = builder_.elements(rule.loop->iterable);
@@ -298,9 +187,8 @@ class BlockReader {
     auto* node = builder_.make<ast::With>(header);
     node->isAsync = isAsync();
     node->body = readClause([&](const Header& rule) {
-      // Each item runs inside the one before it.
-      if (rule.managers->items.size() + statementDepth_ > limits::statementDepth) {
-        failTooDeep(header);
+      if (rule.managers->items.size() > limits::withItems) {
+        throw BrokenLine{limitError(header, "this `with` has too many items")};
       }
       node->items = builder_.each(rule.managers->items, [&](const auto& item) {
         return ast::WithItem{
@@ -316,17 +204,15 @@ class BlockReader {
     const Indent indent = line().indent;
     const Span first = firstSpan();
     auto* node = builder_.make<ast::Try>(first);
-    const size_t errorCount = diagnostics_.size();
+
     node->body = readClause();
     llvm::SmallVector<ast::Handler, 2> handlers;
     while (continues(indent, TokenType::Except)) handlers.push_back(readHandler(*node, handlers));
     node->handlers = builder_.keep(handlers);
     if (!handlers.empty()) node->otherwise = readOptionalClause(indent, TokenType::Else);
     node->finally = readOptionalClause(indent, TokenType::Finally);
-    // After an error in the body, the clause may only be out of place.
-    if (handlers.empty() && node->finally.empty() && diagnostics_.size() == errorCount) {
-      diagnostics_.push_back(syntaxError(first, "this `try` has no `except` or `finally`"));
-      isNestingCertain_ = false;
+    if (handlers.empty() && node->finally.empty()) {
+      reportMissing(first, "this `try` has no `except` or `finally`");
     }
     return finish(node);
   }
@@ -360,7 +246,7 @@ class BlockReader {
     llvm::SmallVector<ast::Case, 4> cases;
     readBlock(indent, header, [&] {
       if (text(line().tokens[0]) == "case") return cases.push_back(readCase());
-      report(syntaxError(firstSpan(), "expected `case`"));
+      reportOutOfPlace("expected `case`");
       Statements ignored;
       readStatement(ignored);
     });
@@ -391,26 +277,16 @@ class BlockReader {
       decorators.push_back(decorator ? decorator : invalid(lineSpan()));
       advance();
     }
-    if (!atEnd() && line().indent == indent) {
-      if (keyword() == TokenType::Def)
-        return body.push_back(readFunction(builder_.keep(decorators)));
-      if (keyword() == TokenType::Class)
-        return body.push_back(readClass(builder_.keep(decorators)));
-    }
-    // A line that is indented further gets its own error.
-    if (wasBroken_ || isDeeperThan(indent.columns)) return;
-    if (!atEnd() && line().indent == indent) {
-      report(syntaxError(firstSpan(), "expected `def` or `class` after a decorator"));
-    } else {
-      diagnostics_.push_back(
-          syntaxError(decorators.back()->span, "expected `def` or `class` after this decorator"));
-    }
+    const ast::Exprs all = builder_.keep(decorators);
+    if (continues(indent, TokenType::Def)) return body.push_back(readFunction(all));
+    if (continues(indent, TokenType::Class)) return body.push_back(readClass(all));
+    reportMissing(decorators.back()->span, "expected `def` or `class` after this decorator");
   }
 
   // A definition with a broken header is left out, since nothing about it can be trusted.
   const ast::Stmt* readFunction(ast::Exprs decorators) {
     auto* node = builder_.make<ast::FunctionDef>(firstSpan(), decorators);
-    const Lexeme name = line().tokens[isAsync() ? 2 : 1];
+    const Lexeme name = afterKeyword();
     node->code.isAsync = isAsync();
     node->code.body = readClause([&](const Header& header) {
       const Rule::FunctionHeaderContext& rule = *header.function;
@@ -427,7 +303,7 @@ class BlockReader {
 
   const ast::Stmt* readClass(ast::Exprs decorators) {
     auto* node = builder_.make<ast::ClassDef>(firstSpan(), decorators);
-    const Lexeme name = line().tokens[isAsync() ? 2 : 1];
+    const Lexeme name = afterKeyword();
     const llvm::StringRef outerClass = builder_.className;
     node->body = readClause([&](const Header& rule) {
       node->typeParameters = builder_.typeParameters(rule.generics);
@@ -440,28 +316,17 @@ class BlockReader {
     return node->target ? finish(node) : invalidDefinition(name, from(node->span));
   }
 
-  const SourceFile& file_;
-  Diagnostics& diagnostics_;
-  Tokenizer tokenizer_;
-  LineStream stream_;
-  CuteParser parser_{&stream_};
   Builder builder_;
-
-  uint32_t readUpTo_ = 0;
-  bool isBroken_ = false;   // The current line has had its error.
-  bool wasBroken_ = false;  // So had the line before.
-  bool isNestingCertain_ = true;
-  int lastColumns_ = 0;  // The indentation of the line before.
-  size_t blockDepth_ = 0;
-  size_t statementDepth_ = 0;
+  size_t elifDepth_ = 0;
 };
 
 }  // namespace
 
-bool readModule(const SourceFile& file, ast::Module& module, Diagnostics& diagnostics) {
+std::vector<Span> readModule(const SourceFile& file, ast::Module& module,
+                             Diagnostics& diagnostics) {
   BlockReader reader(file, module, diagnostics);
   module.body = reader.readFile();
-  return reader.isNestingCertain();
+  return reader.takeSuspectLines();
 }
 
 }  // namespace cutec::syntax

@@ -5,8 +5,8 @@
 
 namespace cutec::syntax {
 
-// Fills `module` from `file`. Returns whether the indentation left no doubt about which block each
-// statement is in.
-bool readModule(const SourceFile& file, ast::Module& module, Diagnostics& diagnostics);
+// Fills `module` from `file`. Returns, in order, the lines that have an error or that an error may
+// have put in the wrong block.
+std::vector<Span> readModule(const SourceFile& file, ast::Module& module, Diagnostics& diagnostics);
 
 }  // namespace cutec::syntax

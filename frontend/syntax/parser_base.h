@@ -115,7 +115,7 @@ class ParserBase : public antlr4::Parser {
     _ctx = context;
   }
   void exitRule() {
-    _ctx->stop = _input->LT(-1);
+    if (_input->index() > 0) _ctx->stop = _input->LT(-1);
     _ctx = static_cast<antlr4::ParserRuleContext*>(_ctx->parent);
     --depth_;
   }

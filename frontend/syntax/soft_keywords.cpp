@@ -36,11 +36,10 @@ void markSoftKeywords(std::vector<Lexeme>& tokens, llvm::StringRef text) {
   // No expression has two words in a row, and no simple statement ends with a colon.
   Lexeme& first = tokens[0];
   const TokenType second = tokens[1].type;
-  if (spells(first, "match")) {
-    if (isWord(second) || tokens[tokens.size() - 2].type == Colon) first.type = Match;
-  } else if (spells(first, "case")) {
-    // Lines directly in a `match` are always cases; the statement reader knows which those are.
-    if (isWord(second) || tokens[tokens.size() - 2].type == Colon) first.type = Case;
+  if (isWord(second) || tokens[tokens.size() - 2].type == Colon) {
+    if (spells(first, "match")) first.type = Match;
+    // A `case` with its body on the same line is known only by the `match` that it is in.
+    if (spells(first, "case")) first.type = Case;
   }
 
   const size_t with = first.type == Async ? 1 : 0;

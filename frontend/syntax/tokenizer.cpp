@@ -144,7 +144,7 @@ bool Tokenizer::readCode() {
       const Quoting quoting(spelling(token));
       if (inField() && quoting.quote == open_.back().quote) {
         report(syntaxError(span(open_.back().token), "`{` is never closed"));
-        open_.resize(open_.size() - 1);
+        open_.pop_back();
         offset_ = token.begin + quoting.prefix.size();
         return true;
       }
@@ -215,7 +215,7 @@ bool Tokenizer::continueAfterNewline() {
   const TokenType first = scan(Mode::Code).type;
   if (first == Newline || first == Comment || isCloser(first)) return true;
   restart_ = {lineStart, line_.tokens.size(), open_.back()};
-  return lineStart >= searchedUpTo_;
+  return llvm::none_of(open_, [&](const Opening& x) { return unmatched_.contains(x.token.begin); });
 }
 
 void Tokenizer::open(Opening opening) {
@@ -229,29 +229,37 @@ void Tokenizer::open(Opening opening) {
 bool Tokenizer::close(Lexeme closer) {
   if (open_.empty()) {
     report(syntaxError(span(closer), fmt::format("unmatched `{}`", spelling(closer))));
+  } else if (closer.type == closerOf(open_.back().token.type)) {
+    if (inField()) closer.type = FieldClose;
+    open_.pop_back();
   } else {
-    const Lexeme opener = open_.back().token;
-    if (closer.type != closerOf(opener.type)) {
-      if (restart_ && opener.begin < restart_->offset) return false;
-      Diagnostic error = syntaxError(span(closer), fmt::format("`{}` does not close `{}`",
-                                                               spelling(closer), spelling(opener)));
-      error.notes.push_back({span(opener), "opened here"});
-      report(std::move(error));
-    } else if (inField()) {
-      closer.type = FieldClose;
-    }
-    // A stray bracket leaves a field open, or the rest of the f-string would be misread.
-    if (!inField() || closer.type == FieldClose) open_.pop_back();
+    return closeMismatched(closer);
   }
   line_.tokens.push_back(closer);
   return true;
 }
 
+bool Tokenizer::closeMismatched(Lexeme closer) {
+  const Lexeme opener = open_.back().token;
+  if (restart_ && opener.begin < restart_->offset) return false;
+  unmatched_.insert(opener.begin);
+  Diagnostic error = syntaxError(
+      span(closer), fmt::format("`{}` does not close `{}`", spelling(closer), spelling(opener)));
+  error.notes.push_back({span(opener), "opened here"});
+  report(std::move(error));
+  // If it fits the next opening out, a closer was forgotten. Otherwise it is one too many.
+  if (inField() || open_.size() == 1 || closer.type != closerOf(open_.end()[-2].token.type)) {
+    return true;
+  }
+  open_.pop_back();
+  return close(closer);
+}
+
 void Tokenizer::abandonOpenings() {
   const Opening culprit = restart_ ? restart_->innermost : open_.back();
+  for (const Opening& opening : open_) unmatched_.insert(opening.token.begin);
   open_.clear();
   if (restart_) {
-    searchedUpTo_ = std::max(searchedUpTo_, offset_);
     offset_ = restart_->offset;
     line_.tokens.resize(restart_->tokenCount);
     if (line_.error && line_.error->span.begin >= offset_) line_.error.reset();

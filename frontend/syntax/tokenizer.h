@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/ADT/DenseSet.h>
+
 #include "frontend/syntax/token.h"
 
 namespace cutec::syntax {
@@ -40,6 +42,7 @@ class Tokenizer {
   bool readFormatText();
   bool continueAfterNewline();
   bool close(Lexeme closer);
+  bool closeMismatched(Lexeme closer);
   void abandonOpenings();
 
   void open(Opening opening);
@@ -63,9 +66,9 @@ class Tokenizer {
   LogicalLine line_;
   std::vector<Opening> open_;
   std::optional<Restart> restart_;
-  // A failed search for a closing bracket got this far. No text is searched twice, so time stays
-  // linear.
-  uint32_t searchedUpTo_ = 0;
+  // Where the openings are that a search found no match for. None is searched for again, so time
+  // stays linear.
+  llvm::DenseSet<uint32_t> unmatched_;
 };
 
 // Gives `match`, `case`, `type` and the `(` after `with` their own types where they are syntax.
