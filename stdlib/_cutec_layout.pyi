@@ -4,9 +4,8 @@ An integer is an `int`, which stays static, or a typed scalar, which stays dynam
 for a tuple. Every public function also takes `loc` and `ip`, and ignores them. A call that breaks a
 precondition raises ValueError.
 
-A tensor is any object with `layout`, `_with_layout(layout)` and `_view(layout, offset)`. If it has
-a true `_narrow`, its offsets are narrow (see `offset`). Queries of a shape also take an object that
-has only `shape`, and `size` takes one that has only `size`.
+A tensor is any object with `layout`, `_with_layout(layout)`, `_view(layout, offset)` and slicing.
+Queries of a shape also take an object that has only `shape`, and `size` one that has only `size`.
 """
 
 from collections.abc import Sequence
@@ -84,7 +83,7 @@ def make_swizzle(b: int, m: int, s: int) -> Swizzle: ...
 
 def shape(input: Any, *, mode: Mode = None) -> Tree: ...
 def size(a: Any, mode: Mode = None) -> Int: ...
-def cosize(a: Any, mode: Mode = None) -> Tree:
+def cosize(a: Any, mode: Mode = None) -> Int:
     """One more than the greatest offset."""
 
 def rank(a: Any, mode: Mode = None) -> int: ...
@@ -137,10 +136,10 @@ def colex_less(lhs: Tree, rhs: Tree) -> Any: ...
 def crd2idx(coord: Tree, layout: Any) -> Tree: ...
 def idx2crd(idx: Tree, shape: Tree) -> Tree: ...
 def increment_coord(coord: Tree, shape: Tree) -> Tree:
-    """The next coordinate in column-major order. The last is followed by the first."""
+    """The next coordinate in column-major order. The last mode has no bound."""
 
 # Offsets. A dynamic one is 64-bit unless it is known to fit 32 bits. With `narrow`, for shared and
-# register memory, the caller vouches that it fits.
+# register memory, it keeps its operands' type, and the caller vouches that it fits.
 
 def offset(layout: AnyLayout, coord: Tree, narrow: bool = False) -> Tree: ...
 def offsets(layout: AnyLayout, narrow: bool = False) -> tuple[Tree, ...]:

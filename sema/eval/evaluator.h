@@ -14,6 +14,7 @@
 
 namespace cutec::sema {
 
+class Layouts;
 struct Session;
 
 struct Evaluator {
@@ -45,6 +46,8 @@ struct Evaluator {
   Table* builtins = nullptr;
   // Frames, modules, regions and results; private to eval/ and primitives/.
   Session& session;
+  // Made with the module `_cutec_layout`; private to layout/.
+  std::shared_ptr<Layouts> layouts;
 
   int64_t stepsUntilCheck = 0;
   const void* stackLimit = nullptr;

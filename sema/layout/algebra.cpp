@@ -83,8 +83,8 @@ class Composer {
   Int stepsWithin(Int extent, Int count, Int step, Int& reached) {
     const Int room = cx_.ceilDiv(extent, cx_.nonZero(step));
     const Int taken = room.is(1) ? room : cx_.min(room, count);
-    const Int repeats = ragged_ == Ragged::Overhang ? cx_.less(step, extent)
-                                                    : cx_.divides(step, extent);
+    const Int repeats =
+        ragged_ == Ragged::Overhang ? cx_.less(step, extent) : cx_.divides(step, extent);
     const Int skips = cx_.divides(extent, step);
     const Int isRegular = cx_.either(repeats, skips);
     cx_.require(cx_.either(isRegular, cx_.atMost(count, room)),
@@ -113,9 +113,8 @@ class Composer {
 Tree composePlain(Context& cx, Tree lhs, Tree rhs, Ragged ragged) {
   if (rhs.is(Kind::None)) return lhs;
   if (rhs.isTuple()) {
-    const Tree all = mapByMode(cx, lhs, rhs, [&](Tree mode, Tree part) {
-      return composePlain(cx, mode, part, ragged);
-    });
+    const Tree all = mapByMode(
+        cx, lhs, rhs, [&](Tree mode, Tree part) { return composePlain(cx, mode, part, ragged); });
     return concatenate(cx, Trees(modesOf(cx, all)).take_front(rhs.rank()));
   }
   if (rhs.is(Kind::Integer)) rhs = makeLayout(cx, rhs, cx.integer(1));
@@ -183,9 +182,10 @@ void upcast(Context& cx, Modes& modes, int64_t factor) {
       continue;
     }
     const Int isUnused = cx.atMost(mode.extent, 1);
-    cx.require(cx.either(isUnused, cx.divides(factor, mode.stride)),
-               "the stride {} is not a whole number of the new elements, which are {} times as wide",
-               {mode.stride, factor});
+    cx.require(
+        cx.either(isUnused, cx.divides(factor, mode.stride)),
+        "the stride {} is not a whole number of the new elements, which are {} times as wide",
+        {mode.stride, factor});
     mode.stride = cx.floorDiv(mode.stride, factor);
   }
 }

@@ -133,9 +133,7 @@ Int Arithmetic::max(Int a, Int b) {
   return a.isStatic() && b.isStatic() ? std::max(a.number, b.number) : emit(Opcode::Max, a, b);
 }
 
-Int Arithmetic::abs(Int a) {
-  return a.facts().min >= 0 ? a : max(a, subtract(0, a, Width::Wide));
-}
+Int Arithmetic::abs(Int a) { return a.facts().min >= 0 ? a : max(a, subtract(0, a, Width::Wide)); }
 
 Int Arithmetic::xorShifted(Int a, int64_t mask, int64_t shift) {
   const auto shifted = [&](int64_t bits) { return shift < 0 ? bits << -shift : bits >> shift; };
@@ -222,7 +220,7 @@ void Arithmetic::require(Int condition, llvm::StringRef reason, llvm::ArrayRef<I
   }
   std::string message = substitute(reason, parts);
   if (fails) throw Error{std::move(message)};
-  builder_.add(Opcode::Check, operands, {}, "invalid layout: " + message);
+  (void)builder_.add(Opcode::Check, operands, {}, "invalid layout: " + message);
 }
 
 std::string substitute(llvm::StringRef format, llvm::ArrayRef<std::string> parts) {

@@ -27,7 +27,9 @@ struct Swizzle {
         shift(tree[2].integer().number) {}
 
   // The bits that it reads.
-  int64_t mask() const { return ((int64_t{1} << bits) - 1) << (base + std::max<int64_t>(shift, 0)); }
+  int64_t mask() const {
+    return ((int64_t{1} << bits) - 1) << (base + std::max<int64_t>(shift, 0));
+  }
   // The length of the aligned runs that it keeps together; 0 if it changes nothing.
   int64_t run() const { return bits == 0 ? 0 : int64_t{1} << base; }
   // Adding a multiple of this commutes with it.

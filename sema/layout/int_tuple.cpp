@@ -117,7 +117,8 @@ Int indexOf(Context& cx, Tree coord, Tree shape) {
 
 Tree coordOf(Context& cx, Tree index, Tree shape) {
   if (index.isTuple())
-    return zipModes(cx, index, shape, [&](Tree part, Tree mode) { return coordOf(cx, part, mode); });
+    return zipModes(cx, index, shape,
+                    [&](Tree part, Tree mode) { return coordOf(cx, part, mode); });
   Int rest = cx.toInt(index);
   size_t remaining = leavesOf(shape).size();
   return mapLeaves(cx, shape, [&](Tree leaf) {

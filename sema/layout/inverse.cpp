@@ -99,7 +99,10 @@ Tree leftInverse(Context& cx, Tree layout) {
       if (mode.stride.is(0)) continue;
       cx.require(cx.divides(covered, mode.stride),
                  "the stride {} is not a multiple of the stride {}", {mode.stride, covered});
-      inverse.push_back({cx.floorDiv(mode.stride, covered), open.stride});
+      const Int room = cx.floorDiv(mode.stride, covered);
+      cx.require(cx.atMost(open.extent, room), "the modes of strides {} and {} overlap",
+                 {covered, mode.stride});
+      inverse.push_back({room, open.stride});
       covered = mode.stride;
       open = mode.inverse();
     }

@@ -7,7 +7,7 @@ namespace cutec::layout {
 
 // The largest layout with layout(result(i)) = i that the static strides show.
 Tree rightInverse(Context& cx, Tree layout);
-// result(layout(i)) = i, or if the layout repeats offsets, an index with the same offset.
+// result(layout(i)) = i, or with zero strides, the first index that has the same offset.
 Tree leftInverse(Context& cx, Tree layout);
 // The indices that map to offset 0 through zero strides.
 Tree nullspace(Context& cx, Tree layout);

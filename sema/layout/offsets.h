@@ -22,8 +22,8 @@ View sliceAt(Context& cx, Tree layout, Tree coord, Width width = Width::Wide);
 
 // One more than the span of the offsets. For bases, the product of that along each axis.
 Int cosize(Context& cx, Tree layout);
-// The coordinate that a compact layout maps to `offset`: nested as the shape is, or with one integer
-// for each mode.
+// The coordinate that a compact layout maps to `offset`: nested as the shape is, or with one
+// integer for each mode.
 Tree hierCoordAt(Context& cx, Tree layout, Int offset);
 Tree flatCoordAt(Context& cx, Tree layout, Int offset);
 

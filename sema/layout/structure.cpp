@@ -143,7 +143,9 @@ Tree groupModes(Context& cx, Tree tree, int64_t begin, int64_t end) {
   return restructure(cx, tree, [&](Tree part) {
     const Trees modes = part.modes();
     const auto rank = static_cast<int64_t>(modes.size());
-    const auto clamp = [&](int64_t at) { return std::clamp<int64_t>(at < 0 ? at + rank : at, 0, rank); };
+    const auto clamp = [&](int64_t at) {
+      return std::clamp<int64_t>(at < 0 ? at + rank : at, 0, rank);
+    };
     const int64_t first = clamp(begin), last = clamp(end);
     if (first >= last) cx.fail("the group would hold no mode of {}", {part});
     TreeVector result(modes.take_front(first));

@@ -5,6 +5,7 @@
 #include "sema/layout/algebra.h"
 #include "sema/layout/construct.h"
 #include "sema/layout/int_tuple.h"
+#include "sema/layout/inverse.h"
 #include "sema/layout/offsets.h"
 #include "sema/layout/structure.h"
 
@@ -16,7 +17,12 @@ using Operation = Tree (*)(Context&, Tree, Tree);
 
 Tree divideWhole(Context& cx, Tree layout, Tree tile) {
   const Tree rest = complement(cx, tile, coalesce(cx, layout).shape(), /*mustFill=*/true);
-  return composition(cx, layout, concatenate(cx, {tile, rest}), Ragged::Overhang);
+  // Overhanging tiles still cover every element only if each is one run of indices.
+  const Int run = product(cx, rightInverse(cx, tile).shape());
+  if (run != product(cx, filter(cx, tile).shape()))
+    return composition(cx, layout, concatenate(cx, {tile, rest}));
+  const Tree within = composition(cx, layout, tile);
+  return concatenate(cx, {within, composition(cx, layout, rest, Ragged::Overhang)});
 }
 
 Tree repeatWhole(Context& cx, Tree block, Tree tiler) {

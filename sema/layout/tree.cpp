@@ -40,7 +40,8 @@ Tree Context::intern(Node probe) {
 
 Tree Context::integer(Int value) {
   const auto make = [&] {
-    const uint64_t hash = value.isStatic() ? mix(0, value.number) : mix(~0ULL << 40, value.value->id);
+    const uint64_t hash =
+        value.isStatic() ? mix(0, value.number) : mix(~0ULL << 40, value.value->id);
     return intern({.kind = Kind::Integer, .hash = hash, .integer = value});
   };
   if (!value.isStatic() || static_cast<uint64_t>(value.number) >= smallIntegers_.size())
