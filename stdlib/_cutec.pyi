@@ -17,6 +17,9 @@ class Address: ...
 def unknown(name: str) -> Any:
     """A value that is not available at compile time, as if from a missing module."""
 
+def is_unknown(value: Any) -> bool:
+    """Whether the value itself is unknown. Any other test of such a value is unknown too."""
+
 def untracked[T](container: T) -> T:
     """Exempts a cache from the journal: regions may resize it, and nothing undoes that."""
 
