@@ -6,8 +6,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <vector>
+
+#include "runtime/sim/report.h"
 
 namespace cutec::sim {
 
@@ -22,40 +22,6 @@ struct Options {
   bool printReports = true;
 };
 
-// Lines and columns count from 1. The line is 0 if the PTX names none.
-struct SourcePlace {
-  std::string path;
-  uint32_t line = 0;
-  uint32_t column = 0;
-};
-
-struct Dim3 {
-  uint32_t x = 0;
-  uint32_t y = 0;
-  uint32_t z = 0;
-};
-
-struct ThreadId {
-  Dim3 block;
-  Dim3 thread;
-};
-
-struct Note {
-  SourcePlace place;
-  std::string message;
-};
-
-// Why a launch stopped.
-struct Report {
-  std::string code;
-  // It names the block and the thread too.
-  std::string message;
-  // For a `launch-limit`, this is the kernel's first line.
-  SourcePlace place;
-  std::optional<ThreadId> thread;
-  std::vector<Note> notes;
-};
-
 // Applies to every later call through the table.
 void configure(const Options& options);
 
@@ -65,7 +31,7 @@ const Driver& driver();
 // The report of the calling thread's last failed launch, once.
 std::optional<Report> takeReport();
 
-// The report in the compiler's diagnostic format, with excerpts from the files that can be read.
-std::string render(const Report& report);
+// How many instructions the threads of every launch so far have run.
+uint64_t executedInstructions();
 
 }  // namespace cutec::sim

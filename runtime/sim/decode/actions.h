@@ -1,0 +1,119 @@
+// Makes an instruction's Action from a lambda.
+#pragma once
+
+#include <type_traits>
+
+#include "runtime/sim/machine/warp.h"
+
+namespace cutec::sim {
+
+using Operands = std::vector<Operand>;
+
+// From `void(Warp&, Mask)`.
+template <class Function>
+std::unique_ptr<Action> makeAction(Function function) {
+  struct Lambda final : Action {
+    explicit Lambda(Function&& function) : function(std::move(function)) {}
+    void run(Warp& warp, Mask lanes) const override { function(warp, lanes); }
+    Function function;
+  };
+  return std::unique_ptr<Action>(new Lambda(std::move(function)));
+}
+
+// Which bits of a result an undefined bit of a source spoils.
+enum class Spread : uint8_t {
+  Whole,
+  Upward,   // Those at or above it, as in a sum.
+  Bitwise,  // Those that change with it. Each result bit must depend on one bit of each source.
+};
+
+// An instruction that makes one register from up to four, in each lane alone.
+class Formula : public Action {
+ public:
+  static constexpr unsigned mostSources = 4;
+
+  void run(Warp& warp, Mask lanes) const final;
+  void connect(Operand result, const Operands& sources, Spread spread, Rounding rounding);
+
+ protected:
+  // In every lane, so it must not trap on any operands.
+  virtual void evaluate(Lanes& result, const Lanes* const* sources) const = 0;
+
+ private:
+  void runWithUndefined(Warp& warp, Mask lanes, const Lanes& values) const;
+  Lanes probe(const Warp& warp, Mask lanes, const Lanes& values) const;
+
+  Operand result_;
+  Operand sources_[mostSources];
+  unsigned sourceCount_ = 0;
+  Spread spread_ = Spread::Whole;
+  Rounding rounding_ = Rounding::Nearest;
+};
+
+// From a function of one `uint64_t` for each source. The host's floating-point arithmetic in it
+// rounds as `rounding` says.
+template <class Function>
+std::unique_ptr<Action> makeFormula(Operand result, const Operands& sources, Spread spread,
+                                    Function function, Rounding rounding = Rounding::Nearest) {
+  struct Lambda final : Formula {
+    explicit Lambda(Function function) : function(function) {}
+    void evaluate(Lanes& __restrict out, const Lanes* const* in) const override {
+      using U = uint64_t;
+      const Function f = function;
+      const Lanes &a = *in[0], &b = *in[1], &c = *in[2], &d = *in[3];
+      for (unsigned lane = 0; lane < warpSize; ++lane) {
+        if constexpr (std::is_invocable_v<Function, U>) {
+          out[lane] = f(a[lane]);
+        } else if constexpr (std::is_invocable_v<Function, U, U>) {
+          out[lane] = f(a[lane], b[lane]);
+        } else if constexpr (std::is_invocable_v<Function, U, U, U>) {
+          out[lane] = f(a[lane], b[lane], c[lane]);
+        } else {
+          out[lane] = f(a[lane], b[lane], c[lane], d[lane]);
+        }
+      }
+    }
+    Function function;
+  };
+  auto* formula = new Lambda(function);
+  formula->connect(result, sources, spread, rounding);
+  return std::unique_ptr<Action>(formula);
+}
+
+// Lanes that have met at a collective. Each has the operands of the instruction that it is at.
+struct Meeting {
+  Warp& warp;
+  const Mask lanes;
+
+  Operand sourceOperand(unsigned index, unsigned lane) const {
+    return warp.collectiveOf(lane).sources[index];
+  }
+  uint64_t source(unsigned index, unsigned lane) const {
+    return warp.value(sourceOperand(index, lane), lane);
+  }
+  // The lanes in which the source is not wholly defined. If there are any, it sets `origin`.
+  Mask undefined(unsigned index, uint32_t& origin) const;
+  // The source, which must be defined and the same in every lane.
+  uint64_t uniform(unsigned index, std::string_view use) const;
+
+  // A result may be a source's register, so read every source first.
+  void set(unsigned index, unsigned lane, uint64_t value, uint64_t undefinedBits = 0,
+           uint32_t origin = Warp::noOrigin) const {
+    const Operand result = warp.collectiveOf(lane).results[index];
+    warp.define(result, laneBit(lane))[lane] = value;
+    if (undefinedBits) warp.undefine(result, lane, undefinedBits, origin);
+  }
+};
+
+// From `void(const Meeting&)`.
+template <class Function>
+std::unique_ptr<Collective> makeCollective(Function function) {
+  struct Lambda final : Collective {
+    explicit Lambda(Function&& function) : function(std::move(function)) {}
+    void complete(Warp& warp, Mask group) const override { function(Meeting{warp, group}); }
+    Function function;
+  };
+  return std::unique_ptr<Collective>(new Lambda(std::move(function)));
+}
+
+}  // namespace cutec::sim

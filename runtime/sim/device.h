@@ -1,0 +1,45 @@
+// The one simulated device of a process.
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "runtime/sim/decode/program.h"
+#include "runtime/sim/device_limits.h"
+#include "runtime/sim/simulator.h"
+
+namespace cutec::sim {
+
+struct Device {
+  struct Library {
+    Library(std::string source, GlobalMemory& memory) : program(std::move(source), memory) {}
+    Program program;
+    // A CUkernel points to one of these entries.
+    std::map<const Kernel*, KernelAllowances> kernels;
+  };
+
+  // Calls `function(device)`. Calls from different threads take turns, launches too.
+  template <class Function>
+  static auto with(Function function) {
+    Device& device = instance();
+    const std::lock_guard lock(device.mutex_);
+    return function(device);
+  }
+
+  DeviceLimits limits() const;
+
+  Options options;
+  GlobalMemory memory;
+  std::list<Library> libraries;
+  uint64_t launches = 0;
+  uint64_t executedInstructions = 0;
+
+ private:
+  static Device& instance();
+
+  std::mutex mutex_;
+};
+
+inline CUresult validIf(bool valid) { return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }
+
+}  // namespace cutec::sim

@@ -1,0 +1,34 @@
+// What each GPU can hold, and the launches that it refuses.
+#pragma once
+
+#include <cuda.h>
+
+#include "runtime/sim/machine/launch.h"
+
+namespace cutec::sim {
+
+struct DeviceLimits {
+  unsigned sm;
+  unsigned multiprocessors;
+  unsigned threadsPerMultiprocessor;
+  unsigned blocksPerMultiprocessor;
+  unsigned sharedBytesPerBlock;
+
+  // Those of the newest known device that is not newer.
+  static DeviceLimits of(unsigned sm);
+
+  std::optional<int> attribute(CUdevice_attribute attribute) const;
+  uint64_t residentClusters(const Launch& launch) const;
+};
+
+// What `cuKernelSetAttribute` has allowed.
+struct KernelAllowances {
+  std::optional<uint32_t> dynamicSharedBytes;
+  bool largeClusters = false;
+};
+
+// Why the device refuses the launch; empty if it does not.
+std::string launchProblem(const Launch& launch, bool cooperative, const DeviceLimits& limits,
+                          const KernelAllowances& allowances);
+
+}  // namespace cutec::sim

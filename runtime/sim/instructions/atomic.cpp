@@ -1,0 +1,131 @@
+// `atom` and `red`. A kernel that has them for global memory runs on one core, so they need no
+// lock.
+#include "runtime/sim/instructions/float.h"
+#include "runtime/sim/instructions/load_store.h"
+
+namespace cutec::sim {
+namespace {
+
+enum Operation : uint8_t { And, Or, Xor, Add, Inc, Dec, Min, Max, Exchange, CompareAndSwap };
+
+U64 combineFloats(Operation operation, const FloatFormat& format, Space space, U64 old,
+                  U64 operand) {
+  if (operation != Add) return floatExtreme(format, old, operand, operation == Max, false);
+  if (&format == &f64Format) return withF64NaN(asDouble(old) + asDouble(operand), old, operand);
+  auto flush = [&](U64 bits) {
+    return &format == &f32Format && space == Space::Global ? format.flush(bits) : bits;
+  };
+  return flush(
+      encodeFloat(format, decodeFloat(format, flush(old)) + decodeFloat(format, flush(operand))));
+}
+
+U64 combine(Operation operation, Type type, Space space, U64 old, U64 operand) {
+  if (type.isFloat() && operation < Exchange) {
+    U64 result = 0;
+    for (unsigned shift = 0; shift < type.width(); shift += type.bits)
+      result |= (combineFloats(operation, *type.format, space, old >> shift, operand >> shift) &
+                 lowBits(type.bits))
+                << shift;
+    return result;
+  }
+  switch (operation) {
+    case And: return old & operand;
+    case Or: return old | operand;
+    case Xor: return old ^ operand;
+    case Add: return old + operand;
+    case Inc: return old >= operand ? 0 : old + 1;
+    case Dec: return old == 0 || old > operand ? operand : old - 1;
+    case Min: return type.less(operand, old) ? operand : old;
+    case Max: return type.less(old, operand) ? operand : old;
+    default: return operand;
+  }
+}
+
+struct Atomic {
+  Operation operation;
+  Type type;
+  unsigned size;  // Of each register's part of the memory.
+  Ordering ordering;
+  Address address;
+  Request request;
+  Operands results;
+  Operands expected;
+  Operands operands;
+
+  void operator()(Warp& warp, Mask lanes) const {
+    constexpr size_t mostParts = 8;
+    Lanes old[mostParts];
+    Lanes undefined[mostParts];
+    const uint64_t changes = warp.cluster.changes;
+    uint64_t sight = 0;
+    for (unsigned lane : LanesOf(lanes)) {
+      const Place place = locate(warp, lane, address, request);
+      if (place.block)
+        checkRace(warp, place, request.size, accessBy(warp, lane, Access::AtomicWrite));
+      bool matches = true;
+      for (size_t i = 0; i < operands.size(); ++i) {
+        old[i][lane] = place.load(i * size, size);
+        undefined[i][lane] = place.undefinedBits(i * size, size);
+        sight = mixHash(mixHash(sight, effectiveAddress(warp, address, lane)), old[i][lane]);
+        if (expected.empty()) continue;
+        warp.requireDefined(expected[i], laneBit(lane), "a compare-and-swap");
+        matches &= old[i][lane] == warp.value(expected[i], lane);
+      }
+      for (size_t i = 0; matches && i < operands.size(); ++i) update(warp, lane, place, i);
+    }
+    synchronizeThrough(warp, lanes, address, request, ordering, true);
+
+    for (size_t i = 0; i < results.size(); ++i) {
+      warp.write(results[i], lanes, old[i]);
+      for (unsigned lane : LanesOf(lanes))
+        warp.undefine(results[i], lane, undefined[i][lane], warp.pcOf(lane));
+    }
+    if (warp.cluster.changes == changes && !results.empty()) warp.polled(lanes, sight);
+  }
+
+  void update(Warp& warp, unsigned lane, const Place& place, size_t part) const {
+    const Operand operand = operands[part];
+    const U64 old = place.load(part * size, size);
+    const bool unwritten = operation != Exchange && place.undefinedBits(part * size, size);
+    if (place.space == Space::Global) {
+      warp.requireDefined(operand, laneBit(lane), globalStoreUse);
+      if (unwritten) warp.failUndefined(lane, warp.pcOf(lane), globalStoreUse);
+    }
+    const U64 value =
+        combine(operation, type, place.space, old, warp.value(operand, lane)) & lowBits(8 * size);
+    place.store(part * size, size, value,
+                unwritten || warp.undefinedBits(operand, lane) ? ~U64{0} : 0);
+    warp.cluster.changes += value != old;
+  }
+};
+
+void decodeAtomic(Decoder& d) {
+  Atomic atomic{
+      .operation = static_cast<Operation>(
+          d.requireOneOf({"and", "or", "xor", "add", "inc", "dec", "min", "max", "exch", "cas"})),
+      .type = d.type(),
+      .ordering = takeOrdering(d),
+  };
+  atomic.size = std::min(atomic.type.bytes(), 8U);
+  d.take("noftz");
+  ignoreCacheHints(d);
+  size_t next = 0;
+  if (d.opcode() == "atom") atomic.results = d.results(next++);
+  atomic.address = d.address(next++, d.space());
+  if (atomic.operation == CompareAndSwap) atomic.expected = d.sources(next++, atomic.type);
+  atomic.operands = d.sources(next, atomic.type);
+
+  const uint32_t bytes = atomic.type.bytes() * d.vectorLength();
+  atomic.request = {bytes, bytes, true};
+  for (const Operands* registers : {&atomic.results, &atomic.expected, &atomic.operands})
+    if (!registers->empty() && registers->size() * atomic.size != bytes)
+      d.unsupported("its registers do not match its type");
+  noteAtomicAccess(d, atomic.address.space);
+  d.run(std::move(atomic));
+}
+
+}  // namespace
+
+void addAtomicInstructions(InstructionSet& set) { set.add({"atom", "red"}, decodeAtomic); }
+
+}  // namespace cutec::sim

@@ -1,0 +1,149 @@
+// `ld` and `st`.
+#include "runtime/sim/instructions/load_store.h"
+
+#include <algorithm>
+
+namespace cutec::sim {
+namespace {
+
+constexpr size_t mostElements = 8;
+
+struct Transfer {
+  Address address;
+  Request request;
+  Ordering ordering;
+  Type type;  // Of each register, so of at most 64 bits.
+  Operands registers;
+};
+
+template <unsigned size>
+void load(const Transfer& transfer, Warp& warp, Mask lanes) {
+  const Address address = transfer.address;
+  const Request request = transfer.request;
+  const Type type = transfer.type;
+  const bool atomic = transfer.ordering.atomic;
+  const size_t count = transfer.registers.size();
+  warp.requireDefined(address.base, lanes, "an address");
+  if (atomic) synchronizeThrough(warp, lanes, address, request, transfer.ordering, true);
+
+  Lanes* results[mostElements];
+  for (size_t i = 0; i < count; ++i) results[i] = &warp.define(transfer.registers[i], lanes);
+
+  uint64_t sight = 0;
+  for (unsigned lane : LanesOf(lanes)) {
+    const uint64_t at = effectiveAddress(warp, address, lane);
+    const Place place = locate(warp, lane, address.space, at, request);
+    if (place.block)
+      checkRace(warp, place, request.size,
+                accessBy(warp, lane, atomic ? Access::AtomicRead : Access::Read));
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t value = place.load(i * size, size);
+      (*results[i])[lane] = type.isSigned() ? signExtend(value, 8 * size) : value;
+      if (const uint64_t undefined = place.undefinedBits(i * size, size))
+        warp.undefine(transfer.registers[i], lane, type.extend(undefined), warp.pcOf(lane));
+      if (atomic) sight = mixHash(mixHash(sight, at), value);
+    }
+  }
+  if (atomic) warp.polled(lanes, sight);
+}
+
+// Every lane reads the same bytes, which are always defined.
+void loadParameter(const Transfer& transfer, Warp& warp, Mask lanes) {
+  const Place place = locate(warp, firstLane(lanes), transfer.address, transfer.request);
+  const unsigned size = transfer.type.bytes();
+  for (size_t i = 0; i < transfer.registers.size(); ++i) {
+    Lanes values;
+    std::ranges::fill(values.values, transfer.type.extend(place.load(i * size, size)));
+    warp.write(transfer.registers[i], lanes, values);
+  }
+}
+
+template <unsigned size>
+void store(const Transfer& transfer, Warp& warp, Mask lanes) {
+  const Address address = transfer.address;
+  const Request request = transfer.request;
+  const bool atomic = transfer.ordering.atomic;
+  const size_t count = transfer.registers.size();
+  warp.requireDefined(address.base, lanes, "an address");
+
+  const Lanes* sources[mostElements];
+  Mask doubtful = 0;
+  for (size_t i = 0; i < count; ++i) {
+    sources[i] = &warp.values(transfer.registers[i]);
+    doubtful |= warp.doubtful(transfer.registers[i]);
+  }
+
+  for (unsigned lane : LanesOf(lanes)) {
+    const Place place =
+        locate(warp, lane, address.space, effectiveAddress(warp, address, lane), request);
+    bool sameValue = true;
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t value = (*sources[i])[lane] & lowBits(8 * size);
+      const uint64_t undefined = doubtful ? warp.undefinedBits(transfer.registers[i], lane) : 0;
+      if (undefined && place.space == Space::Global)
+        warp.failUndefined(lane, warp.origin(transfer.registers[i]), globalStoreUse);
+      if (undefined && place.space == Space::Local)
+        warp.spilledOrigin = warp.origin(transfer.registers[i]);
+      if (place.block)
+        sameValue &= !undefined && !place.undefinedBits(i * size, size) &&
+                     place.load(i * size, size) == value;
+      place.store(i * size, size, value, undefined);
+    }
+    if (place.block)
+      checkRace(warp, place, request.size,
+                accessBy(warp, lane, atomic ? Access::AtomicWrite : Access::Write), sameValue);
+  }
+  warp.cluster.changes += address.space != Space::Local;
+  if (atomic) synchronizeThrough(warp, lanes, address, request, transfer.ordering, false);
+}
+
+void decodeTransfer(Decoder& d) {
+  const bool writes = d.opcode() == "st";
+  Transfer transfer{.ordering = takeOrdering(d), .type = d.type()};
+  // A load that bypasses the caches is one that expects another thread's store.
+  transfer.ordering.atomic |= d.take("cv");
+  ignoreCacheHints(d);
+  d.ignore({"nc", "ca", "cg", "cs", "lu", "wb", "wt"});
+  transfer.address = d.address(writes ? 0 : 1, d.space());
+  transfer.registers = writes ? d.sources(1, transfer.type) : d.results();
+  if (transfer.ordering.atomic) noteAtomicAccess(d, transfer.address.space);
+
+  const uint32_t bytes = transfer.type.bytes() * d.vectorLength();
+  transfer.request = {bytes, bytes, writes};
+  if (!transfer.type.isSigned())
+    transfer.type = {Type::Bits, static_cast<uint8_t>(std::min(transfer.type.width(), 64U))};
+  if (transfer.registers.size() * transfer.type.bytes() != bytes ||
+      transfer.registers.size() > mostElements)
+    d.unsupported("its registers do not match its type");
+
+  using Run = void (*)(const Transfer&, Warp&, Mask);
+  constexpr Run loads[] = {load<1>, load<2>, load<4>, load<8>};
+  constexpr Run stores[] = {store<1>, store<2>, store<4>, store<8>};
+  const bool parameter = transfer.address.space == Space::Param && transfer.address.base.index < 0;
+  const int sizeIndex = std::countr_zero(transfer.type.bytes());
+  const Run run = writes ? stores[sizeIndex] : parameter ? loadParameter : loads[sizeIndex];
+  d.run([=](Warp& warp, Mask lanes) { run(transfer, warp, lanes); });
+}
+
+}  // namespace
+
+Ordering takeOrdering(Decoder& d) {
+  d.ignore({"weak", "mmio", "cta", "cluster", "gpu", "sys"});
+  // Volatile flags order more on a GPU than the manual promises, and kernels rely on that.
+  constexpr Ordering orderings[] = {
+      {}, {true}, {true, true}, {true, false, true}, {true, true, true}, {true, true, true}};
+  return orderings[d.takeOneOf({"relaxed", "acquire", "release", "acq_rel", "volatile"}) + 1];
+}
+
+void ignoreCacheHints(Decoder& d) {
+  if (d.take("L2::cache_hint")) d.ignoreOperandsFrom(d.operandCount() - 1);
+  d.ignore({"L1::", "L2::"});
+}
+
+void noteAtomicAccess(Decoder& d, Space space) {
+  if (space == Space::Global || space == Space::Generic) d.kernel().communicates = true;
+}
+
+void addLoadStoreInstructions(InstructionSet& set) { set.add({"ld", "ldu", "st"}, decodeTransfer); }
+
+}  // namespace cutec::sim

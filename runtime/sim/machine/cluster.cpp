@@ -1,0 +1,145 @@
+#include "runtime/sim/machine/cluster.h"
+
+#include <algorithm>
+
+#include "runtime/sim/text.h"
+
+namespace cutec::sim {
+namespace {
+
+// Threads of one block that wait at one instruction for one thing.
+struct Waiters {
+  uint32_t pc;
+  std::string reason;
+  ThreadId first;
+  unsigned threads = 0;
+  std::vector<unsigned> warps;
+};
+
+// "warp 1" or "warps 0-3, 6".
+std::string nameWarps(const std::vector<unsigned>& warps) {
+  std::string names = warps.size() == 1 ? "warp " : "warps ";
+  for (size_t first = 0, last = 0; first < warps.size(); first = ++last) {
+    while (last + 1 < warps.size() && warps[last + 1] == warps[last] + 1) ++last;
+    names += text(first ? ", " : "", warps[first]);
+    if (last != first) names += text("-", warps[last]);
+  }
+  return names;
+}
+
+}  // namespace
+
+Cluster::Cluster(const Launch& launch) : launch(launch) {
+  for (unsigned rank = 0; rank < launch.cluster.volume(); ++rank) {
+    Block& block = *blocks.emplace_back(std::make_unique<Block>(*this, rank));
+    for (unsigned warp = 0; uint64_t{warp} * warpSize < launch.block.volume(); ++warp)
+      warps.push_back(std::make_unique<Warp>(block, warp, warps.size()));
+  }
+}
+
+void Cluster::start(uint64_t newIndex) {
+  linearIndex = newIndex;
+  index = coordinates(linearIndex, launch.clusterGrid());
+  random_ = mixHash(launch.seed, linearIndex);
+  liveWarps = agentCount_ = warps.size();
+  states.clear();
+  output.clear();
+  deferred_.clear();
+
+  const Dim3 size = launch.cluster;
+  const size_t sharedBytes = launch.sharedBytes() ? reservedSharedBytes + launch.sharedBytes() : 0;
+  for (const auto& block : blocks) {
+    const Dim3 inner = coordinates(block->rank, size);
+    block->index = {index.x * size.x + inner.x, index.y * size.y + inner.y,
+                    index.z * size.z + inner.z};
+    block->liveWarps = lowBits(warps.size() / blocks.size());
+    block->exited.clear();
+    block->shared.assign(sharedBytes, 0);
+    block->sharedDefined.assign(sharedBytes, 0);
+    block->races.reset(sharedBytes);
+    block->states.clear();
+  }
+  order_.clear();
+  for (const auto& warp : warps) {
+    warp->start();
+    order_.push_back(warp.get());
+  }
+}
+
+bool Cluster::runRound() {
+  constexpr uint32_t longestTurn = 256;
+  constexpr uint32_t shortestTurn = 4;
+  awaited_.clear();
+  for (size_t i = order_.size(); launch.seed && i > 1; --i)
+    std::swap(order_[i - 1], order_[nextRandom(random_) % i]);
+  bool ran = false;
+  for (Warp* warp : order_)
+    ran |= warp->run(launch.seed ? shortestTurn << nextRandom(random_) % 7 : longestTurn);
+  return ran;
+}
+
+Cluster::Progress Cluster::run() {
+  constexpr unsigned roundsInTurn = 64;
+  const uint64_t changesAtStart = changes;
+  for (unsigned round = 0; round < roundsInTurn; ++round) {
+    const uint64_t changesBefore = changes;
+    const uint64_t spinsBefore = spins;
+    const bool ran = runRound();
+    if (liveWarps == 0) {
+      while (finishOneDeferred()) continue;
+      return Progress::Finished;
+    }
+    const bool stalled = changes == changesBefore && (!ran || spins != spinsBefore);
+    if (!stalled || finishOneDeferred()) continue;
+    if (changes != changesAtStart) return Progress::Running;
+    return ran ? Progress::Spinning : Progress::Blocked;
+  }
+  // A warp that is always busy must not keep the others waiting for ever.
+  if (!awaited_.empty()) finishOneDeferred();
+  return Progress::Running;
+}
+
+void Cluster::defer(const void* key, std::function<void()> finish) {
+  deferred_.push_back({key, std::move(finish)});
+}
+
+bool Cluster::finishOneDeferred() {
+  if (deferred_.empty()) return false;
+  auto chosen = std::ranges::find_first_of(deferred_, awaited_, {}, &Deferred::key);
+  if (chosen == deferred_.end()) chosen = deferred_.begin();
+  const std::function<void()> finish = std::move(chosen->finish);
+  deferred_.erase(chosen);
+  ++changes;
+  finish();
+  return true;
+}
+
+void Cluster::describeWaits(Report& report) const {
+  std::vector<Waiters> groups;
+  for (const auto& warp : warps) {
+    for (unsigned lane : LanesOf(warp->live())) {
+      const Waiters one{warp->pcOf(lane), warp->describeWait(lane), warp->threadId(lane)};
+      auto group = std::ranges::find_if(groups, [&](const Waiters& other) {
+        return other.pc == one.pc && other.reason == one.reason &&
+               other.first.block == one.first.block;
+      });
+      if (group == groups.end()) group = groups.insert(group, one);
+      ++group->threads;
+      if (group->warps.empty() || group->warps.back() != warp->index)
+        group->warps.push_back(warp->index);
+    }
+  }
+  for (const Waiters& group : groups) {
+    const SourcePlace place = launch.kernel.place(group.pc);
+    if (!report.thread) {
+      report.thread = group.first;
+      report.place = place;
+    }
+    report.notes.push_back(
+        {place, text(counted(group.threads, "thread"), " in ", nameWarps(group.warps), " of block ",
+                     group.first.block, group.threads == 1 ? " waits" : " wait",
+                     " here: ", group.reason)});
+  }
+}
+
+}  // namespace cutec::sim

@@ -1,0 +1,93 @@
+// A cluster of blocks, which one host thread runs. A launch with no clusters has one block in each.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "runtime/sim/machine/launch.h"
+#include "runtime/sim/machine/races.h"
+#include "runtime/sim/machine/warp.h"
+
+namespace cutec::sim {
+
+// As on a GPU, a shared address has its block's rank in the cluster above its offset.
+inline constexpr unsigned rankShift = 24;
+
+struct Block {
+  Block(Cluster& cluster, unsigned rank) : cluster(cluster), rank(rank) {}
+
+  Cluster& cluster;
+  const unsigned rank;
+  Dim3 index;
+  Mask liveWarps = 0;  // A bit for each warp that has not exited.
+  // All that its exited threads did.
+  Clock exited;
+  // Both start with the reserved bytes. The second has a set bit for each bit that has been
+  // written.
+  std::vector<uint8_t> shared;
+  std::vector<uint8_t> sharedDefined;
+  RaceDetector races;
+  States states;
+};
+
+// Steps a seeded sequence.
+inline uint64_t nextRandom(uint64_t& state) { return mixHash(mixHash(0, ++state), 0); }
+
+class Cluster {
+ public:
+  enum class Progress : uint8_t {
+    Finished,
+    Running,
+    Spinning,  // Its threads only poll what does not change.
+    Blocked,
+  };
+
+  explicit Cluster(const Launch& launch);
+  Cluster(const Cluster&) = delete;
+
+  // Begins the launch's cluster of that index, in the memory of the last one.
+  void start(uint64_t linearIndex);
+  // Runs for a bounded time.
+  Progress run();
+  // Where its warps wait, and for what.
+  void describeWaits(Report& report) const;
+
+  // Puts off an asynchronous operation until the threads can do nothing else. Those with one key
+  // finish in order.
+  void defer(const void* key, std::function<void()> finish);
+  // A thread is waiting for the operations with this key, so they finish before others.
+  void await(const void* key) { awaited_.push_back(key); }
+  // An agent for a new stream of asynchronous accesses.
+  Agent newAgent() { return agentCount_++; }
+
+  const Launch& launch;
+  uint64_t linearIndex = 0;
+  Dim3 index;
+  std::vector<std::unique_ptr<Block>> blocks;
+  std::vector<std::unique_ptr<Warp>> warps;
+  unsigned liveWarps = 0;
+  States states;
+  std::string output;
+
+  // Whatever may end another thread's wait adds to this.
+  uint64_t changes = 0;
+  uint64_t spins = 0;
+  uint64_t executed = 0;
+
+ private:
+  struct Deferred {
+    const void* key;
+    std::function<void()> finish;
+  };
+
+  bool runRound();
+  bool finishOneDeferred();
+
+  std::vector<Warp*> order_;
+  std::deque<Deferred> deferred_;
+  std::vector<const void*> awaited_;
+  Agent agentCount_ = 0;
+  uint64_t random_ = 0;
+};
+
+}  // namespace cutec::sim

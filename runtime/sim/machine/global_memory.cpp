@@ -1,0 +1,73 @@
+#include "runtime/sim/machine/global_memory.h"
+
+#include <cstring>
+
+namespace cutec::sim {
+
+uint64_t GlobalMemory::allocate(uint64_t size) {
+  if (size > 2 * margin) return 0;
+  Allocation allocation{size, makeLazyArray<uint8_t>(size), makeLazyArray<uint8_t>(size)};
+  if (!allocation.data || !allocation.defined) return 0;
+
+  // A window rests for long before it is used again, so that a stale pointer is caught.
+  constexpr size_t restingWindows = 1 << 16;
+  size_t index = allocations_.size();
+  if (freed_.size() > restingWindows) {
+    index = freed_.front();
+    freed_.pop_front();
+  } else {
+    allocations_.emplace_back();
+  }
+  allocations_[index] = std::move(allocation);
+  return ((firstWindow + index) << windowShift) + margin;
+}
+
+bool GlobalMemory::free(uint64_t address) {
+  const Allocation* allocation = find(address, 0);
+  if (!allocation || offsetOf(address) != 0) return false;
+  freed_.push_back(allocation - allocations_.data());
+  allocations_[freed_.back()] = {allocation->size};
+  return true;
+}
+
+uint8_t* GlobalMemory::define(uint64_t address, uint64_t size) {
+  const Allocation* found = find(address, size);
+  if (!found) return nullptr;
+  Allocation& allocation = allocations_[found - allocations_.data()];
+  if (size == allocation.size) allocation.defined.reset();
+  if (allocation.defined) std::memset(&allocation.defined[offsetOf(address)], 0xff, size);
+  return &allocation.data[offsetOf(address)];
+}
+
+bool GlobalMemory::write(uint64_t address, const void* source, uint64_t size) {
+  uint8_t* data = define(address, size);
+  if (data) std::memmove(data, source, size);
+  return data;
+}
+
+bool GlobalMemory::fill(uint64_t address, const void* pattern, uint64_t patternSize,
+                        uint64_t count) {
+  uint8_t* data = count <= 2 * margin ? define(address, patternSize * count) : nullptr;
+  for (uint64_t i = 0; data && i < count; ++i)
+    std::memcpy(data + i * patternSize, pattern, patternSize);
+  return data;
+}
+
+bool GlobalMemory::read(void* destination, uint64_t address, uint64_t size) const {
+  const Allocation* allocation = find(address, size);
+  if (allocation) std::memcpy(destination, &allocation->data[offsetOf(address)], size);
+  return allocation;
+}
+
+bool GlobalMemory::copy(uint64_t destination, uint64_t source, uint64_t size) {
+  const Allocation* from = find(source, size);
+  const Allocation* to = find(destination, size);
+  if (!from || !to) return false;
+  const uint8_t* data = &from->data[offsetOf(source)];
+  if (!from->defined || !to->defined) return write(destination, data, size);
+  std::memmove(&to->data[offsetOf(destination)], data, size);
+  std::memmove(&to->defined[offsetOf(destination)], &from->defined[offsetOf(source)], size);
+  return true;
+}
+
+}  // namespace cutec::sim

@@ -1,0 +1,208 @@
+// Schedules a launch's clusters. The result never depends on how many cores run them.
+#include "runtime/sim/machine/launch.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <numeric>
+#include <thread>
+
+#include "runtime/sim/machine/cluster.h"
+#include "runtime/sim/text.h"
+
+namespace cutec::sim {
+namespace {
+
+using Progress = Cluster::Progress;
+using Clusters = std::vector<std::unique_ptr<Cluster>>;
+
+// A loop that polls may give up by itself, so spinning is a deadlock only after this many polls.
+constexpr uint64_t patience = 1 << 20;
+
+// The cluster that starts at this position. A seed shuffles each wave that fits the device, so a
+// block can still wait for any block before it.
+uint64_t clusterAt(const Launch& launch, uint64_t position) {
+  if (launch.seed == 0) return position;
+  const uint64_t first = position - position % launch.residentClusters;
+  const uint64_t count = std::min(launch.residentClusters, launch.clusterGrid().volume() - first);
+  uint64_t random = mixHash(launch.seed, first);
+  uint64_t stride = nextRandom(random) % count;
+  while (std::gcd(stride, count) != 1) ++stride;
+  return first + ((position - first) * stride + nextRandom(random) % count) % count;
+}
+
+[[noreturn]] void failDeadlock(const Clusters& stuck, uint64_t unstarted) {
+  constexpr size_t clustersShown = 4;
+  Report report{"deadlock"};
+  for (size_t i = 0; i < std::min(stuck.size(), clustersShown); ++i)
+    stuck[i]->describeWaits(report);
+  report.message = text("no thread can go on; the first that waits is ", *report.thread);
+  const size_t clusterSize = stuck[0]->blocks.size();
+  if (stuck.size() > clustersShown)
+    report.notes.push_back(
+        {report.place, text("the same goes for ",
+                            counted((stuck.size() - clustersShown) * clusterSize, "more block"))});
+  if (unstarted)
+    report.notes.push_back({report.place, text(counted(unstarted * clusterSize, "block"),
+                                               " cannot start, because the device is full")});
+  throw report;
+}
+
+void print(std::string& output) {
+  std::fwrite(output.data(), 1, output.size(), stdout);
+  output.clear();
+}
+
+// Runs `work`, and returns the report that stopped it.
+std::optional<Report> attempt(const Launch& launch, auto work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (Report& report) {
+    return std::move(report);
+  } catch (const std::bad_alloc&) {
+    return Report{"launch-limit", "this machine has too little memory to simulate the launch",
+                  launch.kernel.module->place(launch.kernel.function->firstLoc)};
+  }
+}
+
+// Blocks that cannot see one another's progress run on every core, each to its end.
+class ParallelRun {
+ public:
+  explicit ParallelRun(const Launch& launch)
+      : launch_(launch), end_(launch.clusterGrid().volume()) {}
+
+  Outcome run() {
+    cpu_set_t cores;
+    const uint64_t coreCount =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    std::vector<std::jthread> helpers(std::min<uint64_t>(coreCount, end_) - 1);
+    for (std::jthread& helper : helpers) helper = std::jthread([this] { work(); });
+    work();
+    helpers.clear();
+    for (auto& [position, output] : outputs_)
+      if (position <= end_) print(output);
+    return std::move(outcome_);
+  }
+
+ private:
+  void work() {
+    Clusters only;
+    for (uint64_t position = next_++; position < end_; position = next_++) {
+      std::optional<Report> report = attempt(launch_, [&] { runCluster(only, position); });
+      if (!report && only[0]->output.empty()) continue;
+      const std::lock_guard lock(mutex_);
+      if (!only.empty()) outputs_[position] = std::move(only[0]->output);
+      if (report && position < end_) {
+        end_ = position;
+        outcome_.report = std::move(report);
+      }
+    }
+    const std::lock_guard lock(mutex_);
+    if (!only.empty()) outcome_.executedInstructions += only[0]->executed;
+  }
+
+  void runCluster(Clusters& only, uint64_t position) {
+    if (only.empty()) only.push_back(std::make_unique<Cluster>(launch_));
+    Cluster& cluster = *only[0];
+    cluster.start(clusterAt(launch_, position));
+    for (uint64_t spinsAtChange = cluster.spins; position < end_;) {
+      const Progress progress = cluster.run();
+      if (progress == Progress::Finished) return;
+      if (progress == Progress::Running) spinsAtChange = cluster.spins;
+      if (progress == Progress::Blocked || cluster.spins - spinsAtChange > patience)
+        failDeadlock(only, 0);
+    }
+  }
+
+  const Launch& launch_;
+  std::atomic<uint64_t> next_ = 0;
+  // The position of the earliest cluster that has failed: later ones are abandoned.
+  std::atomic<uint64_t> end_;
+  std::mutex mutex_;
+  std::map<uint64_t, std::string> outputs_;
+  Outcome outcome_;
+};
+
+// Blocks that can see one another take turns on one core. More start when those that run are stuck.
+class InterleavedRun {
+ public:
+  explicit InterleavedRun(const Launch& launch)
+      : launch_(launch), count_(launch.clusterGrid().volume()) {}
+
+  Outcome run() {
+    Outcome outcome{attempt(launch_, [&] { schedule(); })};
+    for (const Clusters* clusters : {&resident_, &spare_}) {
+      for (const auto& cluster : *clusters) {
+        print(cluster->output);
+        outcome.executedInstructions += cluster->executed;
+      }
+    }
+    return outcome;
+  }
+
+ private:
+  void schedule() {
+    constexpr uint64_t sweepsBetweenStarts = 64;
+    uint64_t idleSpins = 0;
+    for (uint64_t sweeps = 1; !resident_.empty() || admit(1); ++sweeps) {
+      uint64_t spins = 0;
+      if (sweep(spins)) {
+        idleSpins = 0;
+        // A thread that waits busily looks as if it were working.
+        if (sweeps % sweepsBetweenStarts == 0) admit(1);
+      } else if (!admit(resident_.size())) {
+        idleSpins += spins;
+        if (spins == 0 || idleSpins > patience) failDeadlock(resident_, count_ - started_);
+      }
+    }
+  }
+
+  // Gives each resident cluster a turn, and returns whether any made progress.
+  bool sweep(uint64_t& spins) {
+    bool moved = false;
+    for (auto at = resident_.begin(); at != resident_.end();) {
+      Cluster& cluster = **at;
+      const uint64_t spinsBefore = cluster.spins;
+      const Progress progress = cluster.run();
+      print(cluster.output);
+      spins += cluster.spins - spinsBefore;
+      moved |= progress == Progress::Finished || progress == Progress::Running;
+      if (progress == Progress::Finished) spare_.push_back(std::move(*at));
+      at = *at ? at + 1 : resident_.erase(at);
+    }
+    return moved;
+  }
+
+  bool admit(uint64_t wanted) {
+    wanted = std::min({wanted, count_ - started_, launch_.residentClusters - resident_.size()});
+    for (uint64_t i = 0; i < wanted; ++i) {
+      if (spare_.empty()) spare_.push_back(std::make_unique<Cluster>(launch_));
+      resident_.push_back(std::move(spare_.back()));
+      spare_.pop_back();
+      resident_.back()->start(clusterAt(launch_, started_++));
+    }
+    return wanted != 0;
+  }
+
+  const Launch& launch_;
+  const uint64_t count_;
+  uint64_t started_ = 0;
+  Clusters resident_;
+  Clusters spare_;
+};
+
+}  // namespace
+
+Outcome run(const Launch& launch) {
+  Outcome outcome =
+      launch.kernel.communicates ? InterleavedRun(launch).run() : ParallelRun(launch).run();
+  std::fflush(stdout);
+  return outcome;
+}
+
+}  // namespace cutec::sim

@@ -1,0 +1,367 @@
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "runtime/sim/ptx/syntax.h"
+#include "runtime/sim/text.h"
+
+namespace cutec::sim::ptx {
+namespace {
+
+bool isDigit(char c) { return c >= '0' && c <= '9'; }
+bool inWord(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '$' || c == '%' ||
+         c == '.';
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view source) : source_(source) { next(); }
+
+  Module parseModule() {
+    while (!token_.empty()) {
+      if (accept(".version") || accept(".address_size")) {
+        next();
+      } else if (accept(".target") || accept(".pragma")) {
+        do next();
+        while (accept(","));
+        accept(";");
+      } else if (accept(".file")) {
+        parseFile();
+      } else if (accept(".section")) {
+        while (!accept("}")) takeToken();
+      } else {
+        parseDefinition();
+      }
+    }
+    return std::move(module_);
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view expected) const {
+    const auto line = 1 + std::count(source_.data(), source_.data() + end_, '\n');
+    throw Report{"unsupported",
+                 text("the simulator cannot read line ", line, " of the PTX: expected ", expected,
+                      ", not `", token_, "`"),
+                 module_.place(loc_)};
+  }
+
+  void skipBlanks() {
+    while (end_ < source_.size()) {
+      const std::string_view rest = source_.substr(end_);
+      if (std::isspace(static_cast<unsigned char>(rest[0]))) {
+        ++end_;
+      } else if (rest.starts_with("//")) {
+        end_ += std::min(rest.find('\n'), rest.size());
+      } else if (rest.starts_with("/*")) {
+        end_ += std::min(rest.find("*/", 2), rest.size() - 2) + 2;
+      } else {
+        break;
+      }
+    }
+  }
+
+  void next() {
+    skipBlanks();
+    const std::string_view rest = source_.substr(end_);
+    auto at = [&](size_t index) { return index < rest.size() ? rest[index] : '\0'; };
+    size_t length = 1;
+    if (at(0) == '"') {
+      while (at(length) && at(length) != '"') length += at(length) == '\\' ? 2 : 1;
+      ++length;
+    } else if (inWord(at(0))) {
+      const bool decimal = isDigit(at(0)) && (at(0) != '0' || at(1) == '.');
+      // A directive ends at the next dot, as in `.reg.b32`; an opcode keeps its modifiers.
+      while (true) {
+        const char c = at(length);
+        const bool signsExponent =
+            (c == '-' || c == '+') && decimal && std::tolower(at(length - 1)) == 'e';
+        if (c == ':' && at(length + 1) == ':') {
+          length += 2;
+        } else if ((inWord(c) && !(c == '.' && at(0) == '.')) || signsExponent) {
+          ++length;
+        } else {
+          break;
+        }
+      }
+    }
+    token_ = rest.substr(0, length);
+    end_ += token_.size();
+  }
+
+  std::string_view takeToken() {
+    if (token_.empty()) fail("more text");
+    const std::string_view token = token_;
+    next();
+    return token;
+  }
+
+  bool accept(std::string_view token) {
+    if (token_ != token) return false;
+    next();
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) fail(text("`", token, "`"));
+  }
+
+  bool atDirective() const { return token_.starts_with('.'); }
+  bool atNumber() const { return !token_.empty() && isDigit(token_[0]); }
+  bool atName() const {
+    return !token_.empty() && inWord(token_[0]) && !atNumber() && !atDirective();
+  }
+
+  std::string_view parseName() {
+    if (!atName()) fail("a name");
+    return takeToken();
+  }
+
+  Operand parseNumber() {
+    std::string_view digits = token_;
+    const int prefix = digits.size() > 1 && digits[0] == '0' ? std::tolower(digits[1]) : 0;
+    Operand number{prefix == 'f'   ? Operand::Float32
+                   : prefix == 'd' ? Operand::Float64
+                                   : Operand::Integer};
+    const bool hex = prefix == 'x' || number.kind != Operand::Integer;
+    if (hex || prefix == 'b') digits.remove_prefix(2);
+    if (digits.ends_with('U')) digits.remove_suffix(1);
+
+    std::from_chars_result result;
+    if (!hex && digits.find_first_of(".eE") != digits.npos) {
+      double value = 0;
+      result = std::from_chars(digits.begin(), digits.end(), value);
+      number = {.kind = Operand::Float64, .value = bitsOf(value)};
+    } else {
+      const int base = hex ? 16 : prefix == 'b' ? 2 : prefix ? 8 : 10;
+      result = std::from_chars(digits.begin(), digits.end(), number.value, base);
+    }
+    if (result.ec != std::errc() || result.ptr != digits.end()) fail("a number");
+    next();
+    return number;
+  }
+
+  uint32_t parseCount() { return static_cast<uint32_t>(parseNumber().value); }
+
+  std::string parseString() {
+    if (token_.size() < 2 || token_[0] != '"') fail("a string");
+    const std::string_view quoted = takeToken();
+    std::string value;
+    for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+      if (quoted[i] != '\\') {
+        value += quoted[i];
+      } else if (isDigit(quoted[++i])) {
+        const std::string_view digits = quoted.substr(i, 3);
+        unsigned char byte = 0;
+        i += std::from_chars(digits.begin(), digits.end(), byte, 8).ptr - digits.begin() - 1;
+        value += static_cast<char>(byte);
+      } else {
+        const size_t escape = std::string_view("bfnrt").find(quoted[i]);
+        value += escape == quoted.npos ? quoted[i] : "\b\f\n\r\t"[escape];
+      }
+    }
+    return value;
+  }
+
+  void parseFile() {
+    std::string& path = module_.files[parseCount()];
+    path = parseString();
+    if (token_.starts_with('"')) {
+      const std::string name = parseString();
+      path = name.starts_with('/') || path.empty() ? name : path + "/" + name;
+    }
+    while (accept(",")) next();
+  }
+
+  void parseLoc() {
+    const Loc loc{parseCount(), parseCount(), parseCount()};
+    if (loc.line != 0) loc_ = loc;
+    if (firstLoc_.line == 0) firstLoc_ = loc;
+    while (accept(",")) {
+      if (accept("inlined_at")) {
+        for (int i = 0; i < 3; ++i) parseCount();
+      } else {
+        expect("function_name");
+        parseOperand();
+      }
+    }
+  }
+
+  std::vector<Operand> parseOperands(std::string_view closer) {
+    std::vector<Operand> operands;
+    if (accept(closer)) return operands;
+    do operands.push_back(parseOperand());
+    while (accept(","));
+    expect(closer);
+    return operands;
+  }
+
+  Operand parseTerm() {
+    if (accept("[")) return {.kind = Operand::Address, .items = parseOperands("]")};
+    if (accept("{")) return {.kind = Operand::Vector, .items = parseOperands("}")};
+    if (accept("(")) return {.kind = Operand::List, .items = parseOperands(")")};
+    if (accept("!")) return {.negated = true, .name = parseName()};
+    if (accept("WARP_SZ")) return {.kind = Operand::Integer, .value = 32};
+    if (accept("~")) return {.kind = Operand::Integer, .value = ~parseNumber().value};
+    if (accept("-")) {
+      Operand number = parseNumber();
+      const FloatFormat& format = number.kind == Operand::Float32 ? f32Format : f64Format;
+      number.value =
+          number.kind == Operand::Integer ? -number.value : number.value ^ format.signBit();
+      return number;
+    }
+    return atNumber() ? parseNumber() : Operand{.name = parseName()};
+  }
+
+  Operand parseOperand() {
+    Operand operand = parseTerm();
+    if (accept("|")) return {.kind = Operand::Pair, .items = {std::move(operand), parseTerm()}};
+    while (accept("+") || token_ == "-") {
+      const Operand addend = parseTerm();
+      if (addend.kind != Operand::Integer) fail("an integer offset before this");
+      operand.value += addend.value;
+    }
+    return operand;
+  }
+
+  // The state space, alignment and type before the names.
+  Variable parseVariableType() {
+    Variable variable;
+    std::optional<Space> space;
+    bool pointer = false;
+    unsigned length = 1;
+    while (atDirective()) {
+      const std::string_view word = token_.substr(1);
+      if (accept(".align")) {
+        const uint32_t alignment = parseCount();
+        if (!pointer) variable.alignment = alignment;
+        continue;
+      }
+      if (auto type = parseType(word)) {
+        variable.type = *type;
+      } else if (auto named = parseSpace(word)) {
+        if (!space) space = named;
+      } else if (word == "ptr") {
+        pointer = true;
+      } else if ((word == "v2" || word == "v4") && space != Space::Reg) {
+        length = word[1] - '0';
+      } else {
+        break;
+      }
+      next();
+    }
+    if (!space || variable.type.bits == 0) fail("a state space and a type");
+    variable.space = *space;
+    variable.size = uint64_t{variable.type.bytes()} * length;
+    variable.alignment = std::max<uint32_t>(variable.alignment, variable.size);
+    return variable;
+  }
+
+  Variable parseDeclarator(Variable variable) {
+    variable.name = parseName();
+    if (accept("<")) {
+      variable.range = parseCount();
+      expect(">");
+    }
+    while (accept("[")) {
+      variable.size *= atNumber() ? parseNumber().value : 0;
+      expect("]");
+    }
+    if (accept("=")) {
+      variable.initializer = accept("{") ? parseOperands("}") : std::vector{parseOperand()};
+      variable.size = std::max(variable.size, variable.initializer.size() * variable.type.bytes());
+    }
+    return variable;
+  }
+
+  void parseDeclaration(std::vector<Variable>& variables, bool external) {
+    Variable type = parseVariableType();
+    type.external = external;
+    do variables.push_back(parseDeclarator(type));
+    while (accept(","));
+    expect(";");
+  }
+
+  std::vector<Variable> parseParameters() {
+    std::vector<Variable> parameters;
+    if (!accept("(") || accept(")")) return parameters;
+    do parameters.push_back(parseDeclarator(parseVariableType()));
+    while (accept(","));
+    expect(")");
+    return parameters;
+  }
+
+  void parseDefinition() {
+    const bool external = accept(".extern");
+    while (accept(".visible") || accept(".weak") || accept(".common")) continue;
+    Function function;
+    function.isEntry = accept(".entry");
+    if (!function.isEntry && !accept(".func")) return parseDeclaration(module_.variables, external);
+
+    function.results = parseParameters();
+    function.name = parseName();
+    function.parameters = parseParameters();
+    while (atDirective()) {
+      Dim3& extents = function.directives[takeToken()] = {1, 1, 1};
+      if (atNumber()) extents.x = parseCount();
+      if (accept(",")) extents.y = parseCount();
+      if (accept(",")) extents.z = parseCount();
+    }
+    if (accept(";")) return;
+
+    loc_ = firstLoc_ = {};
+    expect("{");
+    function.body = parseScope();
+    function.firstLoc = firstLoc_;
+    module_.functions[function.name] = std::move(function);
+  }
+
+  Statement parseScope() {
+    Statement scope{Statement::Scope};
+    while (!accept("}")) {
+      if (accept(".loc")) {
+        parseLoc();
+      } else if (accept(".pragma")) {
+        while (!accept(";")) takeToken();
+      } else if (!accept(";")) {
+        scope.body.push_back(parseStatement());
+      }
+    }
+    return scope;
+  }
+
+  Statement parseStatement() {
+    if (accept("{")) return parseScope();
+    Statement statement{.loc = loc_};
+    if (atDirective()) {
+      statement.kind = Statement::Declaration;
+      parseDeclaration(statement.variables, false);
+      return statement;
+    }
+    if (accept("@")) statement.guard = parseTerm();
+    statement.name = parseName();
+    if (accept(":")) statement.kind = Statement::Label;
+    if (statement.kind != Statement::Label || accept(".branchtargets"))
+      statement.operands = parseOperands(";");
+    return statement;
+  }
+
+  std::string_view source_;
+  std::string_view token_;
+  size_t end_ = 0;
+  Loc loc_;
+  Loc firstLoc_;
+  Module module_;
+};
+
+}  // namespace
+
+SourcePlace Module::place(Loc loc) const {
+  const auto file = files.find(loc.file);
+  if (file == files.end() || loc.line == 0) return {};
+  return {file->second, loc.line, std::max(loc.column, 1U)};
+}
+
+Module parse(std::string_view source) { return Parser(source).parseModule(); }
+
+}  // namespace cutec::sim::ptx
