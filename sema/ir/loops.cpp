@@ -82,7 +82,7 @@ llvm::DenseSet<const Op*> loopsToUnroll(const Function& function) {
   std::vector<const Op*> loops;
   std::vector<Value*> indices;
   walk(*function.body, [&](const Op& op) {
-    if (op.opcode == Opcode::For) loops.push_back(&op);
+    if (op.opcode == Opcode::For || op.opcode == Opcode::While) loops.push_back(&op);
     if (op.opcode == Opcode::Extract) indices.push_back(op.operands[1]);
     for (Value* operand : op.operands) {
       if (operand->type.space == Space::Register) indices.push_back(operand);
@@ -95,7 +95,7 @@ llvm::DenseSet<const Op*> loopsToUnroll(const Function& function) {
   reached.add(indices);
   for (const Op* loop : loops) {
     const auto isReached = [&](const Value* value) { return reached.contains(value); };
-    if (loop->get<Unroll>().full || llvm::any_of(loop->blocks[0]->arguments, isReached)) {
+    if (asksForUnrolling(*loop) || llvm::any_of(loop->blocks[0]->arguments, isReached)) {
       chosen.insert(loop);
     }
   }

@@ -1,4 +1,4 @@
-// What is known of For loops: their trip counts, what they carry, and which to unroll.
+// What is known of loops: their trip counts, what they carry, and which to unroll.
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
@@ -15,12 +15,16 @@ struct Trips {
   Wide step = 0;
 };
 
-// `bounds` are a loop's start, stop and step.
+// `bounds` are a For's start, stop and step.
 std::optional<Trips> constantTrips(llvm::ArrayRef<Value*> bounds, const Function& function);
 
-// Facts of the loop's carried integer at `position`, if the loop has these bounds and first value.
+// Facts of a For's carried integer at `position`, if the loop has these bounds and first value.
 Facts carriedFacts(const Op& loop, size_t position, llvm::ArrayRef<Value*> bounds,
                    const Value* initial);
+
+inline bool asksForUnrolling(const Op& loop) {
+  return loop.opcode == Opcode::For && loop.get<Unroll>().full;
+}
 
 // The loops to unroll once their trip counts are constant: the `full` ones, and those that a
 // Register pointer or a vector's lane depends on.

@@ -36,7 +36,7 @@ class Replay {
 
   bool hasWork() const {
     return slots_.any() || llvm::any_of(toUnroll_, [&](const Op* loop) {
-             return constantTrips(loop->operands, function_).has_value();
+             return loop->opcode == Opcode::For && constantTrips(loop->operands, function_);
            });
   }
 
@@ -68,7 +68,7 @@ class Replay {
       throw FinishError{op.span,
                         fmt::format("`{}` has more than {} operations", function_.name, opLimit)};
     }
-    const char* reason = outermostUnrolled_->get<Unroll>().full
+    const char* reason = asksForUnrolling(*outermostUnrolled_)
                              ? ""
                              : "; it must be unrolled because it indexes a register tensor";
     throw FinishError{
@@ -230,11 +230,36 @@ class Replay {
     set(op.results, carried);
   }
 
+  // Unrolls a While for as long as its test folds. Returns whether that is all of it; if not, the
+  // test's arguments stand for what the rest starts from.
+  bool peel(const Op& op) {
+    const Block& test = *op.blocks[0];
+    const Block& body = *op.blocks[1];
+    set(test.arguments, get(op.operands));
+    const auto isPure = [](const Op* inner) { return !hasEffects(*inner); };
+    if (!toUnroll_.contains(&op) || !llvm::all_of(test.ops, isPure)) return false;
+    const llvm::SaveAndRestore blamed(outermostUnrolled_,
+                                      outermostUnrolled_ ? outermostUnrolled_ : &op);
+    for (;;) {
+      countSteps(op, 1);
+      replay(test);
+      const Value* condition = get(test.yields[0]);
+      if (!condition->isConstant()) return false;
+      set(condition->bits ? llvm::ArrayRef(body.arguments) : llvm::ArrayRef(op.results),
+          get(llvm::ArrayRef(test.yields).drop_front()));
+      if (!condition->bits) return true;
+      replay(body);
+      set(test.arguments, get(body.yields));
+    }
+  }
+
   void replayWhile(const Op& op) {
+    if (peel(op)) return;
+    builder_.span = op.span;
     const Block& oldTest = *op.blocks[0];
     const Block& oldBody = *op.blocks[1];
     const Cells cells = slots_.writtenBy(op);
-    const Values initial = collect(op.operands, cells);
+    const Values initial = collect(oldTest.arguments, cells);
 
     builder_.beginBlock();
     receive(initial, oldTest.arguments, cells, [&](size_t position, const Value* first) {

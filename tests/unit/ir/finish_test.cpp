@@ -54,6 +54,23 @@ TEST_CASE_METHOD(Fixture, "a carried counter that indexes registers unrolls its 
   CHECK(interpret(*entry, {}) == Printed{6});
 }
 
+TEST_CASE_METHOD(Fixture, "a while loop that counts through registers is unrolled") {
+  Value* tile = b.stackSlot({16, 4});
+  Block* test = b.beginBlock();
+  Value* i = b.addArgument(test, I32, Facts::of(I32));
+  test->yields = {with(Lt, i, 4), i};
+  b.endBlock();
+  Block* body = b.beginBlock();
+  i = b.addArgument(body, I32, Facts::of(I32));
+  b.store(b.offset(tile, i, 4), with(Mul, i, 10));
+  body->yields = {with(Add, i, 1)};
+  print(b.whileOp(i32(0), test, b.endBlock())[0]);
+  print(b.load(b.offset(tile, i32(3), 4), I32));
+  REQUIRE(finish() == "");
+  CHECK(entry->body->ops.size() == 2);
+  CHECK(interpret(*entry, {}) == Printed{4, 30});
+}
+
 TEST_CASE_METHOD(Fixture, "a slot with a run-time index stays in memory") {
   Value* index = argument(I32, {0, 3, 1});
   Value* tile = b.stackSlot({16, 4});

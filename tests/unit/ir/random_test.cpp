@@ -276,8 +276,9 @@ class Generator {
         Value* left = argument(DType::I32);
         return body(types, true, {value(Lt, {f_.i32(0), left}, DType::Bool), left});
       });
-      Block* block =
-          region([&] { return body(types, true, {with(Sub, argument(DType::I32), 1)}); });
+      Block* block = region([&] {
+        return body(types, true, {with(Sub, indices_.emplace_back(argument(DType::I32)), 1)});
+      });
       types.insert(types.begin(), DType::I32);
       emit(While, initial, types)->blocks = {test, block};
     }
