@@ -120,7 +120,7 @@ void decodeBlockBarrier(Decoder& d) {
            meeting.warp.block.states.get<BlockBarriers>().arrive(meeting, counted, mode != Arrive,
                                                                  reduction);
          }),
-         text("barrier ", mode, reduction, counted));
+         text("barrier ", mode, int{reduction}, counted));
 }
 
 // It counts threads, and arriving is separate from waiting.
