@@ -16,7 +16,7 @@ cutec_unit_tests(ir cutec_sema)
 cutec_unit_tests(layout cutec_sema cutec::cuda_headers)
 target_include_directories(layout_tests SYSTEM PRIVATE ${cuda_include}/cccl unit/layout/host_only)
 
-cutec_unit_tests(device cutec_codegen)
+cutec_unit_tests(device cutec_codegen cutec_sim)
 target_compile_definitions(device_tests PRIVATE CUTEC_TOOLCHAIN="${CUTEC_TOOLCHAIN}")
 
 cutec_unit_tests(host cutec_codegen)

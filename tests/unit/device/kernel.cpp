@@ -2,6 +2,24 @@
 
 namespace cutec::test {
 
+bool applies(Opcode opcode, DType type) {
+  switch (opcode) {
+    case Opcode::Div:
+    case Opcode::Pow:
+    case Opcode::Fma: return isFloat(type);
+    case Opcode::CeilDiv:
+    case Opcode::Shl:
+    case Opcode::Shr: return isInteger(type);
+    case Opcode::And:
+    case Opcode::Or:
+    case Opcode::Xor:
+    case Opcode::Not: return !isFloat(type);
+    case Opcode::Eq:
+    case Opcode::Ne: return true;
+    default: return type != DType::Bool;
+  }
+}
+
 Kernel::Kernel(std::string path) {
   std::string statements;
   for (int i = 0; i < 20; ++i) statements += "pass\n";
@@ -42,6 +60,12 @@ Value* Kernel::freshAddress() {
 Value* Kernel::input(Type type) { return build.load(freshAddress(), type); }
 
 void Kernel::keep(Value* value) { build.store(freshAddress(), value); }
+
+Value* Kernel::arithmetic(Opcode opcode, const Values& operands) {
+  if (opcode == Opcode::Fma) return build.fma(operands[0], operands[1], operands[2]);
+  if (opcode >= Opcode::Neg) return build.unary(opcode, operands[0]);
+  return build.binary(opcode, operands[0], operands[1]);
+}
 
 Values Kernel::op(std::string name, const Values& operands, const std::vector<Type>& results,
                   std::vector<std::pair<std::string, ir::Attribute>> attributes) {

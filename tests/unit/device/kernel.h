@@ -16,6 +16,13 @@ using ir::Type;
 using ir::Value;
 using Values = std::vector<Value*>;
 
+inline constexpr DType allTypes[] = {DType::Bool, DType::I8,  DType::I16, DType::I32, DType::I64,
+                                     DType::U8,   DType::U16, DType::U32, DType::U64, DType::F16,
+                                     DType::BF16, DType::F32, DType::F64};
+
+// Whether the type has an opcode from Add to Fma.
+bool applies(Opcode opcode, DType type);
+
 class Kernel {
  public:
   // Its span is line 1 of a file of empty statements.
@@ -34,6 +41,8 @@ class Kernel {
   void keep(Value* value);
   Value* i32(int value) { return build.integer(DType::I32, value); }
 
+  // Takes as many of the three operands as it needs.
+  Value* arithmetic(Opcode opcode, const Values& operands);
   Values op(std::string name, const Values& operands = {}, const std::vector<Type>& results = {},
             std::vector<std::pair<std::string, ir::Attribute>> attributes = {});
   Values inlinePtx(std::string text, std::string constraints, const Values& operands = {},

@@ -5,41 +5,13 @@
 namespace cutec::test {
 namespace {
 
-constexpr DType allTypes[] = {DType::Bool, DType::I8,  DType::I16, DType::I32, DType::I64,
-                              DType::U8,   DType::U16, DType::U32, DType::U64, DType::F16,
-                              DType::BF16, DType::F32, DType::F64};
-
-bool applies(Opcode opcode, DType type) {
-  switch (opcode) {
-    case Opcode::Div:
-    case Opcode::Pow:
-    case Opcode::Fma: return isFloat(type);
-    case Opcode::CeilDiv:
-    case Opcode::Shl:
-    case Opcode::Shr: return isInteger(type);
-    case Opcode::And:
-    case Opcode::Or:
-    case Opcode::Xor:
-    case Opcode::Not: return !isFloat(type);
-    case Opcode::Eq:
-    case Opcode::Ne:
-    case Opcode::Select: return true;
-    default: return type != DType::Bool;
-  }
-}
-
 void keepEveryOp(Kernel& k, Type type) {
-  for (int number = 0; number <= static_cast<int>(Opcode::Select); ++number) {
+  for (int number = 0; number <= static_cast<int>(Opcode::Fma); ++number) {
     const auto opcode = static_cast<Opcode>(number);
     if (!applies(opcode, type.element)) continue;
-    Value* a = k.input(type);
-    Value* b = k.input(type);
-    if (opcode <= Opcode::Le) k.keep(k.build.binary(opcode, a, b));
-    if (opcode >= Opcode::Neg && opcode <= Opcode::Abs) k.keep(k.build.unary(opcode, a));
-    if (opcode == Opcode::Fma) k.keep(k.build.fma(a, b, k.input(type)));
-    if (opcode == Opcode::Select)
-      k.keep(k.build.select(k.input(type.withElement(DType::Bool)), a, b));
+    k.keep(k.arithmetic(opcode, {k.input(type), k.input(type), k.input(type)}));
   }
+  k.keep(k.build.select(k.input(type.withElement(DType::Bool)), k.input(type), k.input(type)));
   for (const DType to : allTypes) k.keep(k.build.cast(k.input(type), type.withElement(to)));
 }
 
