@@ -28,3 +28,5 @@ set_property(SOURCE unit/host/header.cpp PROPERTY COMPILE_DEFINITIONS
   "CUTEC_TEST_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}/host\""
   "CUTEC_TEST_COMPILERS=\"${CMAKE_CXX_COMPILER}\"$<$<BOOL:${CUTEC_GXX}>:,\"${CUTEC_GXX}\">"
   "CUTEC_TEST_INCLUDES=\"-I'${host_includes}' -isystem '${cuda_include}'\"")
+
+cutec_unit_tests(sim cutec_sim)

@@ -38,12 +38,14 @@ class Parser {
   }
 
  private:
-  [[noreturn]] void fail(std::string_view expected) const {
+  [[noreturn]] void fail(std::string_view expected) {
     const auto line = 1 + std::count(source_.data(), source_.data() + end_, '\n');
-    throw Report{"unsupported",
-                 text("the simulator cannot read line ", line, " of the PTX: expected ", expected,
-                      ", not `", token_, "`"),
-                 module_.place(loc_)};
+    const std::string message = text("the simulator cannot read line ", line,
+                                     " of the PTX: expected ", expected, ", not `", token_, "`");
+    // The names of the files come last.
+    while (!token_.empty())
+      if (takeToken() == ".file") parseFile();
+    throw Report{"unsupported", message, module_.place(loc_)};
   }
 
   void skipBlanks() {
