@@ -26,9 +26,10 @@ void visitOps(const ir::Block& block, llvm::function_ref<void(const ir::Op&)> vi
   }
 }
 
-// The name in LLVM's "Cannot select: intrinsic %llvm.nvvm.elect.sync", without "llvm.".
-llvm::StringRef unselectedIntrinsic(llvm::StringRef reason) {
-  return reason.split("Cannot select: intrinsic %llvm.").second.split('\n').first;
+// The intrinsic that a complaint of LLVM's mentions, without "llvm.".
+llvm::StringRef mentionedIntrinsic(llvm::StringRef reason) {
+  return reason.split("llvm.").second.take_while(
+      [](char c) { return llvm::isAlnum(c) || c == '.' || c == '_'; });
 }
 
 // How many dotted words an op's name shares with an intrinsic's. An NVVM operation is named much as
@@ -69,7 +70,7 @@ const ir::Op* Compilation::findCulprit(llvm::StringRef reason,
     const LineColumn own = sources[op.span.file].position(op.span.begin);
     return own.line == position->line && own.column == position->column;
   };
-  const llvm::StringRef unselected = unselectedIntrinsic(reason);
+  const llvm::StringRef mentioned = mentionedIntrinsic(reason);
   size_t bestMatch = 0;
   const ir::Op* culprit = nullptr;
   for (const ir::Function* kernel : kernels) {
@@ -77,7 +78,7 @@ const ir::Op* Compilation::findCulprit(llvm::StringRef reason,
       if (op.opcode != ir::Opcode::Intrinsic && op.opcode != ir::Opcode::Asm) return;
       size_t match = isAtPosition(op) ? SIZE_MAX : 0;
       if (match == 0 && op.opcode == ir::Opcode::Intrinsic)
-        match = sharedWords(op.get<ir::Intrinsic>().name, unselected);
+        match = sharedWords(op.get<ir::Intrinsic>().name, mentioned);
       if (match <= bestMatch) return;
       bestMatch = match;
       culprit = &op;
@@ -93,6 +94,8 @@ void Compilation::reportFailure(llvm::StringRef reason, std::optional<LineColumn
   unplaced_ = culprit == nullptr;
   if (reason.starts_with("Cannot select"))
     reason = "the target has no such instruction for these types";
+  if (reason.starts_with("Call parameter type"))
+    reason = "an operand has the wrong type or memory space";
   report({.code = "codegen",
           .span = culprit && culprit->span ? culprit->span : kernels.front()->span,
           .message = fmt::format("this {} cannot be compiled for {}: {}",

@@ -59,7 +59,8 @@ llvm::Error checkReferences(llvm::StringRef text, size_t count) {
                      start.take_until([](char c) { return llvm::isSpace(c) || c == ','; }));
     }
     if (number >= count)
-      return invalid("`${}` is out of range: results and operands number {}", number, count);
+      return invalid("`${}` is out of range: it must be below {}, the number of constraints",
+                     number, count);
   }
   return llvm::Error::success();
 }

@@ -248,6 +248,12 @@ class IntrinsicLowering {
     complaint_.clear();
     mlir::Operation* created = emit_.builder.create(state);
     if (mlir::failed(operation->verifyInvariants(created))) return mismatch(complaint_);
+    if (name_.starts_with("nvvm.read.ptx.sreg.")) {
+      // MLIR accepts any type for a special register, and then ignores it.
+      const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID("llvm." + name_.str());
+      llvm::FunctionType* own = llvm::Intrinsic::getType(backend_.context(), id);
+      if (own != llvmSignature()) return mismatch("it is " + describeLlvm(own));
+    }
     return unpack(result_ ? created->getResult(0) : Value());
   }
 

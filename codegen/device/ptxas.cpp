@@ -57,9 +57,9 @@ void reportError(Compilation& compilation, StringRef ptx, StringRef log) {
   for (const StringRef raw : llvm::split(log, '\n')) {
     const LogLine line(raw);
     if (line.kind != "error" && line.kind != "fatal") continue;
-    const bool blamesToolchain = line.text.contains("option") || line.text.contains(" file") ||
-                                 line.text.contains("Unsupported .version");
-    if (blamesToolchain) break;
+    const bool blamesCall =
+        line.ptxLine == 0 && (line.text.contains("option") || line.text.contains(" file"));
+    if (blamesCall || line.text.contains("Unsupported .version")) break;
     return compilation.reportFailure(line.text, sourcePosition(ptx, line.ptxLine));
   }
   compilation.reportToolchain(fmt::format("`{}` failed: {}", compilation.options.ptxasPath,

@@ -12,6 +12,7 @@
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/IR/Verifier.h>
+#include <mlir/Rewrite/PatternApplicator.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
@@ -51,9 +52,9 @@ class MlirKernels {
 
   // Leaves only operations that have a translation to LLVM IR.
   bool convert() {
+    flattenControlFlow();
     const mlir::LLVMTypeConverter types(&context_);
     mlir::RewritePatternSet patterns(&context_);
-    mlir::populateSCFToControlFlowConversionPatterns(patterns);
     mlir::cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
     mlir::arith::populateArithToLLVMConversionPatterns(types, patterns);
     mlir::populateNVVMToLLVMConversionPatterns(patterns);
@@ -62,20 +63,39 @@ class MlirKernels {
     target.addIllegalDialect("arith", "cf", "scf");
     if (mlir::failed(mlir::applyPartialConversion(&op(), target, std::move(patterns))))
       return false;
-
-    op().walk([](mlir::Block* block) {
-      mlir::Operation* last = block->empty() ? nullptr : &block->back();
-      if (!last || last->getNumSuccessors() == 0) return;
-      if (auto loop =
-              mlir::dyn_cast<mlir::FusedLocWith<mlir::LLVM::LoopAnnotationAttr>>(last->getLoc())) {
-        last->setAttr("loop_annotation", loop.getMetadata());
-        last->setLoc(loop.getLocations().front());
-      }
-    });
+    annotateLoops();
     return true;
   }
 
  private:
+  // Each rewrite moves the rest of its block. Going backwards keeps that linear, where MLIR's own
+  // drivers take quadratic time on a long run of predicated copies.
+  void flattenControlFlow() {
+    mlir::RewritePatternSet patterns(&context_);
+    mlir::populateSCFToControlFlowConversionPatterns(patterns);
+    const mlir::FrozenRewritePatternSet frozen(std::move(patterns));
+    mlir::PatternApplicator applicator(frozen);
+    applicator.applyDefaultCostModel();
+
+    std::vector<mlir::Operation*> structured;
+    op().walk([&](mlir::Operation* each) {
+      if (mlir::isa<mlir::scf::IfOp, mlir::scf::WhileOp>(each)) structured.push_back(each);
+    });
+    mlir::PatternRewriter rewriter(&context_);
+    for (mlir::Operation* each : llvm::reverse(structured))
+      static_cast<void>(applicator.matchAndRewrite(each, rewriter));
+  }
+
+  void annotateLoops() {
+    using Annotated = mlir::FusedLocWith<mlir::LLVM::LoopAnnotationAttr>;
+    op().walk([](mlir::Operation* branch) {
+      const auto loop = mlir::dyn_cast<Annotated>(branch->getLoc());
+      if (!loop || branch->getNumSuccessors() == 0) return;
+      branch->setAttr("loop_annotation", loop.getMetadata());
+      branch->setLoc(loop.getLocations().front());
+    });
+  }
+
   mlir::MLIRContext context_;
   mlir::OwningOpRef<mlir::ModuleOp> module_;
 };

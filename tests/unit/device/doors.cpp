@@ -147,6 +147,8 @@ TEST_CASE("a bad intrinsic is an error at its op") {
   checkRejected("needs a constant",
                 [](Kernel& k) { k.op("llvm.nvvm.cp.async.wait.group", {k.input(DType::I32)}); });
   checkRejected("(Float32) -> ()", [](Kernel& k) { k.op("nvvm.barrier", {k.input(DType::F32)}); });
+  checkRejected("it is () -> Int32",
+                [](Kernel& k) { k.op("nvvm.read.ptx.sreg.tid.x", {}, {DType::I64}); });
   checkRejected("not its operands", [](Kernel& k) { k.op("nvvm.mma.sync"); });
   checkRejected("requires attribute 'n'", [](Kernel& k) { k.op("nvvm.cp.async.wait.group"); });
   const auto wait = [](std::string name, ir::Attribute value) {
@@ -176,6 +178,9 @@ TEST_CASE("failures of LLVM and ptxas are placed at the op that caused them") {
   checkError("codegen", "sm_80", [](Kernel& k) { k.op("nvvm.cluster.wait"); });
   checkError("codegen", "no such instruction", [](Kernel& k) {
     k.op("llvm.nvvm.elect.sync", {k.i32(-1)}, {DType::I32, DType::Bool});
+  });
+  checkError("codegen", "memory space", [](Kernel& k) {
+    k.op("nvvm.cp.async.mbarrier.arrive", {k.pointer(8, Space::Shared)});
   });
   checkError("codegen", "frobnicate", [](Kernel& k) { k.inlinePtx("\n\nfrobnicate.b32 1;", ""); });
   checkError("codegen", "sm_90", [](Kernel& k) { k.inlinePtx("fence.proxy.async;", ""); });
