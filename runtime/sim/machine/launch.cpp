@@ -80,10 +80,10 @@ class ParallelRun {
     cpu_set_t cores;
     const uint64_t coreCount =
         sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-    std::vector<std::jthread> helpers(std::min<uint64_t>(coreCount, end_) - 1);
-    for (std::jthread& helper : helpers) helper = std::jthread([this] { work(); });
+    std::vector<std::thread> helpers(std::min<uint64_t>(coreCount, end_) - 1);
+    for (std::thread& helper : helpers) helper = std::thread([this] { work(); });
     work();
-    helpers.clear();
+    for (std::thread& helper : helpers) helper.join();
     for (auto& [position, output] : outputs_)
       if (position <= end_) print(output);
     return std::move(outcome_);
