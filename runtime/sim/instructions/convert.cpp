@@ -97,6 +97,9 @@ void decodeFloatToFloat(Decoder& d, Type to, Type from) {
     d.compute(target, {flushed(d, *from.format, flushesSource, element)}, Spread::Whole,
               [=](U64 a) {
                 const double value = decodeFloat(*from.format, a);
+                // `.rna` only cuts a NaN short, and `.satfinite` then takes one from it.
+                if (value != value && rounding == Rounding::NearestAway)
+                  return ((a >> to.format->unusedLowBits) - finite) << to.format->unusedLowBits;
                 if (value != value) return convertNaN(*to.format, *from.format, a);
                 return encodeFloat(*to.format, integral ? roundToIntegral(value, *integral) : value,
                                    rounding, finite);

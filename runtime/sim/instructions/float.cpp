@@ -11,9 +11,29 @@ constexpr U64 f64DefaultNaN = 0xfff8000000000000;
 
 using Function = double (*)(double, double, double);
 
+// The unrounded result of an operation, and how it is rounded.
+struct Exact {
+  Function function = nullptr;
+  Rounding rounding = Rounding::Nearest;
+};
+
+// `.ftz` also flushes a result that is normal only because a subnormal number has fewer digits.
+void emitFlushRoundedUp(Decoder& d, const FloatFormat* format, Exact exact, Operand value,
+                        Operands sources) {
+  sources.insert(sources.begin(), value);
+  d.compute(value, sources, Spread::Whole, [=](U64 rounded, U64 a, U64 b, U64 c) {
+    if ((rounded & format->nan()) != format->leastNormal()) return rounded;
+    const double twice = 2 * exact.function(decodeFloat(*format, a), decodeFloat(*format, b),
+                                            decodeFloat(*format, c));
+    const bool tiny =
+        (encodeFloat(*format, twice, exact.rounding) & format->nan()) < 2 * format->leastNormal();
+    return tiny ? rounded & format->signBit() : rounded;
+  });
+}
+
 // Emits `scalar(result, sources)` for each element, with what the common modifiers add.
 template <class Scalar>
-void emitElements(Decoder& d, Type type, size_t sourceCount, Scalar scalar) {
+void emitElements(Decoder& d, Type type, size_t sourceCount, Exact exact, Scalar scalar) {
   const Finish finish = Finish::take(d);
   d.eachElement(type, d.result(), d.sourceList(1, sourceCount, type),
                 [&](Operand result, Operands sources) {
@@ -21,6 +41,8 @@ void emitElements(Decoder& d, Type type, size_t sourceCount, Scalar scalar) {
                     source = flushed(d, *type.format, finish.flushes, source);
                   const Operand target = finish.target(d, result);
                   scalar(target, sources);
+                  if (finish.flushes && exact.function)
+                    emitFlushRoundedUp(d, type.format, exact, target, sources);
                   finish.emit(d, *type.format, result, target);
                 });
 }
@@ -28,7 +50,7 @@ void emitElements(Decoder& d, Type type, size_t sourceCount, Scalar scalar) {
 // Computes in double, then rounds to the type.
 void emitThroughDouble(Decoder& d, Type type, size_t sourceCount, Function function) {
   const FloatFormat* format = type.format;
-  emitElements(d, type, sourceCount, [&](Operand result, const Operands& sources) {
+  emitElements(d, type, sourceCount, {function}, [&](Operand result, const Operands& sources) {
     d.compute(result, sources, Spread::Whole, [=](U64 a, U64 b, U64 c) {
       const double value =
           function(decodeFloat(*format, a), sourceCount > 1 ? decodeFloat(*format, b) : 0,
@@ -47,24 +69,25 @@ void emitExact(Decoder& d, size_t sourceCount, Operation) {
     if (rounding != Rounding::Nearest) d.unsupported("it lacks that rounding");
     return emitThroughDouble(d, type, sourceCount, Operation());
   }
-  emitElements(d, type, sourceCount, [&](Operand result, const Operands& sources) {
-    if (type.bits == 32) {
-      d.compute(
-          result, sources, Spread::Whole,
-          [](U64 a, U64 b, U64 c) {
-            return bitsOf(Operation()(asFloat(a), asFloat(b), asFloat(c)));
-          },
-          rounding);
-    } else {
-      d.compute(
-          result, sources, Spread::Whole,
-          [](U64 a, U64 b, U64 c) {
-            const double value = Operation()(asDouble(a), asDouble(b), asDouble(c));
-            return value == value ? bitsOf(value) : withF64NaN(value, a, b, c);
-          },
-          rounding);
-    }
-  });
+  emitElements(d, type, sourceCount, {Operation(), rounding},
+               [&](Operand result, const Operands& sources) {
+                 if (type.bits == 32) {
+                   d.compute(
+                       result, sources, Spread::Whole,
+                       [](U64 a, U64 b, U64 c) {
+                         return bitsOf(Operation()(asFloat(a), asFloat(b), asFloat(c)));
+                       },
+                       rounding);
+                 } else {
+                   d.compute(
+                       result, sources, Spread::Whole,
+                       [](U64 a, U64 b, U64 c) {
+                         const double value = Operation()(asDouble(a), asDouble(b), asDouble(c));
+                         return value == value ? bitsOf(value) : withF64NaN(value, a, b, c);
+                       },
+                       rounding);
+                 }
+               });
 }
 
 void decodeFusedMultiplyAdd(Decoder& d) {
@@ -122,7 +145,7 @@ void decodeSign(Decoder& d) {
   const Type type = d.type();
   const FloatFormat* format = type.format;
   const bool negates = d.opcode() == "neg";
-  emitElements(d, type, 1, [&](Operand result, const Operands& sources) {
+  emitElements(d, type, 1, {}, [&](Operand result, const Operands& sources) {
     d.compute(result, sources, Spread::Whole, [=](U64 a) {
       if (format->isNaN(a)) return format == &f64Format ? a | f64Quiet : format->nan();
       return negates ? a ^ format->signBit() : a & ~format->signBit();
@@ -144,7 +167,7 @@ void decodeExtreme(Decoder& d) {
   const U64 xoredSign = d.take("xorsign") ? format->signBit() : 0;
   const U64 kept = d.take("abs") ? ~format->signBit() : ~U64{0};
   const size_t count = d.operandCount() == 4 ? 3 : 2;
-  emitElements(d, type, count, [&](Operand result, const Operands& sources) {
+  emitElements(d, type, count, {}, [&](Operand result, const Operands& sources) {
     d.compute(result, sources, Spread::Whole, [=](U64 a, U64 b, U64 c) {
       U64 chosen = floatExtreme(*format, a & kept, b & kept, greatest, nanWins);
       if (count == 3) chosen = floatExtreme(*format, chosen, c & kept, greatest, nanWins);
@@ -158,7 +181,7 @@ void decodeExtreme(Decoder& d) {
 Operand flushed(Decoder& d, const FloatFormat& format, bool ftz, Operand source) {
   if (!ftz) return source;
   return d.compute(d.temporary(source.bits), {source}, Spread::Whole,
-                   [format](U64 a) { return format.flush(a); });
+                   [format](U64 a) { return format.isNaN(a) ? format.nan() : format.flush(a); });
 }
 
 void Finish::emit(Decoder& d, const FloatFormat& format, Operand result, Operand target) const {
@@ -186,7 +209,7 @@ U64 floatExtreme(const FloatFormat& format, U64 a, U64 b, bool greatest, bool na
 
 U64 withF64NaN(double result, U64 a, U64 b, U64 c) {
   if (result == result) return bitsOf(result);
-  for (U64 operand : {b, a, c})
+  for (U64 operand : {b, c, a})
     if (f64Format.isNaN(operand)) return operand | f64Quiet;
   return f64DefaultNaN;
 }
