@@ -12,10 +12,23 @@ ir::Value* use(Evaluator& ev, Value dynamic);
 Value staticValue(Evaluator& ev, Value value);
 // A Python number or a dynamic one as `type`, by the rules of `Int32(x)`.
 Value convert(Evaluator& ev, Value number, DType type);
+// Between a static number and its bits as a `type`, without making an IR constant.
+uint64_t constantBits(Evaluator& ev, Value number, DType type);
+Value numberFromBits(Evaluator& ev, uint64_t bits, DType type);
 // Boolean, Int32 (or Int64, if it must be) or Float32 for a Python number; a dynamic one itself.
 Value toTyped(Evaluator& ev, Value number);
 // Whether the Python number can stand for a value of `type` unchanged in kind.
 bool adapts(Value pythonNumber, DType type);
+
+// The type that an operator over these numbers works in.
+DType commonType(Evaluator& ev, Values numbers);
+// Int32 or its like.
+Class* scalarClass(Evaluator& ev, DType type);
+// The operands as IR values of one type: promoted, with scalars repeated over a vector's lanes.
+llvm::SmallVector<ir::Value*, 3> unify(Evaluator& ev, Values numbers,
+                                       std::optional<DType> type = {});
+// The result of an operation, which is a literal if all its operands are static or literals.
+Value resultOf(ir::Value* result, Values operands);
 
 // At least one operand is dynamic. Each gives NotImplemented if the other is not a number.
 Value typedUnary(Evaluator& ev, ast::UnaryOp op, Value operand);
@@ -24,6 +37,8 @@ Value typedBinary(Evaluator& ev, ast::BinaryOp op, Value left, Value right);
 Value typedCompare(Evaluator& ev, ast::CompareOp op, Value left, Value right);
 Value typedMinMax(Evaluator& ev, bool isMax, Value left, Value right);
 Value typedAbs(Evaluator& ev, Value operand);
+// Raises ZeroDivisionError for a static zero; `typed` is the divisor as an operand.
+void checkDivisor(Evaluator& ev, Value divisor, const ir::Value* typed);
 
 // A Python bool or a dynamic Boolean: the truth of any value.
 Value condition(Evaluator& ev, Value value);
@@ -34,6 +49,9 @@ Value conditionNot(Evaluator& ev, Value operand);
 
 // Whether the running code is the body of a jit function or kernel, or is called from one.
 inline bool isStaging(const Evaluator& ev) { return ev.builder.function() != nullptr; }
+
+// Whether the value is computed from constants and the device's attributes alone.
+bool isDeviceQuery(Value dynamic);
 
 // `?`, `?{div=8}`, `?{i64 div=8}`, or a literal's number.
 std::string describeDynamic(Evaluator& ev, Value dynamic);

@@ -126,9 +126,9 @@ enum class Opcode : uint8_t {
 
   StackSlot,  // (), Allocation: a Register pointer. Codegen puts the slot at the function's entry.
   Shared,     // (), Allocation: a Shared pointer.
-  Offset,     // (pointer, integer), int64_t scale: pointer + integer * scale bytes, without wrapping.
-  Load,       // (pointer), as aligned as its facts say. A Bool takes a byte.
-  Store,      // (pointer, value)
+  Offset,  // (pointer, integer), int64_t scale: pointer + integer * scale bytes, without wrapping.
+  Load,    // (pointer), as aligned as its facts say. A Bool takes a byte.
+  Store,   // (pointer, value)
 
   // (condition), blocks [then, else]: the results are what the chosen block yields.
   If,

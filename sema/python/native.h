@@ -38,6 +38,8 @@ struct Native : ObjectOf<Kind::Native> {
   OnUnknown onUnknown;
   // For a method: it binds `self`, which the call checks to be an instance of this class.
   Class* owner = nullptr;
+  // Part of the kernel library, so what it raises is `invalid-argument`.
+  bool isPrimitive = false;
   const char* signature;
   const ParameterList* parameters = nullptr;  // Parsed from `signature` on the first call.
 };

@@ -187,6 +187,9 @@ struct Unknown : ObjectOf<Kind::Unknown> {
 };
 
 struct Iterator : ObjectOf<Kind::Iterator> {
+  // Made by a generator function, so it has `send`, `throw` and `close`.
+  bool isGenerator = false;
+
   // Unbound at the end.
   virtual Value next(Evaluator& ev) = 0;
 

@@ -1,0 +1,82 @@
+// Sema's front door: evaluates a file for one target.
+#pragma once
+
+#include <llvm/ADT/StringMap.h>
+
+#include <atomic>
+#include <map>
+
+#include "frontend/parse.h"
+#include "sema/ir/ir.h"
+#include "sema/target.h"
+
+namespace cutec::sema {
+
+// Sema's only way to files.
+class SourceProvider {
+ public:
+  virtual ~SourceProvider() = default;
+  // Null if there is no such file.
+  virtual std::optional<std::string> read(const std::string& path) = 0;
+  virtual bool isDirectory(const std::string& path) = 0;
+  // One spelling for every path that names the same file.
+  virtual std::string identity(const std::string& path) = 0;
+};
+
+// The files read so far, parsed once for all the analyses that share it.
+class Workspace {
+ public:
+  explicit Workspace(SourceProvider& provider) : provider(provider) {}
+
+  // Null if there is no such file.
+  const ParsedFile* load(const std::string& path, bool isLibrary);
+  const ParsedFile* parseAnnotation(llvm::StringRef text);
+
+  SourceProvider& provider;
+  Sources sources;
+
+ private:
+  llvm::StringMap<const ParsedFile*> byPath_;
+  llvm::StringMap<std::unique_ptr<ParsedFile>> byIdentity_;
+  llvm::StringMap<std::unique_ptr<ParsedFile>> byText_;
+};
+
+// Executes entries for `cutec run`. Each call returns what went wrong, and any warnings.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+  virtual Diagnostics run(const ir::Function& entry, llvm::ArrayRef<uint64_t> arguments) = 0;
+  virtual Diagnostics upload(llvm::StringRef bytes, uint64_t& address) = 0;
+  virtual Diagnostics download(uint64_t address, llvm::MutableArrayRef<char> bytes) = 0;
+};
+
+struct Options {
+  Target target;
+  std::string libraryDirectory;
+  std::vector<std::string> includeDirectories;
+  std::map<std::string, std::string> defines;
+  // Where `print` writes, if anywhere.
+  llvm::raw_ostream* output = nullptr;
+  // With one, the file is `__main__` and its calls of jit functions execute.
+  Runner* runner = nullptr;
+  const std::atomic<bool>* cancelled = nullptr;
+};
+
+struct Analysis {
+  ir::Module module;
+  // Finished, unless there are errors.
+  std::vector<const ir::Function*> exports;
+  Diagnostics diagnostics;
+};
+
+// The evaluator recurses, so call `analyse` on a thread with this much stack.
+inline constexpr size_t analysisStackBytes = size_t{256} << 20;
+
+std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,
+                                  const Options& options);
+
+// The diagnostics for whichever target suits the file: `arch-unsupported` is reported only for what
+// no target has.
+Diagnostics checkForAnyTarget(Workspace& workspace, const ParsedFile& file, Options options);
+
+}  // namespace cutec::sema

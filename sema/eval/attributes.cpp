@@ -1,0 +1,240 @@
+// The type of a value, and reading and writing its attributes.
+#include "sema/eval/scalars.h"
+#include "sema/eval/walk.h"
+
+namespace cutec::sema {
+namespace {
+
+Value makeMethod(Evaluator& ev, Value function, Value self) {
+  auto* method = ev.make<Method>();
+  method->function = function;
+  method->self = self;
+  return method;
+}
+
+bool bindsSelf(Value attribute) {
+  return attribute.is(Kind::Function) ||
+         (attribute.is(Kind::Native) && attribute.as<Native>()->owner);
+}
+
+bool isDataDescriptor(Value attribute) {
+  if (const auto* descriptor = attribute.as<Descriptor>())
+    return descriptor->form == Descriptor::Property;
+  const auto* instance = attribute.as<Instance>();
+  return instance && instance->type->lookup("__set__"_sym).isBound();
+}
+
+Value findSuperAttribute(Evaluator& ev, const Super& super, Symbol name) {
+  auto* owner = super.self.as<Class>();
+  const bool isClassCall = owner && owner->derivesFrom(super.after);
+  if (!isClassCall) owner = typeOf(ev, super.self);
+  for (const Class* base :
+       llvm::drop_begin(llvm::make_range(llvm::find(owner->mro, super.after), owner->mro.end())))
+    if (const Value found = base->get(name); found.isBound())
+      return bindAttribute(ev, found, isClassCall ? Value() : super.self, owner);
+  return {};
+}
+
+// What the object itself has, as opposed to its type.
+Value findStored(Evaluator& ev, Value object, Symbol name) {
+  switch (object.kind()) {
+    case Kind::Instance: return object.as<Instance>()->get(name);
+    case Kind::Module: return findModuleAttribute(ev, *object.as<Module>(), name);
+    case Kind::Class: {
+      auto* type = object.as<Class>();
+      const Value found = type->lookup(name);
+      return found.isBound() ? bindAttribute(ev, found, {}, type) : found;
+    }
+    case Kind::Function: {
+      const Value found = object.as<Function>()->get(name);
+      return found.isBound() ? found : functionAttribute(ev, *object.as<Function>(), name);
+    }
+    case Kind::Super: return findSuperAttribute(ev, *object.as<Super>(), name);
+    default: return {};
+  }
+}
+
+// Tries `__getattr__`, and anything else that stands in for a missing attribute.
+Value findFallback(Evaluator& ev, Value object, Symbol name) {
+  if (const auto* method = object.as<Method>()) return findAttribute(ev, method->function, name);
+  if (auto* module = object.as<Module>()) {
+    const Value hook = module->get("__getattr__"_sym);
+    return hook.isBound() ? call(ev, hook, makeStr(ev, name.str())) : module->fallback;
+  }
+  if (!typeOf(ev, object)->lookup("__getattr__"_sym).isBound()) return {};
+  return callSpecial(ev, object, "__getattr__"_sym, makeStr(ev, name.str()));
+}
+
+Value lookUp(Evaluator& ev, Value object, Symbol name, bool* needsSelf) {
+  if (object.isUnknown()) return withDynamic(ev, object, false);
+  const Value found = findOwnAttribute(ev, object, name, needsSelf);
+  return found.isBound() ? found : findFallback(ev, object, name);
+}
+
+void setThroughDescriptor(Evaluator& ev, Value attribute, Value object, Symbol name, Value value) {
+  const auto* property = attribute.as<Descriptor>();
+  const Value function =
+      property ? (value.isBound() ? property->setter : property->deleter)
+               : findAttribute(ev, attribute, value.isBound() ? "__set__"_sym : "__delete__"_sym);
+  if (!function.isGiven())
+    raise(ev, ev.types.attributeError, "property '{}' of '{}' object has no {}", name,
+          typeName(ev, object), value.isBound() ? "setter" : "deleter");
+  callWithSelf(ev, function, object, value.isBound() ? value : Values());
+}
+
+}  // namespace
+
+Class* typeOf(Evaluator& ev, Value value) {
+  const Types& types = ev.types;
+  switch (value.kind()) {
+    case Kind::Instance: return value.as<Instance>()->type;
+    case Kind::Record: return value.as<Record>()->type;
+    case Kind::Class: return value.as<Class>()->type;
+    case Kind::Singleton: return value.as<Singleton>()->type;
+    case Kind::None: return types.none;
+    case Kind::Bool: return types.boolean;
+    case Kind::Int:
+    case Kind::BigInt: return types.integer;
+    case Kind::Float: return types.real;
+    case Kind::Str: return types.str;
+    case Kind::Bytes: return types.bytes;
+    case Kind::Tuple: return types.tuple;
+    case Kind::Range: return types.range;
+    case Kind::Slice: return types.slice;
+    case Kind::Native: return types.native;
+    case Kind::Method: return types.method;
+    case Kind::Super: return types.super;
+    case Kind::List: return types.list;
+    case Kind::Dict: return types.dict;
+    case Kind::Set: return value.as<Set>()->frozen ? types.frozenset : types.set;
+    case Kind::Module: return types.module;
+    case Kind::Function: return types.function;
+    case Kind::Iterator:
+      return value.as<Iterator>()->isGenerator ? types.generator : types.iterator;
+    case Kind::Descriptor:
+      return std::array{types.property, types.staticMethod,
+                        types.classMethod}[value.as<Descriptor>()->form];
+    case Kind::Dynamic: {
+      const ir::Type type = value.asDynamic()->type;
+      if (type.isPointer()) return types.address;
+      return type.isVector() ? types.vector : scalarClass(ev, type.element);
+    }
+    case Kind::Unknown: throw UnknownOperand{value};
+    default: return types.object;
+  }
+}
+
+Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner) {
+  if (bindsSelf(attribute))
+    return instance.isBound() ? makeMethod(ev, attribute, instance) : attribute;
+  if (const auto* descriptor = attribute.as<Descriptor>()) {
+    if (descriptor->form == Descriptor::StaticMethod) return descriptor->function;
+    if (descriptor->form == Descriptor::ClassMethod)
+      return makeMethod(ev, descriptor->function, owner);
+    if (!instance.isBound()) return attribute;
+    if (!descriptor->function.isGiven())
+      raise(ev, ev.types.attributeError, "property has no getter");
+    return call(ev, descriptor->function, instance);
+  }
+  if (!attribute.is(Kind::Instance)) return attribute;
+  const Value bound = callSpecial(ev, attribute, "__get__"_sym,
+                                  {instance.isBound() ? instance : Value::none(), owner});
+  return bound.isBound() ? bound : attribute;
+}
+
+Value findOwnAttribute(Evaluator& ev, Value object, Symbol name, bool* needsSelf) {
+  Class* type = typeOf(ev, object);
+  const Value inherited = type->lookup(name);
+  if (!isDataDescriptor(inherited)) {
+    const Value stored = findStored(ev, object, name);
+    if (const auto* escaped = stored.as<Escaped>()) rejectEscaped(ev, *escaped, name);
+    if (stored.isBound() || !inherited.isBound()) return stored;
+  }
+  if (needsSelf && bindsSelf(inherited)) {
+    *needsSelf = true;
+    return inherited;
+  }
+  return bindAttribute(ev, inherited, object, type);
+}
+
+Value getAttribute(Evaluator& ev, Value object, Symbol name) {
+  const Value found = lookUp(ev, object, name, nullptr);
+  if (!found.isBound()) raiseNoAttribute(ev, object, name);
+  return found;
+}
+
+Value getMethod(Evaluator& ev, Value object, Symbol name, bool& needsSelf) {
+  const Value found = lookUp(ev, object, name, &needsSelf);
+  if (!found.isBound()) raiseNoAttribute(ev, object, name);
+  return found;
+}
+
+Value findAttribute(Evaluator& ev, Value object, Symbol name) {
+  Value found;
+  catching(ev, ev.types.attributeError, [&] { found = lookUp(ev, object, name, nullptr); });
+  return found;
+}
+
+void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
+  if (const Value inherited = typeOf(ev, object)->lookup(name); isDataDescriptor(inherited)) {
+    setThroughDescriptor(ev, inherited, object, name, value);
+    return;
+  }
+  auto* table = object.as<Table>();
+  if (auto* type = object.as<Class>(); type && type->isBuiltin)
+    raise(ev, ev.types.typeError, "cannot set '{}' attribute of immutable type '{}'", name,
+          type->name);
+  // A module's own top level must not overwrite it later.
+  if (auto* module = object.as<Module>()) runModule(ev, *module);
+  if (!table || (!value.isBound() && !table->get(name).isBound()))
+    raiseNoAttribute(ev, object, name);
+  ev.journal.write(table, table->slotFor(name), value);
+}
+
+void setAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
+  if (object.isUnknown()) {
+    callUnknown(ev, object, value.isBound() ? value : Values(), {});
+    return;
+  }
+  const Value hook =
+      typeOf(ev, object)->lookup(value.isBound() ? "__setattr__"_sym : "__delattr__"_sym);
+  if (const auto* native = hook.as<Native>(); native && native->owner == ev.types.object) {
+    setOwnAttribute(ev, object, name, value);
+    return;
+  }
+  ValueVector arguments{object, makeStr(ev, name.str())};
+  if (value.isBound()) arguments.push_back(value);
+  call(ev, hook, arguments);
+}
+
+std::vector<Symbol> attributeNames(Evaluator& ev, Value object) {
+  std::vector<Symbol> names;
+  const auto add = [&](const Table* table) {
+    for (const auto [name, value] : llvm::zip(table->names, table->items))
+      if (value.isBound()) names.push_back(name);
+  };
+  if (auto* module = object.as<Module>()) {
+    runModule(ev, *module);
+    for (const auto [slot, name] : llvm::enumerate(module->names))
+      if (module->items[slot].isBound() || module->lazyImports.contains(slot))
+        names.push_back(name);
+    return names;
+  }
+  const auto* type = object.as<Class>();
+  if (const auto* table = object.as<Table>(); table && !type) add(table);
+  llvm::for_each((type ? type : typeOf(ev, object))->mro, add);
+  return names;
+}
+
+void raiseNoAttribute(Evaluator& ev, Value object, Symbol name) {
+  std::string owner = fmt::format("'{}' object", typeName(ev, object));
+  if (const auto* module = object.as<Module>()) owner = fmt::format("module '{}'", module->name);
+  if (const auto* type = object.as<Class>()) owner = fmt::format("type object '{}'", type->name);
+  // A suggestion is for a reader, and a handler would see another text than Python's.
+  const std::string hint =
+      ev.session.handlerDepth ? "" : suggestion(name.str(), attributeNames(ev, object));
+  raise(ev, ev.types.attributeError, "{} has no attribute '{}'{}", owner, name,
+        asNextSentence(hint));
+}
+
+}  // namespace cutec::sema

@@ -1,0 +1,204 @@
+// Calls of any callable, and the binding of a function's arguments.
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+
+#include "sema/eval/scalars.h"
+#include "sema/eval/walk.h"
+
+namespace cutec::sema {
+namespace {
+
+constexpr size_t maxCallDepth = 1000;
+
+void bindKeyword(Evaluator& ev, const Function& function, const Keyword& keyword,
+                 llvm::MutableArrayRef<Value> slots) {
+  const auto parameters = function.code->parameters;
+  for (const auto [index, parameter] : llvm::enumerate(parameters)) {
+    if (parameter.name->symbol != keyword.name) continue;
+    if (parameter.form != ast::Parameter::Normal && parameter.form != ast::Parameter::KeywordOnly)
+      break;
+    if (slots[index].isBound())
+      raise(ev, ev.types.typeError, "{}() got multiple values for argument '{}'",
+            qualifiedName(function), keyword.name);
+    slots[index] = keyword.value;
+    return;
+  }
+  if (function.varKeywords < 0) {
+    const auto names = llvm::map_to_vector(parameters, [](auto& p) { return p.name->symbol; });
+    raise(ev, ev.types.typeError, "{}() got an unexpected keyword argument '{}'{}",
+          qualifiedName(function), keyword.name,
+          asNextSentence(suggestion(keyword.name.str(), names)));
+  }
+  insertItem(ev, slots[function.varKeywords].as<Dict>(), makeStr(ev, keyword.name.str()),
+             keyword.value);
+}
+
+// Library code has nothing to say about a value that is unknown for a reason already understood.
+Value silentUnknownAmong(Evaluator& ev, Values arguments) {
+  for (const Value argument : arguments) {
+    const auto* unknown = argument.as<Unknown>();
+    if (!unknown || unknown->origin == Unknown::Missing) continue;
+    dependOn(ev, argument);
+    return withDynamic(ev, argument, false);
+  }
+  return {};
+}
+
+void checkConstexprParameters(Evaluator& ev, Function& function, Frame& frame) {
+  for (const auto [index, parameter] : llvm::enumerate(function.code->parameters)) {
+    Value& argument = frame.items[index];
+    if (!parameter.annotation || !argument.isDynamic()) continue;
+    const auto* type = annotationOf(ev, function, index).as<Class>();
+    if (!type || !type->lookup("__cutec_constexpr__"_sym).isBound()) continue;
+    if (argument.isLiteral() || isDeviceQuery(argument)) continue;
+    try {
+      rejectDynamic(
+          ev, argument, "not-constexpr",
+          fmt::format("`{}` is a `Constexpr` parameter of `{}`, but its argument is a "
+                      "run-time `{}`",
+                      parameter.name->symbol, function.code->name, typeName(ev, argument)),
+          "pass a Python value, or remove the `Constexpr` annotation");
+    } catch (const UnknownOperand& rejected) {
+      argument = rejected.unknown;
+    }
+  }
+}
+
+Value callEntry(Evaluator& ev, Function& function, Values positional, Keywords keywords) {
+  const Value enter = libraryValue(ev, "cutec._entry", "call_entry"_sym);
+  return callWithSelf(ev, enter, &function, positional, keywords);
+}
+
+Value callClass(Evaluator& ev, Class* type, Values positional, Keywords keywords) {
+  if (type->dtype >= 0) {
+    if (positional.size() != 1)
+      raise(ev, ev.types.typeError, "{}() takes one number, but {} were given", type->name,
+            positional.size());
+    if (positional[0].isUnknown()) return withDynamic(ev, positional[0], true);
+    return convert(ev, positional[0], static_cast<DType>(type->dtype));
+  }
+  if (type->type == ev.types.type) return instantiate(ev, type, positional, keywords);
+  return callWithSelf(ev, type->type->lookup("__call__"_sym), type, positional, keywords);
+}
+
+}  // namespace
+
+void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope) {
+  frame.kind = Kind::Frame;
+  frame.birth = ev.journal.floor();
+  frame.parent = &parent;
+  frame.module = parent.module;
+  frame.names = parent.names;
+  frame.scope = &parent.names->scopes[scope];
+  frame.staged = parent.staged;
+  frame.isUser = parent.isUser;
+  frame.items.resize(frame.scope->slots.size());
+}
+
+void bindArguments(Evaluator& ev, const Function& function, Values positional, Keywords keywords,
+                   llvm::MutableArrayRef<Value> slots) {
+  const size_t direct = std::min<size_t>(positional.size(), function.positionalCount);
+  std::copy_n(positional.begin(), direct, slots.begin());
+  if (function.varArgs >= 0) {
+    slots[function.varArgs] = makeTuple(ev, positional.drop_front(direct));
+  } else if (positional.size() > direct) {
+    raise(ev, ev.types.typeError, "{}() takes {} positional argument{} but {} {} given",
+          qualifiedName(function), direct, direct == 1 ? "" : "s", positional.size(),
+          positional.size() == 1 ? "was" : "were");
+  }
+  if (function.varKeywords >= 0) slots[function.varKeywords] = makeDict(ev);
+  for (const Keyword& keyword : keywords) bindKeyword(ev, function, keyword, slots);
+  for (size_t index = direct; index < function.defaults.size(); ++index) {
+    if (slots[index].isBound()) continue;
+    slots[index] = function.defaults[index];
+    if (!slots[index].isBound())
+      raise(ev, ev.types.typeError, "{}() is missing the argument '{}'", qualifiedName(function),
+            function.code->parameters[index].name->symbol);
+  }
+}
+
+Value runFrame(Evaluator& ev, Frame& frame) {
+  const Value outerGuard = ev.session.guard;
+  const auto settle = llvm::make_scope_exit([&] {
+    if (frame.uncertain.isBound()) settleUncertainty(ev, frame, outerGuard);
+  });
+  const Flow flow = execute(ev, frame, frame.function->code->body);
+  if (frame.uncertain.isBound()) return frame.uncertain;
+  return flow == Flow::Return ? frame.result : Value::none();
+}
+
+Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keywords) {
+  Session& session = ev.session;
+  const ast::Code& code = *function.code;
+  const Scope& scope = function.enclosing->names->scopes[code.scope];
+  if (code.isAsync) rejectUnsupported(ev, "calling an `async` function");
+  if (session.calls.size() >= maxCallDepth)
+    stopAtLimit(
+        ev, fmt::format("calls are nested more than {} deep", maxCallDepth),
+        "calls are expanded at compile time, so a recursion must end on a static condition");
+  ev.checkStack();
+  ev.step(4);
+
+  Frame local;
+  Frame& frame = scope.frameEscapes || scope.isGenerator ? *ev.make<Frame>() : local;
+  initFrame(ev, frame, *function.enclosing, code.scope);
+  frame.function = &function;
+  frame.staged = function.role != Function::Plain;
+  bindArguments(ev, function, positional, keywords, frame.items);
+
+  if (frame.isUser) {
+    if (!session.checkingUncalled && !session.guard.isBound()) session.called.insert(&code);
+    if (function.role >= Function::Jit) checkConstexprParameters(ev, function, frame);
+  } else if (frame.module->isKernelLibrary) {
+    const Values arguments = Values(frame.items).take_front(code.parameters.size());
+    if (const Value unknown = silentUnknownAmong(ev, arguments); unknown.isBound()) return unknown;
+  }
+  if (scope.isGenerator) return makeGenerator(ev, frame);
+
+  const ActiveCall active(ev, frame);
+  return runFrame(ev, frame);
+}
+
+Value call(Evaluator& ev, Value callee, Values positional, Keywords keywords) {
+  switch (callee.kind()) {
+    case Kind::Function: {
+      Function& function = *callee.as<Function>();
+      if (function.role == Function::Jit && !isStaging(ev))
+        return callEntry(ev, function, positional, keywords);
+      return invoke(ev, function, positional, keywords);
+    }
+    case Kind::Native: return callNative(ev, *callee.as<Native>(), positional, keywords);
+    case Kind::Method: {
+      const Method& method = *callee.as<Method>();
+      return callWithSelf(ev, method.function, method.self, positional, keywords);
+    }
+    case Kind::Class: return callClass(ev, callee.as<Class>(), positional, keywords);
+    case Kind::Unknown: return callUnknown(ev, callee, positional, keywords);
+    default: break;
+  }
+  Class* type = typeOf(ev, callee);
+  const Value method = type->lookup("__call__"_sym);
+  if (!method.isBound()) raise(ev, ev.types.typeError, "'{}' object is not callable", type->name);
+  ev.checkStack();
+  if (method.is(Kind::Function) || method.is(Kind::Native))
+    return callWithSelf(ev, method, callee, positional, keywords);
+  return call(ev, bindAttribute(ev, method, callee, type), positional, keywords);
+}
+
+Value callWithSelf(Evaluator& ev, Value callee, Value self, Values positional, Keywords keywords) {
+  ev.checkStack();
+  ValueVector arguments{self};
+  arguments.append(positional.begin(), positional.end());
+  return call(ev, callee, arguments, keywords);
+}
+
+Value callSpecial(Evaluator& ev, Value self, Symbol name, Values arguments) {
+  Class* type = typeOf(ev, self);
+  const Value method = type->lookup(name);
+  if (!method.isBound()) return {};
+  if (method.is(Kind::Function) || (method.is(Kind::Native) && method.as<Native>()->owner))
+    return callWithSelf(ev, method, self, arguments);
+  return call(ev, bindAttribute(ev, method, self, type), arguments);
+}
+
+}  // namespace cutec::sema

@@ -1,0 +1,60 @@
+// The variables, fields and elements that a region writes, and the rules on each.
+#pragma once
+
+#include "sema/eval/carry.h"
+
+namespace cutec::sema {
+
+class CarriedSlots {
+ public:
+  CarriedSlots(Evaluator& ev, Span region) : ev_(ev), region_(region) {}
+
+  // Takes in one evaluation of the region. Returns whether that changed what it carries.
+  bool absorb(const Outcome& outcome);
+  // Forgets the faults of an evaluation that is thrown away.
+  void clearFaults();
+
+  // The leaves after an evaluation, or with no writes, before the region.
+  llvm::SmallVector<ir::Value*, 2> leaves(const Writes& writes) const;
+  // Gives the slots what they hold at the top of a loop's body.
+  void enter(Carry::LeafMaker makeLeaf);
+  // Reports faults, and gives the slots what they hold after the region, taking `results` in order.
+  void leave(llvm::ArrayRef<ir::Value*>& results);
+
+  // Makes typed each Python number that was given another type, which may have come only from its
+  // adapting as a literal. Returns whether there was one.
+  bool typeAdaptedNumbers();
+
+  // A loop starts from the scalars that it carried last time, and so settles in one evaluation.
+  std::vector<Session::Slot> hints(const Frame* frame) const;
+  void seed(llvm::ArrayRef<Session::Slot> hints, Frame* frame);
+
+ private:
+  struct Slot {
+    Value base;
+    Carry carry;
+    Span write;
+    bool isLoopTarget = false;
+    // If bound, it cannot be carried, and holds this from the first time round.
+    Value replacement;
+    // Faults of the latest evaluation: the value of another type, or an error's unknown.
+    Value otherType;
+    Value failed;
+  };
+
+  bool absorbSlot(const Writes::Place& place, Slot& slot, Value next, const Outcome& outcome);
+  Value escaped(Escaped::Reason reason, const Slot& slot) const;
+  Value reportTypeChange(const Writes::Place& place, const Slot& slot) const;
+  ValueVector rebuildAll(Carry::LeafMaker makeLeaf) const;
+  void noteOrigin(const ir::Value* leaf) const;
+
+  Evaluator& ev_;
+  Span region_;
+  llvm::SmallMapVector<Writes::Place, Slot, 2> slots_;
+  llvm::SmallPtrSet<Cells*, 1> resized_;
+};
+
+// "`Int32`", or "the `int` 3".
+std::string describeType(Evaluator& ev, Value value);
+
+}  // namespace cutec::sema

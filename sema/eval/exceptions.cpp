@@ -1,0 +1,222 @@
+// Raising, catching and reporting exceptions: `raise`, `try` and `with`.
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "sema/eval/regions.h"
+#include "sema/eval/scalars.h"
+
+namespace cutec::sema {
+namespace {
+
+Raised prepare(Evaluator& ev, Value exception) {
+  const Session& session = ev.session;
+  if (!session.handling.empty() && !session.handling.back().exception.same(exception))
+    if (auto* instance = exception.as<Instance>())
+      instance->init("__context__"_sym, session.handling.back().exception);
+  const bool fromLibrary =
+      ev.session.inPrimitive || (session.frame && session.frame->module->isKernelLibrary);
+  return {exception, ev.builder.span, callChain(ev), fromLibrary};
+}
+
+// Whether an `except` clause of this type, or tuple of types, takes the class.
+bool catches(Evaluator& ev, Value type, const Class* raised) {
+  if (const auto* tuple = type.as<Tuple>())
+    return llvm::any_of(tuple->items, [&](Value item) { return catches(ev, item, raised); });
+  return type.is(Kind::Class) && raised->derivesFrom(type.as<Class>());
+}
+
+bool catchesImportError(Evaluator& ev, Frame& frame, const ast::Try& node) {
+  return llvm::any_of(node.handlers, [&](const ast::Handler& handler) {
+    return !handler.type ||
+           catches(ev, tryAnnotation(ev, frame, handler.type), ev.types.moduleNotFoundError);
+  });
+}
+
+// Runs `body` as the handler of `raised`.
+Flow whileHandling(Evaluator& ev, const Raised& raised, llvm::function_ref<Flow()> body) {
+  const size_t depth = ev.session.handling.size();
+  ev.session.handling.push_back(raised);
+  // A generator that yields from a handler leaves its entry, so cut rather than pop.
+  const auto done = llvm::make_scope_exit([&] {
+    if (ev.session.handling.size() > depth) ev.session.handling.resize(depth);
+  });
+  return body();
+}
+
+Flow executeHandlers(Evaluator& ev, Frame& frame, const ast::Try& node) {
+  if (node.handlers.empty()) return execute(ev, frame, node.body);
+  Flow flow = Flow::Next;
+  const std::optional<Raised> raised = attempt(ev, [&] {
+    const bool expectsImportError = frame.isUser && catchesImportError(ev, frame, node);
+    const llvm::SaveAndRestore handlers(frame.catchesImportError,
+                                        frame.catchesImportError || expectsImportError);
+    flow = execute(ev, frame, node.body);
+  });
+  if (!raised) return flow == Flow::Next ? execute(ev, frame, node.otherwise) : flow;
+
+  const Class* type = typeOf(ev, raised->exception);
+  for (const ast::Handler& handler : node.handlers) {
+    if (handler.type && !catches(ev, evaluate(ev, frame, handler.type), type)) continue;
+    if (handler.target) writeName(ev, frame, *handler.target, raised->exception, true);
+    flow = whileHandling(ev, *raised, [&] { return execute(ev, frame, handler.body); });
+    if (handler.target && !frame.className) writeName(ev, frame, *handler.target, {}, true);
+    return flow;
+  }
+  throw Raised(*raised);
+}
+
+std::string uncaughtCode(Evaluator& ev, const Raised& raised) {
+  const Class* type = typeOf(ev, raised.exception);
+  if (const auto* code = type->lookup("__cutec_code__"_sym).as<Str>()) return code->text.str();
+  if (!raised.fromLibrary) return "exception";
+  return type->derivesFrom(ev.types.notImplementedError) ? "unsupported" : "invalid-argument";
+}
+
+bool isSuccessfulExit(Evaluator& ev, Value exception) {
+  if (!typeOf(ev, exception)->derivesFrom(ev.types.systemExit)) return false;
+  const Value code = findAttribute(ev, exception, "code"_sym);
+  return !code.isGiven() || code.isUnknown() || (code.isSmallInt() && code.asInt() == 0);
+}
+
+}  // namespace
+
+Value toException(Evaluator& ev, Value value) {
+  if (known(value).is(Kind::Class)) value = known(call(ev, value));
+  if (!typeOf(ev, value)->derivesFrom(ev.types.baseException))
+    raise(ev, ev.types.typeError, "exceptions must derive from BaseException");
+  return value;
+}
+
+void raiseException(Evaluator& ev, Value exception) { throw prepare(ev, exception); }
+
+void raiseMessage(Evaluator& ev, Class* type, llvm::StringRef message) {
+  raiseException(ev, call(ev, type, makeStr(ev, message)));
+}
+
+std::optional<Raised> attempt(Evaluator& ev, llvm::function_ref<void()> body) {
+  ++ev.session.handlerDepth;
+  const auto done = llvm::make_scope_exit([&] { --ev.session.handlerDepth; });
+  // Handlers run after the C++ catch block has ended, because a generator may yield from one.
+  try {
+    body();
+  } catch (Raised& raised) {
+    constexpr int64_t unwindingSteps = 200;
+    ev.step(unwindingSteps);
+    return std::move(raised);
+  }
+  return std::nullopt;
+}
+
+Value catching(Evaluator& ev, Class* type, llvm::function_ref<void()> body) {
+  const std::optional<Raised> raised = attempt(ev, body);
+  if (!raised) return {};
+  if (!typeOf(ev, raised->exception)->derivesFrom(type)) throw Raised(*raised);
+  return raised->exception;
+}
+
+void executeRaise(Evaluator& ev, Frame& frame, const ast::Raise& node) {
+  if (!node.exception) {
+    if (ev.session.handling.empty())
+      raise(ev, ev.types.runtimeError, "No active exception to reraise");
+    throw Raised(ev.session.handling.back());
+  }
+  Value exception = evaluate(ev, frame, node.exception);
+  // An unknown message must not make the exception itself unknown.
+  if (exception.isUnknown()) exception = ev.types.exception;
+  exception = toException(ev, exception);
+  if (node.cause) {
+    const Value cause = evaluate(ev, frame, node.cause);
+    exception.as<Instance>()->init("__cause__"_sym,
+                                   cause.isNone() ? cause : toException(ev, cause));
+  }
+  at(ev, frame, node.span);
+  Raised raised = prepare(ev, exception);
+  raised.frame = &frame;
+  throw Raised(std::move(raised));
+}
+
+Flow executeTry(Evaluator& ev, Frame& frame, const ast::Try& node) {
+  if (node.isStar) rejectUnsupported(ev, "`except*`");
+  if (node.finally.empty()) return executeHandlers(ev, frame, node);
+  Flow flow = Flow::Next;
+  const auto raised = attempt(ev, [&] { flow = executeHandlers(ev, frame, node); });
+  const Value result = frame.result;
+  const auto finally = [&] { return execute(ev, frame, node.finally); };
+  const Flow finalFlow = raised ? whileHandling(ev, *raised, finally) : finally();
+  if (finalFlow != Flow::Next) return finalFlow;
+  if (raised) throw Raised(*raised);
+  frame.result = result;
+  return flow;
+}
+
+Flow executeWith(Evaluator& ev, Frame& frame, const ast::With& node, size_t firstItem) {
+  if (node.isAsync) rejectUnsupported(ev, "`async with`");
+  if (firstItem == node.items.size()) return execute(ev, frame, node.body);
+  ev.checkStack();
+  const ast::WithItem& item = node.items[firstItem];
+  const auto enter = [&](Value entered) {
+    if (item.target) assign(ev, frame, item.target, entered);
+    return executeWith(ev, frame, node, firstItem + 1);
+  };
+  const Value manager = evaluate(ev, frame, item.manager);
+  at(ev, frame, item.manager->span);
+  if (manager.isUnknown()) return enter(callUnknown(ev, manager, {}, {}));
+  if (const Value test = callSpecial(ev, manager, "__region__"_sym); test.isBound()) {
+    return branch(
+        ev, {item.manager->span, &frame}, test.isUnknown() ? test : condition(ev, test),
+        [&] { return enter(manager); }, [] { return Flow::Next; });
+  }
+
+  const Class* type = typeOf(ev, manager);
+  if (!type->lookup("__enter__"_sym).isBound() || !type->lookup("__exit__"_sym).isBound())
+    raise(ev, ev.types.typeError, "'{}' object does not support the context manager protocol",
+          type->name);
+  const Value entered = callSpecial(ev, manager, "__enter__"_sym);
+  Flow flow = Flow::Next;
+  const auto raised = attempt(ev, [&] { flow = enter(entered); });
+  at(ev, frame, item.manager->span);
+  const Value none = Value::none();
+  if (!raised) {
+    callSpecial(ev, manager, "__exit__"_sym, {none, none, none});
+    return flow;
+  }
+  return whileHandling(ev, *raised, [&] {
+    const Value exception = raised->exception;
+    const Value swallowed =
+        callSpecial(ev, manager, "__exit__"_sym, {typeOf(ev, exception), exception, none});
+    if (!truth(ev, swallowed)) throw Raised(*raised);
+    return Flow::Next;
+  });
+}
+
+Value reportUncaught(Evaluator& ev, const Raised& raised) {
+  if (!ev.session.checkingUncalled && isSuccessfulExit(ev, raised.exception)) throw Stop{};
+  std::string text;
+  try {
+    attempt(ev, [&] { text = strOf(ev, raised.exception); });
+  } catch (const UnknownOperand&) {
+    text.clear();
+  }
+  Diagnostic diagnostic{.code = uncaughtCode(ev, raised), .span = raised.span, .message = text};
+  if (diagnostic.code == "exception" || text.empty())
+    diagnostic.message =
+        fmt::format("{}{}{}", typeName(ev, raised.exception), text.empty() ? "" : ": ", text);
+
+  const auto& regions = ev.session.regions;
+  if (raised.frame && !regions.empty() && regions.back().frame == raised.frame) {
+    diagnostic.code = "early-exit";
+    diagnostic.message = "`raise` cannot leave a run-time branch or loop";
+    diagnostic.notes.push_back({regions.back().span, "this is decided at run time"});
+    diagnostic.help =
+        "exceptions exist only at compile time: test a static condition, or use "
+        "`cutec.require(condition, message)` in the entry";
+  } else if (ev.session.checkingUncalled && raised.frame && !raised.fromLibrary &&
+             diagnostic.code == "exception") {
+    // A function that only raises, such as an abstract method, is fine until it is called.
+    return makeUnknown(ev, Unknown::Unspecialised);
+  }
+  llvm::append_range(diagnostic.notes, raised.callers);
+  return emit(ev, std::move(diagnostic));
+}
+
+}  // namespace cutec::sema

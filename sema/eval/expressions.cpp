@@ -1,0 +1,233 @@
+#include "sema/eval/scalars.h"
+#include "sema/eval/walk.h"
+
+namespace cutec::sema {
+namespace {
+
+Value evaluateInteger(Evaluator& ev, const ast::Integer& node) {
+  if (node.bigWords.empty()) return Value::integer(node.value);
+  return makeInt(ev, llvm::APInt((node.bigWords.size() * 64) + 1, node.bigWords));
+}
+
+Value evaluateConstant(Evaluator& ev, const ast::Constant& node) {
+  if (node.which == ast::Constant::None) return Value::none();
+  if (node.which == ast::Constant::Ellipsis) return ev.types.ellipsis;
+  return Value::boolean(node.which == ast::Constant::True);
+}
+
+Value evaluateString(Evaluator& ev, const ast::String& node) {
+  Value& cached = ev.session.literals[&node];
+  if (!cached.isBound()) cached = makeStr(ev, node.value);
+  return cached;
+}
+
+std::string formatParts(Evaluator& ev, Frame& frame, const ast::FormatString& node) {
+  std::string text;
+  for (const ast::Expr* part : node.parts) {
+    if (const auto* field = part->dynCast<ast::FormatField>()) {
+      const Value value = known(evaluate(ev, frame, field->value));
+      const std::string spec = field->spec ? formatParts(ev, frame, *field->spec) : "";
+      at(ev, frame, field->span);
+      text += formatField(ev, value, field->conversion, spec);
+    } else {
+      text += toText(ev, evaluate(ev, frame, part));
+    }
+    ev.reserve(text.size(), 1);
+  }
+  return text;
+}
+
+// Calls `visit` with each key and value of `**mapping`.
+void forEachEntry(Evaluator& ev, Value mapping, llvm::function_ref<void(Value, Value)> visit) {
+  const Value keys =
+      known(mapping).is(Kind::Dict) ? mapping : findAttribute(ev, mapping, "keys"_sym);
+  if (!keys.isBound())
+    raise(ev, ev.types.typeError, "'{}' object is not a mapping", typeName(ev, mapping));
+  for (const Value key : collect(ev, keys.same(mapping) ? mapping : call(ev, keys)))
+    visit(key, getItem(ev, mapping, key));
+}
+
+Value evaluateDict(Evaluator& ev, Frame& frame, const ast::Dict& node) {
+  Dict* dict = makeDict(ev);
+  const auto insert = [&](Value key, Value value) { insertItem(ev, dict, key, value); };
+  for (const ast::DictItem& item : node.items) {
+    const Value key = item.key ? evaluate(ev, frame, item.key) : Value();
+    const Value value = evaluate(ev, frame, item.value);
+    item.key ? insert(key, value) : forEachEntry(ev, value, insert);
+  }
+  return dict;
+}
+
+Value evaluateSequence(Evaluator& ev, Frame& frame, ast::Kind kind, ast::Exprs exprs) {
+  ValueVector items;
+  evaluateItems(ev, frame, exprs, items);
+  if (kind == ast::Kind::Tuple) return makeTuple(ev, items);
+  if (kind == ast::Kind::List) return makeList(ev, items);
+  Set* set = makeSet(ev);
+  for (const Value item : items) insertItem(ev, set, item, Value::none());
+  return set;
+}
+
+Value evaluateSlice(Evaluator& ev, Frame& frame, const ast::Slice& node) {
+  const auto part = [&](const ast::Expr* expr) {
+    return expr ? evaluate(ev, frame, expr) : Value::none();
+  };
+  auto* slice = ev.make<Slice>();
+  slice->start = part(node.start);
+  slice->stop = part(node.stop);
+  slice->step = part(node.step);
+  return slice;
+}
+
+Value evaluateSubscript(Evaluator& ev, Frame& frame, const ast::Subscript& node) {
+  const Value object = evaluate(ev, frame, node.object);
+  const Value index = evaluate(ev, frame, node.index);
+  // What a tensor holds is a run-time value, whatever the tensor is.
+  if (object.isUnknown()) return object;
+  at(ev, frame, node.span);
+  return getItem(ev, object, index);
+}
+
+Value evaluateCall(Evaluator& ev, Frame& frame, const ast::Call& node) {
+  ValueVector positional;
+  Value callee;
+  if (const auto* attribute = node.callee->dynCast<ast::Attribute>()) {
+    const Value object = evaluate(ev, frame, attribute->object);
+    at(ev, frame, attribute->span);
+    bool needsSelf = false;
+    callee = getMethod(ev, object, attribute->name, needsSelf);
+    if (needsSelf) positional.push_back(object);
+  } else {
+    callee = evaluate(ev, frame, node.callee);
+  }
+  llvm::SmallVector<Keyword, 4> keywords;
+  try {
+    evaluateItems(ev, frame, node.arguments.positional, positional);
+    evaluateKeywords(ev, frame, node.arguments.keywords, keywords);
+  } catch (const UnknownOperand& unpacked) {
+    // The call cannot be made, and it might have emitted code.
+    at(ev, frame, node.span);
+    if (isStaging(ev)) dependOn(ev, unpacked.unknown);
+    return withDynamic(ev, unpacked.unknown, false);
+  }
+  at(ev, frame, node.span);
+  return call(ev, callee, positional, keywords);
+}
+
+Value evaluateUnary(Evaluator& ev, Frame& frame, const ast::Unary& node) {
+  if (node.op == ast::UnaryOp::Not) {
+    const Value operand = evaluateCondition(ev, frame, node.operand);
+    return operand.isUnknown() ? operand : conditionNot(ev, operand);
+  }
+  const Value operand = evaluate(ev, frame, node.operand);
+  if (operand.isUnknown()) return operand;
+  at(ev, frame, node.span);
+  return unary(ev, node.op, operand);
+}
+
+Value evaluateBinary(Evaluator& ev, Frame& frame, const ast::Binary& node) {
+  const Value left = evaluate(ev, frame, node.left);
+  const Value right = evaluate(ev, frame, node.right);
+  if (left.isUnknown() || right.isUnknown()) return spreadUnknown(ev, left, right);
+  at(ev, frame, node.span);
+  return binary(ev, node.op, left, right);
+}
+
+Value dispatch(Evaluator& ev, Frame& frame, const ast::Expr& node) {
+  using enum ast::Kind;
+  switch (node.kind) {
+    case Name: return readName(ev, frame, node.as<ast::Name>());
+    case Constant: return evaluateConstant(ev, node.as<ast::Constant>());
+    case Integer: return evaluateInteger(ev, node.as<ast::Integer>());
+    case Float: return Value::real(node.as<ast::Float>().value);
+    case String: return evaluateString(ev, node.as<ast::String>());
+    case Bytes: return makeBytes(ev, node.as<ast::Bytes>().value);
+    case FormatString: return makeStr(ev, formatParts(ev, frame, node.as<ast::FormatString>()));
+    case Tuple: return evaluateSequence(ev, frame, Tuple, node.as<ast::Tuple>().items);
+    case List: return evaluateSequence(ev, frame, List, node.as<ast::List>().items);
+    case Set: return evaluateSequence(ev, frame, Set, node.as<ast::Set>().items);
+    case Dict: return evaluateDict(ev, frame, node.as<ast::Dict>());
+    case Comprehension: return evaluateComprehension(ev, frame, node.as<ast::Comprehension>());
+    case Attribute: {
+      const auto& attribute = node.as<ast::Attribute>();
+      const Value object = evaluate(ev, frame, attribute.object);
+      at(ev, frame, node.span);
+      return getAttribute(ev, object, attribute.name);
+    }
+    case Subscript: return evaluateSubscript(ev, frame, node.as<ast::Subscript>());
+    case Slice: return evaluateSlice(ev, frame, node.as<ast::Slice>());
+    case Call: return evaluateCall(ev, frame, node.as<ast::Call>());
+    case Unary: return evaluateUnary(ev, frame, node.as<ast::Unary>());
+    case Binary: return evaluateBinary(ev, frame, node.as<ast::Binary>());
+    case Logical: {
+      const auto& logical = node.as<ast::Logical>();
+      return evaluateLogical(ev, frame, logical.isAnd, logical.operands);
+    }
+    case Compare: return evaluateCompare(ev, frame, node.as<ast::Compare>());
+    case Conditional: return evaluateConditional(ev, frame, node.as<ast::Conditional>());
+    case Walrus: {
+      const Value value = evaluate(ev, frame, node.as<ast::Walrus>().value);
+      at(ev, frame, node.span);
+      writeName(ev, frame, *node.as<ast::Walrus>().target, value);
+      return value;
+    }
+    case Lambda: return makeFunction(ev, frame, node.as<ast::Lambda>().code);
+    case Yield: return evaluateYield(ev, frame, node.as<ast::Yield>());
+    case Invalid: return ev.session.errorUnknown;
+    default: break;
+  }
+  at(ev, frame, node.span);
+  if (node.kind == Imaginary) rejectUnsupported(ev, "a complex number");
+  rejectUnsupported(ev, node.kind == Await ? "`await`" : "this use of `*`");
+}
+
+}  // namespace
+
+Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
+  ev.step();
+  try {
+    const Value value = dispatch(ev, frame, *expr);
+    if (value.isObject() && value.asObject()->poisoned) [[unlikely]]
+      return ev.session.poisons.lookup(value.asObject());
+    return value;
+  } catch (const UnknownOperand& operand) {
+    return withDynamic(ev, operand.unknown, false);
+  } catch (const Abandoned& abandoned) {
+    if (!frame.isUser) throw;
+    return abandoned.unknown;
+  }
+}
+
+void evaluateItems(Evaluator& ev, Frame& frame, ast::Exprs items, ValueVector& out) {
+  ev.checkStack();
+  for (const ast::Expr* item : items) {
+    if (const auto* starred = item->dynCast<ast::Starred>()) {
+      const Value iterable = known(evaluate(ev, frame, starred->value));
+      at(ev, frame, item->span);
+      out.append(collect(ev, iterable));
+      ev.reserve(out.size());
+    } else {
+      out.push_back(evaluate(ev, frame, item));
+    }
+  }
+}
+
+void evaluateKeywords(Evaluator& ev, Frame& frame, llvm::ArrayRef<ast::Keyword> keywords,
+                      llvm::SmallVectorImpl<Keyword>& out) {
+  const auto add = [&](Symbol name, Value value) {
+    ev.step(static_cast<int64_t>(out.size() / 16));
+    if (llvm::any_of(out, [&](const Keyword& earlier) { return earlier.name == name; }))
+      raise(ev, ev.types.typeError, "got multiple values for keyword argument '{}'", name);
+    out.push_back({name, value});
+  };
+  for (const ast::Keyword& keyword : keywords) {
+    const Value value = evaluate(ev, frame, keyword.value);
+    if (keyword.name) {
+      add(keyword.name, value);
+    } else {
+      forEachEntry(ev, value, [&](Value key, Value item) { add(Symbol(toText(ev, key)), item); });
+    }
+  }
+}
+
+}  // namespace cutec::sema

@@ -1,0 +1,138 @@
+// Function objects and their annotations.
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "sema/eval/scalars.h"
+#include "sema/eval/walk.h"
+
+namespace cutec::sema {
+namespace {
+
+const ast::Expr* annotationExpr(const ast::Code& code, size_t index) {
+  return index < code.parameters.size() ? code.parameters[index].annotation : code.returns;
+}
+
+// An annotation may name what only a type checker sees, so one that fails is as good as none.
+Value quietly(Evaluator& ev, llvm::function_ref<Value()> evaluateAnnotation) {
+  const llvm::SaveAndRestore span(ev.builder.span);
+  const size_t reported = diagnosticsOf(ev).size();
+  Value annotation;
+  attempt(ev, [&] { annotation = evaluateAnnotation(); });
+  if (diagnosticsOf(ev).size() == reported) return annotation;
+  diagnosticsOf(ev).resize(reported);
+  return {};
+}
+
+void remember(Evaluator& ev, Function* function) {
+  const bool isCheckable = function->enclosing->module == ev.session.main && !isStaging(ev);
+  if (isCheckable) ev.session.defined[function->code] = function;
+}
+
+}  // namespace
+
+Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code) {
+  auto* function = ev.make<Function>();
+  function->code = &code;
+  function->enclosing = &frame;
+  function->role = frame.staged ? Function::Nested : Function::Plain;
+  function->defaults.resize(code.parameters.size());
+  for (const auto [index, parameter] : llvm::enumerate(code.parameters)) {
+    if (parameter.defaultValue)
+      function->defaults[index] = evaluate(ev, frame, parameter.defaultValue);
+    if (parameter.form <= ast::Parameter::Normal) ++function->positionalCount;
+    if (parameter.form == ast::Parameter::VarArgs) function->varArgs = static_cast<int>(index);
+    if (parameter.form == ast::Parameter::VarKeywords)
+      function->varKeywords = static_cast<int>(index);
+  }
+  // A name in a parameter's annotation can be rebound before the function is compiled. In stdlib
+  // that never happens, and waiting saves loading what the annotation names.
+  if (frame.isUser) {
+    function->annotations.resize(code.parameters.size() + 1);
+    for (const auto [index, parameter] : llvm::enumerate(code.parameters))
+      if (parameter.annotation && parameter.annotation->kind != ast::Kind::String)
+        function->annotations[index] = tryAnnotation(ev, frame, parameter.annotation);
+  }
+  remember(ev, function);
+  return function;
+}
+
+Function* stageFunction(Evaluator& ev, const Function& function, Function::Role role) {
+  auto* staged = ev.make<Function>(function);
+  staged->role = role;
+  remember(ev, staged);
+  return staged;
+}
+
+Value tryAnnotation(Evaluator& ev, Frame& frame, const ast::Expr* annotation) {
+  return quietly(ev, [&] { return evaluate(ev, frame, annotation); });
+}
+
+Value resolveAnnotation(Evaluator& ev, Module& module, Value annotation) {
+  const auto* text = annotation.as<Str>();
+  if (!text) return annotation;
+  const ParsedFile& file = *ev.session.workspace.parseAnnotation(text->text);
+  const ast::Expr* expr = soleExpression(file);
+  if (!expr) return {};
+
+  return quietly(ev, [&] {
+    Module* scope = makeModule(ev, module.name, &file);
+    for (const auto [slot, name] : llvm::enumerate(file.resolution.scopes[0].slots))
+      if (const int found = module.find(name); found >= 0)
+        scope->items[slot] = readGlobal(ev, module, found);
+    return evaluate(ev, *makeModuleFrame(ev, *scope), expr);
+  });
+}
+
+Value annotationOf(Evaluator& ev, Function& function, size_t index, bool strict) {
+  const ast::Expr* expr = annotationExpr(*function.code, index);
+  if (!expr) return {};
+  function.annotations.resize(function.code->parameters.size() + 1);
+  Value& annotation = function.annotations[index];
+  Frame& frame = *function.enclosing;
+  if (!annotation.isBound()) {
+    const llvm::SaveAndRestore span(ev.builder.span);
+    annotation = strict ? evaluate(ev, frame, expr) : tryAnnotation(ev, frame, expr);
+  }
+  if (const Value resolved = resolveAnnotation(ev, *frame.module, annotation); resolved.isBound())
+    annotation = resolved;
+  return annotation;
+}
+
+Value docstringOf(Evaluator& ev, ast::Body body) {
+  const auto* first = body.empty() ? nullptr : body[0]->dynCast<ast::ExprStatement>();
+  const auto* text = first ? first->value->dynCast<ast::String>() : nullptr;
+  return text ? makeStr(ev, text->value) : Value::none();
+}
+
+Value functionAttribute(Evaluator& ev, Function& function, Symbol name) {
+  const ast::Code& code = *function.code;
+  if (name == "__name__"_sym) return makeStr(ev, code.name.str());
+  if (name == "__qualname__"_sym) return makeStr(ev, qualifiedName(function));
+  if (name == "__module__"_sym) return makeStr(ev, function.enclosing->module->name);
+  if (name == "__doc__"_sym) return docstringOf(ev, code.body);
+  if (name != "__annotations__"_sym) return {};
+  Dict* annotations = makeDict(ev);
+  for (size_t index = 0; index <= code.parameters.size(); ++index) {
+    const Value annotation = annotationOf(ev, function, index);
+    const bool isResult = index == code.parameters.size();
+    if (annotation.isBound())
+      insertItem(ev, annotations,
+                 makeStr(ev, isResult ? "return" : code.parameters[index].name->symbol.str()),
+                 annotation);
+  }
+  return annotations;
+}
+
+std::string qualifiedName(const Frame& enclosing, Symbol own) {
+  std::string name = own.str().str();
+  for (const Frame* outer = &enclosing; outer; outer = outer->parent) {
+    if (outer->function) return qualifiedName(*outer->function) + ".<locals>." + name;
+    if (outer->className) name = fmt::format("{}.{}", outer->className, name);
+  }
+  return name;
+}
+
+std::string qualifiedName(const Function& function) {
+  return qualifiedName(*function.enclosing, function.code->name);
+}
+
+}  // namespace cutec::sema

@@ -1,0 +1,314 @@
+// Finding, loading and importing modules.
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "sema/eval/walk.h"
+
+namespace cutec::sema {
+namespace {
+
+constexpr unsigned maxImportDepth = 200;
+
+std::string joinPath(llvm::StringRef directory, const llvm::Twine& name) {
+  llvm::SmallString<128> path(directory);
+  llvm::sys::path::append(path, name);
+  return std::string(path);
+}
+
+std::string directoryOf(const Session& session, const Module& module) {
+  return llvm::sys::path::parent_path(session.workspace.sources[module.file->module.file].path())
+      .str();
+}
+
+const ParsedFile* loadSource(Session& session, const std::string& stem,
+                             const ParsedFile* importer) {
+  const bool isLibrary = llvm::StringRef(stem).starts_with(session.options.libraryDirectory + "/");
+  for (const char* extension : {".cute", ".py"}) {
+    // `gemm.cute` may import the `gemm.py` beside it.
+    const ParsedFile* file = session.workspace.load(stem + extension, isLibrary);
+    if (file && file != importer) return file;
+  }
+  return nullptr;
+}
+
+// A package may span the directories; a plain module is the first one found.
+Module* searchDirectories(Evaluator& ev, llvm::ArrayRef<std::string> directories, Symbol name,
+                          Module* parent, const ParsedFile* importer) {
+  Session& session = ev.session;
+  std::vector<std::string> parts;
+  const ParsedFile* file = nullptr;
+  for (const std::string& directory : directories) {
+    const std::string stem = joinPath(directory, name.str());
+    if (session.workspace.provider.isDirectory(stem)) {
+      parts.push_back(stem);
+      if (!file) file = loadSource(session, joinPath(stem, "__init__"), nullptr);
+    }
+    if (!file && (file = loadSource(session, stem, importer))) {
+      parts.clear();
+      break;
+    }
+  }
+  if (!file && parts.empty()) return nullptr;
+
+  const std::string place =
+      file ? std::to_string(file->module.file) : session.workspace.provider.identity(parts[0]);
+  Module*& module = session.modulesByPlace[place];
+  if (!module) {
+    const bool isNamed = parent && !parent->name.empty();
+    module =
+        makeModule(ev, isNamed ? fmt::format("{}.{}", parent->name, name) : name.str().str(), file);
+    module->parent = parent;
+  }
+  for (const std::string& part : parts)
+    if (!llvm::is_contained(module->directories, part)) module->directories.push_back(part);
+  return module;
+}
+
+Module* findSubmodule(Evaluator& ev, Module& package, Symbol name) {
+  if (Module* found = package.submodules.lookup(name)) return found;
+  Module* found = searchDirectories(ev, package.directories, name, &package, nullptr);
+  if (found) package.submodules[name] = found;
+  return found;
+}
+
+Module* findTopLevel(Evaluator& ev, const Module* importer, Symbol name) {
+  Session& session = ev.session;
+  if (Module* builtin = session.builtinModules.lookup(name.str())) return builtin;
+  const bool isUser = importer && !importer->isLibrary;
+  const std::string beside = isUser ? directoryOf(session, *importer) : "";
+  const std::string key = fmt::format("{}:{}", isUser ? importer->file->module.file : 0, name);
+  if (const auto found = session.topLevelModules.find(key); found != session.topLevelModules.end())
+    return found->second;
+
+  std::vector<std::string> roots{session.options.libraryDirectory};
+  if (isUser) {
+    roots.push_back(beside);
+    if (const std::string main = directoryOf(session, *session.main); main != beside)
+      roots.push_back(main);
+    llvm::append_range(roots, session.options.includeDirectories);
+  }
+  Module* module = searchDirectories(ev, roots, name, nullptr, isUser ? importer->file : nullptr);
+  return session.topLevelModules[key] = module;
+}
+
+// The package that `level` leading dots name. Outside any package they name folders.
+Module* findRelative(Evaluator& ev, Module& importer, uint32_t level) {
+  Module* package = importer.directories.empty() ? importer.parent : &importer;
+  std::string directory = directoryOf(ev.session, importer);
+  for (; level > 1; --level) {
+    package = package ? package->parent : nullptr;
+    directory = joinPath(directory, "..");
+  }
+  if (package) return package;
+  package = makeModule(ev, "", nullptr);
+  package->directories.push_back(directory);
+  return package;
+}
+
+Value missingModule(Evaluator& ev, const Frame* frame, const std::string& name) {
+  if (frame && frame->catchesImportError)
+    raise(ev, ev.types.moduleNotFoundError, "No module named '{}'", name);
+  return makeUnknown(ev, Unknown::Missing, name);
+}
+
+// The module at `path` from `package`, or from the top if that is null; an unknown if it is absent.
+Value importPath(Evaluator& ev, Module* importer, const Frame* frame, Module* package,
+                 llvm::ArrayRef<Symbol> path) {
+  std::string name = package ? package->name : "";
+  for (const Symbol part : path) {
+    name += (name.empty() ? "" : ".") + part.str().str();
+    Module* next = package ? findSubmodule(ev, *package, part) : findTopLevel(ev, importer, part);
+    // `os.path` is an attribute of a plain module.
+    if (!next && package && package->directories.empty())
+      if (const Value attribute = findAttribute(ev, package, part); attribute.isBound())
+        return attribute;
+    if (!next) {
+      const Value unknown = missingModule(ev, frame, name);
+      if (package && !package->get(part).isBound()) package->init(part, unknown);
+      return unknown;
+    }
+    package = next;
+  }
+  return package;
+}
+
+Value importModule(Evaluator& ev, Module& importer, const Frame* frame, const ast::Alias& alias) {
+  const Value leaf = importPath(ev, &importer, frame, nullptr, alias.path);
+  if (auto* module = leaf.as<Module>(); module && !module->isLibrary) runModule(ev, *module);
+  return alias.renamed ? leaf : importPath(ev, &importer, frame, nullptr, alias.path.take_front());
+}
+
+Value importSource(Evaluator& ev, Module& importer, const Frame* frame,
+                   const ast::ImportFrom& node) {
+  Module* package = node.level ? findRelative(ev, importer, node.level) : nullptr;
+  return importPath(ev, &importer, frame, package, node.module);
+}
+
+Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
+  if (const Value found = findAttribute(ev, source, name); found.isBound()) return found;
+  const auto* module = source.as<Module>();
+  // A folder with no __init__ has only submodules.
+  if (module && !module->file && !module->directories.empty())
+    return missingModule(ev, frame, fmt::format("{}.{}", module->name, name));
+  raise(ev, ev.types.importError, "cannot import name '{}' from '{}'{}", name,
+        module ? module->name : typeName(ev, source).str(),
+        asNextSentence(suggestion(name.str(), attributeNames(ev, source))));
+}
+
+void importAll(Evaluator& ev, Module& importer, Value source) {
+  if (source.isUnknown()) {
+    importer.fallback = source;
+    return;
+  }
+  std::vector<Symbol> names = attributeNames(ev, source);
+  llvm::erase_if(names, [](Symbol name) { return name.str().starts_with("_"); });
+  if (auto* module = source.as<Module>()) {
+    if (module->fallback.isBound()) importer.fallback = module->fallback;
+    if (const Value listed = module->get("__all__"_sym); listed.isBound()) {
+      names.clear();
+      for (const Value name : collect(ev, listed)) names.emplace_back(toText(ev, name));
+    }
+  }
+  for (const Symbol name : names) {
+    const Value value = getAttribute(ev, source, name);
+    ev.journal.write(&importer, importer.slotFor(name), value);
+  }
+}
+
+Value importAlias(Evaluator& ev, Module& importer, const Frame* frame, const ast::Stmt& statement,
+                  const ast::Alias& alias) {
+  const auto* from = statement.dynCast<ast::ImportFrom>();
+  if (!from) return importModule(ev, importer, frame, alias);
+  return importName(ev, frame, importSource(ev, importer, frame, *from), alias.path[0]);
+}
+
+}  // namespace
+
+Module* makeModule(Evaluator& ev, std::string name, const ParsedFile* file) {
+  auto* module = ev.heap.make<Module>(0);
+  module->name = std::move(name);
+  module->file = file;
+  module->state = file ? Module::Pending : Module::Done;
+  if (file) {
+    const SourceFile& source = ev.session.workspace.sources[file->module.file];
+    const llvm::StringRef root = llvm::StringRef(module->name).split('.').first;
+    module->isLibrary = source.isLibrary();
+    module->isKernelLibrary = module->isLibrary && (root == "cutlass" || root == "cutec");
+    for (const Symbol slot : file->resolution.scopes[0].slots) module->slotFor(slot);
+    module->init("__file__"_sym, makeStr(ev, llvm::json::fixUTF8(source.path())));
+    module->init("__doc__"_sym, docstringOf(ev, file->module.body));
+  }
+  module->init("__name__"_sym, makeStr(ev, module->name));
+  return module;
+}
+
+Frame* makeModuleFrame(Evaluator& ev, Module& module) {
+  auto* frame = ev.make<Frame>();
+  frame->module = &module;
+  frame->names = &module.file->resolution;
+  frame->scope = frame->names->scopes.data();
+  frame->isUser = !module.isLibrary;
+  return frame;
+}
+
+void runModule(Evaluator& ev, Module& module) {
+  if (module.state != Module::Pending) return;
+  Session& session = ev.session;
+  module.state = Module::Running;
+  llvm::append_range(session.lateDiagnostics, module.file->diagnostics);
+  if (hasErrors(module.file->diagnostics)) {
+    module.fallback = session.errorUnknown;
+    return;
+  }
+  if (session.importDepth >= maxImportDepth)
+    stopAtLimit(ev, fmt::format("imports are nested more than {} deep", maxImportDepth), "");
+
+  // A module runs once, wherever it is first needed, so nothing that is open there applies to it.
+  const Journal::Mark mark = ev.journal.suspend();
+  const auto resume = llvm::make_scope_exit([&] { ev.journal.commit(mark); });
+  Frame* frame = makeModuleFrame(ev, module);
+  const llvm::SaveAndRestore regions(session.regions, {});
+  const llvm::SaveAndRestore guard(session.guard, Value());
+  const llvm::SaveAndRestore branches(session.unknownBranchDepth, 0U);
+  const llvm::SaveAndRestore primitive(session.inPrimitive, false);
+  const llvm::SaveAndRestore<const Frame*> running(session.frame, frame);
+  const llvm::SaveAndRestore depth(session.importDepth, session.importDepth + 1);
+  const llvm::SaveAndRestore span(ev.builder.span);
+  try {
+    if (execute(ev, *frame, module.file->module.body) != Flow::Next)
+      module.fallback = frame->result;
+  } catch (const Raised&) {
+    module.state = Module::Pending;
+    throw;
+  }
+  module.state = Module::Done;
+}
+
+Value readGlobal(Evaluator& ev, Module& module, uint32_t slot) {
+  if (module.items[slot].isBound()) return module.items[slot];
+  const auto found = module.lazyImports.find(slot);
+  if (found == module.lazyImports.end()) return {};
+  // While it is resolved it is absent, so `from . import arch` finds the submodule.
+  const Module::LazyImport import = found->second;
+  module.lazyImports.erase(found);
+  const auto restore = llvm::make_scope_exit([&] { module.lazyImports[slot] = import; });
+  const Value value = importAlias(ev, module, nullptr, *import.statement, *import.alias);
+  return module.items[slot] = value;
+}
+
+Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name) {
+  const auto own = [&] {
+    const int slot = module.find(name);
+    return slot < 0 ? Value() : readGlobal(ev, module, slot);
+  };
+  const auto submodule = [&]() -> Value {
+    Module* found = module.directories.empty() ? nullptr : findSubmodule(ev, module, name);
+    if (!found) return {};
+    if (!found->isLibrary) runModule(ev, *found);
+    return found;
+  };
+  if (const Value found = own(); found.isBound()) return found;
+  if (module.state == Module::Pending) {
+    // A user's __init__ often imports the world, so it runs only for a name of its own.
+    if (!module.isLibrary)
+      if (const Value found = submodule(); found.isBound()) return found;
+    runModule(ev, module);
+    if (const Value found = own(); found.isBound()) return found;
+  }
+  return submodule();
+}
+
+void executeImport(Evaluator& ev, Frame& frame, const ast::Stmt& statement) {
+  const auto* from = statement.dynCast<ast::ImportFrom>();
+  const auto aliases = from ? from->aliases : statement.as<ast::Import>().aliases;
+  Module& importer = *frame.module;
+  if (aliases.empty()) importAll(ev, importer, importSource(ev, importer, &frame, *from));
+  for (const ast::Alias& alias : aliases) {
+    if (importer.isLibrary && !frame.parent) {
+      importer.lazyImports[frame.names->bindings[alias.target->id].slot] = {&statement, &alias};
+      continue;
+    }
+    at(ev, frame, alias.span);
+    writeName(ev, frame, *alias.target, importAlias(ev, importer, &frame, statement, alias));
+  }
+}
+
+Value libraryValue(Evaluator& ev, llvm::StringRef name, Symbol attribute) {
+  Module*& module = ev.session.libraryModules[name];
+  if (!module) {
+    llvm::SmallVector<Symbol> path;
+    for (const llvm::StringRef part : llvm::split(name, '.')) path.emplace_back(part);
+    module = importPath(ev, nullptr, nullptr, nullptr, path).as<Module>();
+  }
+  if (!module)
+    throw Stop{Diagnostic{.code = "toolchain",
+                          .message = fmt::format("the library module `{}` is not in {}", name,
+                                                 ev.session.options.libraryDirectory),
+                          .help = "install cutec again"}};
+  return getAttribute(ev, module, attribute);
+}
+
+}  // namespace cutec::sema

@@ -1,0 +1,136 @@
+// `for` and `while`: which are regions, and running those that are not.
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "sema/eval/regions.h"
+#include "sema/eval/scalars.h"
+#include "sema/eval/transaction.h"
+
+namespace cutec::sema {
+namespace {
+
+// Gives a static loop's flow, once the loop has ended with `last`.
+Flow finishLoop(Evaluator& ev, Frame& frame, const ast::Stmt* loop, Flow last, ast::Body otherwise,
+                Value outerGuard, bool wasCertain) {
+  if (wasCertain && frame.uncertain.isBound() && !frame.mayHaveReturned) {
+    forgetWrites(ev, frame, loop, frame.uncertain);
+    settleUncertainty(ev, frame, outerGuard);
+  }
+  if (last == Flow::Return) return last;
+  return last == Flow::Break ? Flow::Next : execute(ev, frame, otherwise);
+}
+
+// A loop that may run any number of times is a branch whose writes are all unknown.
+Flow loopOnUnknown(Evaluator& ev, Frame& frame, const ast::Stmt* loop, Value unknown,
+                   ast::Body body) {
+  const auto once = [&] {
+    forgetWrites(ev, frame, loop, unknown);
+    return execute(ev, frame, body) == Flow::Return ? Flow::Return : Flow::Next;
+  };
+  return branchOnUnknown(ev, &frame, unknown, once, [] { return Flow::Next; });
+}
+
+// `range(n)` is a region whatever `n` is.
+Value rangeOfUnknown(Evaluator& ev, Frame& frame, const ast::Expr* iterable, Value unknown) {
+  const auto* call = iterable->dynCast<ast::Call>();
+  if (!call || call->callee->kind == ast::Kind::Call ||
+      !tryAnnotation(ev, frame, call->callee).same(ev.types.range))
+    return unknown;
+  auto* range = ev.make<Range>();
+  range->start = Value::integer(0);
+  range->stop = Value::dynamic(standIn(ev, unknown, DType::I32));
+  range->step = Value::integer(1);
+  return range;
+}
+
+// Runs a `while` loop for as long as its condition is static. Null if it turned dynamic.
+std::optional<Flow> runStaticWhile(Evaluator& ev, Frame& frame, const ast::While& node) {
+  while (true) {
+    const Value test = evaluateCondition(ev, frame, node.condition);
+    if (const auto* unknown = test.as<Unknown>()) {
+      if (unknown->surelyDynamic && frame.staged && isStaging(ev)) return std::nullopt;
+      return loopOnUnknown(ev, frame, &node, test, node.body);
+    }
+    if (test.isDynamic()) return std::nullopt;
+    if (!test.asBool()) return Flow::Next;
+    const Flow flow = execute(ev, frame, node.body);
+    if (flow == Flow::Break || flow == Flow::Return) return flow;
+    // It may have left already, so its condition may never turn false.
+    if (frame.uncertain.isBound()) return Flow::Next;
+  }
+}
+
+// As runStaticWhile, but a loop that turns dynamic is undone.
+std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While& node) {
+  Session& session = ev.session;
+  Transaction transaction(ev);
+  const ir::Builder::Mark mark = ev.builder.mark();
+  const llvm::SaveAndRestore floor(session.replayFloor, ev.journal.floor());
+  const bool wasImpossible = std::exchange(session.replayImpossible, false);
+  std::optional<Flow> flow = Flow::Next;
+  const auto end = llvm::make_scope_exit([&] {
+    if (flow) transaction.commit();
+    session.replayImpossible |= wasImpossible;
+  });
+  flow = runStaticWhile(ev, frame, node);
+  if (flow) return flow;
+  transaction.undoReports();
+  ev.builder.rewind(mark);
+  at(ev, frame, node.condition->span);
+  if (session.replayImpossible)
+    rejectUnsupported(ev, "advancing an iterator in a run-time `while`");
+  return flow;
+}
+
+}  // namespace
+
+Flow executeFor(Evaluator& ev, Frame& frame, const ast::For& node) {
+  if (node.isAsync) rejectUnsupported(ev, "`async for`");
+  const bool canBeRegion = frame.staged && isStaging(ev);
+  Value iterable = evaluate(ev, frame, node.iterable);
+  at(ev, frame, node.iterable->span);
+  if (canBeRegion && iterable.isUnknown())
+    iterable = rangeOfUnknown(ev, frame, node.iterable, iterable);
+  const auto runBody = [&](Value item) {
+    at(ev, frame, node.target->span);
+    assign(ev, frame, node.target, item, /*isLoopTarget=*/true);
+    return execute(ev, frame, node.body);
+  };
+
+  if (const auto* range = iterable.as<Range>(); range && canBeRegion && !range->isConstexpr) {
+    forRegion(ev, {node.iterable->span, &frame, &node}, *range,
+              [&](Value index) { checkNoExit(ev, runBody(index)); });
+    return execute(ev, frame, node.otherwise);
+  }
+
+  const Value outerGuard = ev.session.guard;
+  const bool wasCertain = !frame.uncertain.isBound();
+  Flow flow = Flow::Next;
+  if (iterable.isUnknown()) {
+    flow = loopOnUnknown(ev, frame, &node, iterable, node.body);
+  } else {
+    forEach(ev, iterable, [&](Value item) {
+      flow = runBody(item);
+      return flow != Flow::Break && flow != Flow::Return;
+    });
+  }
+  return finishLoop(ev, frame, &node, flow, node.otherwise, outerGuard, wasCertain);
+}
+
+Flow executeWhile(Evaluator& ev, Frame& frame, const ast::While& node) {
+  const Value outerGuard = ev.session.guard;
+  const bool wasCertain = !frame.uncertain.isBound();
+  // A generator cannot yield from inside a transaction.
+  const bool canUndo = frame.staged && isStaging(ev) && !frame.generator;
+  if (const auto flow = canUndo ? tryStaticWhile(ev, frame, node) : runStaticWhile(ev, frame, node))
+    return finishLoop(ev, frame, &node, *flow, node.otherwise, outerGuard, wasCertain);
+  if (!canUndo) rejectUnsupported(ev, "a run-time `while` in a generator");
+
+  whileRegion(
+      ev, {node.condition->span, &frame, &node},
+      [&] { return evaluateCondition(ev, frame, node.condition); },
+      [&] { checkNoExit(ev, execute(ev, frame, node.body)); });
+  return execute(ev, frame, node.otherwise);
+}
+
+}  // namespace cutec::sema

@@ -1,0 +1,239 @@
+#include "sema/eval/regions.h"
+#include "sema/eval/scalars.h"
+
+namespace cutec::sema {
+namespace {
+
+void executeAssign(Evaluator& ev, Frame& frame, const ast::Stmt& node, ast::Exprs targets,
+                   const ast::Expr* expr) {
+  const Value value = evaluate(ev, frame, expr);
+  for (const ast::Expr* target : targets) {
+    at(ev, frame, node.span);
+    assign(ev, frame, target, value);
+  }
+}
+
+void executeAugAssign(Evaluator& ev, Frame& frame, const ast::AugAssign& node) {
+  const auto update = [&](Value old) {
+    const Value operand = evaluate(ev, frame, node.value);
+    at(ev, frame, node.span);
+    const Value unknown = spreadUnknown(ev, old, operand);
+    if (!unknown.isBound()) return binary(ev, node.op, old, operand, /*inPlace=*/true);
+    if (old.is(Kind::List) || old.as<HashedCells>()) poison(ev, old.asObject(), unknown);
+    return unknown;
+  };
+  if (const auto* subscript = node.target->dynCast<ast::Subscript>()) {
+    const Value object = evaluate(ev, frame, subscript->object);
+    const Value index = evaluate(ev, frame, subscript->index);
+    at(ev, frame, subscript->span);
+    storeItem(ev, object, index, update(object.isUnknown() ? object : getItem(ev, object, index)));
+  } else if (const auto* attribute = node.target->dynCast<ast::Attribute>()) {
+    const Value object = evaluate(ev, frame, attribute->object);
+    at(ev, frame, attribute->span);
+    setAttribute(ev, object, attribute->name, update(getAttribute(ev, object, attribute->name)));
+  } else {
+    assign(ev, frame, node.target, update(evaluate(ev, frame, node.target)));
+  }
+}
+
+void recordFieldAnnotation(Evaluator& ev, Frame& frame, Symbol name, const ast::Expr* expr) {
+  auto* contents = unwrap(frame.classNamespace).as<Dict>();
+  const Value key = makeStr(ev, "__annotations__");
+  Value annotations = findItem(ev, contents, key);
+  if (!annotations.isBound()) insertItem(ev, contents, key, annotations = makeDict(ev));
+  Value annotation = frame.annotationsAsText ? Value() : tryAnnotation(ev, frame, expr);
+  if (!annotation.isBound())
+    annotation = makeStr(ev, ev.session.workspace.sources.text(expr->span));
+  setItem(ev, annotations, makeStr(ev, name.str()), annotation);
+}
+
+void executeAnnAssign(Evaluator& ev, Frame& frame, const ast::AnnAssign& node) {
+  if (node.value) executeAssign(ev, frame, node, node.target, node.value);
+  const auto* name = node.target->dynCast<ast::Name>();
+  if (name && frame.className) recordFieldAnnotation(ev, frame, name->symbol, node.annotation);
+}
+
+void executeAssert(Evaluator& ev, Frame& frame, const ast::Assert& node) {
+  const Value test = staticValue(ev, evaluateCondition(ev, frame, node.condition));
+  if (test.isUnknown()) return;
+  at(ev, frame, node.condition->span);
+  if (test.isDynamic())
+    rejectDynamic(ev, test, "not-constexpr",
+                  "`assert` is checked at compile time, but this is a run-time value",
+                  "use `cutec.require(condition, message)` to check it when the entry is called");
+  if (test.asBool()) return;
+  ValueVector message;
+  if (node.message) message.push_back(evaluate(ev, frame, node.message));
+  at(ev, frame, node.span);
+  raiseException(ev, known(call(ev, ev.types.assertionError, message)));
+}
+
+void checkGlobal(Evaluator& ev, const Frame& frame, const ast::Global& node) {
+  if (!frame.staged) return;
+  report(ev, {.code = "global-variable",
+              .message =
+                  fmt::format("a jit function cannot declare `{}` global", node.names[0]->symbol),
+              .help = "pass the value as an argument, and write results to a tensor"});
+}
+
+void checkNonlocal(Evaluator& ev, const Frame& frame, const ast::Nonlocal& node) {
+  if (!frame.staged) return;
+  for (const ast::Name* name : node.names) {
+    const Frame* owner = &frame;
+    for (unsigned depth = frame.names->bindings[name->id].depth; depth; --depth)
+      owner = owner->parent;
+    if (owner->staged) continue;
+    report(ev, {.code = "nonlocal-capture",
+                .message = fmt::format("`{}` belongs to a function that is not jit code, so jit "
+                                       "code cannot write it",
+                                       name->symbol),
+                .help = "pass the value as an argument, and return the new one"});
+  }
+}
+
+void bindTypeParameters(Evaluator& ev, Frame& frame,
+                        llvm::ArrayRef<ast::TypeParameter> parameters) {
+  // Stdlib's appear only in annotations, which it does not evaluate.
+  if (!frame.isUser) return;
+  for (const ast::TypeParameter& parameter : parameters) {
+    const Value name = makeStr(ev, parameter.name->symbol.str());
+    writeName(ev, frame, *parameter.name,
+              call(ev, libraryValue(ev, "typing", "TypeVar"_sym), name));
+  }
+}
+
+// A decorator that is unknown hides what it decorates.
+template <class Definition>
+void executeDefinition(Evaluator& ev, Frame& frame, const Definition& node,
+                       llvm::function_ref<Value()> define) {
+  ValueVector decorators;
+  evaluateItems(ev, frame, node.decorators, decorators);
+  bindTypeParameters(ev, frame, node.typeParameters);
+  Value value = define();
+  for (const auto [decorator, expr] : llvm::reverse(llvm::zip(decorators, node.decorators))) {
+    at(ev, frame, expr->span);
+    value = call(ev, decorator, value);
+  }
+  at(ev, frame, node.target->span);
+  writeName(ev, frame, *node.target, value);
+}
+
+void executeTypeAlias(Evaluator& ev, Frame& frame, const ast::TypeAlias& node) {
+  bindTypeParameters(ev, frame, node.typeParameters);
+  const Value type = frame.isUser ? tryAnnotation(ev, frame, node.value) : Value();
+  writeName(ev, frame, *node.target, type.isBound() ? type : ev.types.object);
+}
+
+Flow executeIf(Evaluator& ev, Frame& frame, const ast::If& node) {
+  const Value test = evaluateCondition(ev, frame, node.condition);
+  if (test.is(Kind::Bool)) return execute(ev, frame, test.asBool() ? node.body : node.otherwise);
+  return branch(
+      ev, {node.condition->span, &frame}, test, [&] { return execute(ev, frame, node.body); },
+      [&] { return execute(ev, frame, node.otherwise); });
+}
+
+Flow leave(Evaluator& ev, const Frame& frame, const ast::Stmt& node, Flow flow) {
+  if (frame.isUser) ev.session.exitSpan = node.span;
+  return flow;
+}
+
+Flow dispatch(Evaluator& ev, Frame& frame, const ast::Stmt& node) {
+  using enum ast::Kind;
+  switch (node.kind) {
+    case ExprStatement: evaluate(ev, frame, node.as<ast::ExprStatement>().value); break;
+    case Assign:
+      executeAssign(ev, frame, node, node.as<ast::Assign>().targets, node.as<ast::Assign>().value);
+      break;
+    case AugAssign: executeAugAssign(ev, frame, node.as<ast::AugAssign>()); break;
+    case AnnAssign: executeAnnAssign(ev, frame, node.as<ast::AnnAssign>()); break;
+    case Delete:
+      for (const ast::Expr* target : node.as<ast::Delete>().targets)
+        deleteTarget(ev, frame, target);
+      break;
+    case Break: return leave(ev, frame, node, Flow::Break);
+    case Continue: return leave(ev, frame, node, Flow::Continue);
+    case Return: {
+      const ast::Expr* value = node.as<ast::Return>().value;
+      frame.result = value ? evaluate(ev, frame, value) : Value::none();
+      return leave(ev, frame, node, Flow::Return);
+    }
+    case Raise: executeRaise(ev, frame, node.as<ast::Raise>());
+    case Assert: executeAssert(ev, frame, node.as<ast::Assert>()); break;
+    case Import:
+    case ImportFrom: executeImport(ev, frame, node); break;
+    case Global: checkGlobal(ev, frame, node.as<ast::Global>()); break;
+    case Nonlocal: checkNonlocal(ev, frame, node.as<ast::Nonlocal>()); break;
+    case TypeAlias: executeTypeAlias(ev, frame, node.as<ast::TypeAlias>()); break;
+    case If: return executeIf(ev, frame, node.as<ast::If>());
+    case While: return executeWhile(ev, frame, node.as<ast::While>());
+    case For: return executeFor(ev, frame, node.as<ast::For>());
+    case With: return executeWith(ev, frame, node.as<ast::With>());
+    case Try: return executeTry(ev, frame, node.as<ast::Try>());
+    case Match: return executeMatch(ev, frame, node.as<ast::Match>());
+    case FunctionDef: {
+      const auto& definition = node.as<ast::FunctionDef>();
+      executeDefinition(ev, frame, definition,
+                        [&] { return makeFunction(ev, frame, definition.code); });
+      break;
+    }
+    case ClassDef: {
+      const auto& definition = node.as<ast::ClassDef>();
+      executeDefinition(ev, frame, definition,
+                        [&] { return executeClassBody(ev, frame, definition); });
+      break;
+    }
+    default: break;
+  }
+  return Flow::Next;
+}
+
+Flow executeStatement(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
+  try {
+    return dispatch(ev, frame, *node);
+  } catch (const UnknownOperand& operand) {
+    if (isStaging(ev)) dependOn(ev, operand.unknown);
+    forgetWrites(ev, frame, node, operand.unknown);
+    if (node->kind != ast::Kind::Raise) return Flow::Next;
+    frame.result = operand.unknown;
+    return Flow::Return;
+  } catch (const Abandoned& abandoned) {
+    if (!frame.isUser) throw;
+    forgetWrites(ev, frame, node, abandoned.unknown);
+    return Flow::Next;
+  }
+}
+
+// Reports an exception that nothing can catch, and goes on, so that one run finds every
+// independent error.
+Flow executeAndRecover(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
+  try {
+    return executeStatement(ev, frame, node);
+  } catch (const Raised& raised) {
+    const Value unknown = reportUncaught(ev, raised);
+    forgetWrites(ev, frame, node, unknown);
+    const bool inOwnRegion =
+        !ev.session.regions.empty() && ev.session.regions.back().frame == &frame;
+    const bool isGuard = node->kind == ast::Kind::Raise || node->kind == ast::Kind::Assert;
+    if (!isGuard || inOwnRegion) return Flow::Next;
+    // What follows relies on it not having been raised.
+    frame.result = unknown;
+    ev.session.exitSpan = {};
+    return Flow::Return;
+  }
+}
+
+}  // namespace
+
+Flow execute(Evaluator& ev, Frame& frame, ast::Body body) {
+  const bool recovers = frame.isUser && (frame.staged || !frame.parent) && !ev.session.handlerDepth;
+  for (const ast::Stmt* statement : body) {
+    ev.step();
+    at(ev, frame, statement->span);
+    const Flow flow =
+        recovers ? executeAndRecover(ev, frame, statement) : executeStatement(ev, frame, statement);
+    if (flow != Flow::Next) return flow;
+  }
+  return Flow::Next;
+}
+
+}  // namespace cutec::sema

@@ -1,0 +1,81 @@
+// A stretch of evaluation whose writes, prints and diagnostics can be undone.
+#pragma once
+
+#include <llvm/ADT/SmallPtrSet.h>
+
+#include "sema/eval/walk.h"
+
+namespace cutec::sema {
+
+// What a transaction did to the objects that were there before it.
+struct Writes {
+  using Place = std::pair<Cells*, uint32_t>;
+  struct Write {
+    Value value;
+    Span span;
+    // Its first write bound a loop's target, which is a fresh binding.
+    bool isLoopTarget = false;
+  };
+
+  // What the slot held when the transaction ended.
+  Value read(Cells* owner, uint32_t index) const {
+    const auto* found = slots.find({owner, index});
+    return found == slots.end() ? owner->items[index] : found->second.value;
+  }
+
+  llvm::SmallMapVector<Place, Write, 4> slots;
+  llvm::SmallPtrSet<Cells*, 1> resized;
+};
+
+// Unless it is committed, its writes are undone. Its reports stay unless `undoReports` is called.
+class Transaction {
+ public:
+  explicit Transaction(Evaluator& ev)
+      : ev_(ev),
+        mark_(ev.journal.begin()),
+        diagnostics_(diagnosticsOf(ev).size()),
+        output_(ev.session.pendingOutput.size()) {
+    ++ev.session.openTransactions;
+  }
+  Transaction(const Transaction&) = delete;
+  ~Transaction() {
+    if (open_) ev_.journal.rollBack(mark_);
+    --ev_.session.openTransactions;
+    flushOutput(ev_);
+  }
+
+  void commit() {
+    ev_.journal.commit(mark_);
+    open_ = false;
+  }
+
+  // Undoes the writes, and returns them.
+  Writes rollBack() {
+    Writes writes;
+    const auto entries = ev_.journal.since(mark_);
+    for (const Journal::Entry& entry : entries)
+      if (entry.saved) writes.resized.insert(entry.owner);
+    for (const Journal::Entry& entry : entries) {
+      if (writes.resized.contains(entry.owner)) continue;
+      const Writes::Write first{entry.owner->items[entry.index], {}, entry.isLoopTarget};
+      writes.slots.try_emplace({entry.owner, entry.index}, first).first->second.span = entry.span;
+    }
+    ev_.journal.rollBack(mark_);
+    open_ = false;
+    return writes;
+  }
+
+  void undoReports() {
+    diagnosticsOf(ev_).resize(diagnostics_);
+    ev_.session.pendingOutput.resize(output_);
+  }
+
+ private:
+  Evaluator& ev_;
+  Journal::Mark mark_;
+  size_t diagnostics_;
+  size_t output_;
+  bool open_ = true;
+};
+
+}  // namespace cutec::sema

@@ -1,0 +1,86 @@
+// Applies the language's rules to the functions that nobody called.
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "sema/eval/staging.h"
+#include "sema/eval/transaction.h"
+
+namespace cutec::sema {
+namespace {
+
+constexpr int64_t maxStepsEach = 5'000'000;
+
+// What the annotation settles about a parameter.
+Value placeholderFor(Evaluator& ev, Function& function, size_t index) {
+  const Value unknown = makeUnknown(ev, Unknown::Unspecialised);
+  const Value annotation =
+      function.role == Function::Plain ? Value() : annotationOf(ev, function, index);
+  if (!annotation.isBound() || annotation.isUnknown()) return unknown;
+  Value placeholder = unknown;
+  attempt(ev, [&] {
+    placeholder = call(ev, libraryValue(ev, "cutec._placeholders", "placeholder"_sym), annotation);
+  });
+  return placeholder;
+}
+
+void callWithPlaceholders(Evaluator& ev, Function& function) {
+  const ast::Code& code = *function.code;
+  Frame& frame = *ev.make<Frame>();
+  initFrame(ev, frame, *function.enclosing, code.scope);
+  frame.function = &function;
+  frame.staged = function.role != Function::Plain;
+  for (const auto [index, parameter] : llvm::enumerate(code.parameters)) {
+    const bool isVariadic =
+        std::cmp_equal(index, function.varArgs) || std::cmp_equal(index, function.varKeywords);
+    ev.builder.span = parameter.name->span;
+    frame.items[index] =
+        isVariadic ? makeUnknown(ev, Unknown::Unspecialised) : placeholderFor(ev, function, index);
+  }
+  ev.builder.span = code.nameSpan;
+  const ActiveCall active(ev, frame);
+  runFrame(ev, frame);
+}
+
+void check(Evaluator& ev, Function& function) {
+  const Transaction transaction(ev);
+  if (function.role != Function::Plain) {
+    // A jit function may be host or device code; both are allowed while it is checked.
+    const OpenFunction open(ev, /*isKernel=*/true);
+    callWithPlaceholders(ev, function);
+    return;
+  }
+  // Plain Python has no rules of its own. It runs only to define the jit functions inside it.
+  const llvm::SaveAndRestore guard(ev.session.guard, makeUnknown(ev, Unknown::Unspecialised));
+  attempt(ev, [&] { callWithPlaceholders(ev, function); });
+}
+
+bool needsCheck(const Session& session, const Function& function) {
+  const ast::Code& code = *function.code;
+  const Scope& scope = function.enclosing->names->scopes[code.scope];
+  if (session.called.contains(&code) || code.isAsync || scope.isGenerator) return false;
+  return function.role != Function::Plain || scope.frameEscapes;
+}
+
+}  // namespace
+
+void checkUncalledFunctions(Evaluator& ev) {
+  Session& session = ev.session;
+  session.checkingUncalled = true;
+  // Checking one can define more.
+  for (size_t next = 0; next < session.defined.size(); ++next) {
+    Function& function = *(session.defined.begin() + static_cast<ptrdiff_t>(next))->second;
+    if (!needsCheck(session, function)) continue;
+    const int64_t total =
+        std::exchange(session.stepsLeft, std::min(session.stepsLeft, maxStepsEach));
+    const int64_t granted = session.stepsLeft;
+    try {
+      check(ev, function);
+    } catch (const Stop& stop) {
+      // What is endless with unknown arguments may well end with real ones.
+      if (!stop.reason) throw;
+    }
+    session.stepsLeft = total - (granted - session.stepsLeft);
+    if (session.stepsLeft <= 0) return;
+  }
+}
+
+}  // namespace cutec::sema

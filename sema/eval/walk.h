@@ -1,0 +1,193 @@
+// The tree walker's parts, each in the file that its heading names.
+#pragma once
+
+#include "sema/eval/session.h"
+#include "sema/python/protocols.h"
+
+namespace cutec::sema {
+
+enum class Flow : uint8_t { Next, Break, Continue, Return };
+
+// Points diagnostics and new IR at `span`, if it is the user's code.
+inline void at(Evaluator& ev, const Frame& frame, Span span) {
+  if (frame.isUser) ev.builder.span = span;
+}
+
+// Puts a function's frame on the call stack while it runs.
+class ActiveCall {
+ public:
+  ActiveCall(Evaluator& ev, const Frame& frame)
+      : ev_(ev),
+        caller_(std::exchange(ev.session.frame, &frame)),
+        inPrimitive_(std::exchange(ev.session.inPrimitive, false)) {
+    ev.session.calls.push_back({frame.function, ev.builder.span});
+  }
+  ActiveCall(const ActiveCall&) = delete;
+  ~ActiveCall() {
+    ev_.builder.span = ev_.session.calls.back().site;
+    ev_.session.calls.pop_back();
+    ev_.session.frame = caller_;
+    ev_.session.inPrimitive = inPrimitive_;
+  }
+
+ private:
+  Evaluator& ev_;
+  const Frame* caller_;
+  bool inPrimitive_;
+};
+
+// expressions.cpp
+Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr);
+// A Python bool, a dynamic Boolean (only in staged code) or an unknown.
+Value evaluateCondition(Evaluator& ev, Frame& frame, const ast::Expr* expr);
+void evaluateItems(Evaluator& ev, Frame& frame, ast::Exprs items, ValueVector& out);
+void evaluateKeywords(Evaluator& ev, Frame& frame, llvm::ArrayRef<ast::Keyword> keywords,
+                      llvm::SmallVectorImpl<Keyword>& out);
+[[noreturn]] void rejectUnsupported(Evaluator& ev, llvm::StringRef what);
+
+// logic.cpp
+Value evaluateLogical(Evaluator& ev, Frame& frame, bool isAnd, ast::Exprs operands);
+Value evaluateCompare(Evaluator& ev, Frame& frame, const ast::Compare& node);
+Value evaluateConditional(Evaluator& ev, Frame& frame, const ast::Conditional& node);
+
+// comprehensions.cpp
+Value evaluateComprehension(Evaluator& ev, Frame& frame, const ast::Comprehension& node);
+
+// variables.cpp
+Value readName(Evaluator& ev, Frame& frame, const ast::Name& name);
+void writeName(Evaluator& ev, Frame& frame, const ast::Name& name, Value value,
+               bool isLoopTarget = false);
+void assign(Evaluator& ev, Frame& frame, const ast::Expr* target, Value value,
+            bool isLoopTarget = false);
+void storeItem(Evaluator& ev, Value object, Value index, Value item);
+void deleteTarget(Evaluator& ev, Frame& frame, const ast::Expr* target);
+// Makes unknown all that the statements would have written.
+void forgetWrites(Evaluator& ev, Frame& frame, ast::Body body, Value unknown);
+[[noreturn]] void rejectEscaped(Evaluator& ev, const Escaped& escaped, Symbol name);
+
+// statements.cpp
+Flow execute(Evaluator& ev, Frame& frame, ast::Body body);
+
+// loops.cpp
+Flow executeFor(Evaluator& ev, Frame& frame, const ast::For& node);
+Flow executeWhile(Evaluator& ev, Frame& frame, const ast::While& node);
+
+// exceptions.cpp
+Flow executeTry(Evaluator& ev, Frame& frame, const ast::Try& node);
+Flow executeWith(Evaluator& ev, Frame& frame, const ast::With& node, size_t firstItem = 0);
+// An exception, from one or from its class.
+Value toException(Evaluator& ev, Value value);
+[[noreturn]] void executeRaise(Evaluator& ev, Frame& frame, const ast::Raise& node);
+// Returns the exception that `body` raised, if it did.
+std::optional<Raised> attempt(Evaluator& ev, llvm::function_ref<void()> body);
+Value reportUncaught(Evaluator& ev, const Raised& raised);
+
+// match.cpp
+Flow executeMatch(Evaluator& ev, Frame& frame, const ast::Match& node);
+
+// functions.cpp
+Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code);
+// A copy of the function whose body is staged.
+Function* stageFunction(Evaluator& ev, const Function& function, Function::Role role);
+// Of parameter `index`, or of the result after the last. Unbound if it has none, or if it cannot be
+// evaluated and is not `strict`.
+Value annotationOf(Evaluator& ev, Function& function, size_t index, bool strict = false);
+// Unbound if it cannot be evaluated. A string is evaluated in `module`.
+Value tryAnnotation(Evaluator& ev, Frame& frame, const ast::Expr* annotation);
+Value resolveAnnotation(Evaluator& ev, Module& module, Value annotation);
+// `__name__`, `__doc__` and the others that every function has; Unbound for any other name.
+Value functionAttribute(Evaluator& ev, Function& function, Symbol name);
+// None if the body has none.
+Value docstringOf(Evaluator& ev, ast::Body body);
+std::string qualifiedName(const Frame& enclosing, Symbol own);
+std::string qualifiedName(const Function& function);
+
+// calls.cpp
+void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope);
+// Each parameter's value, in order.
+void bindArguments(Evaluator& ev, const Function& function, Values positional, Keywords keywords,
+                   llvm::MutableArrayRef<Value> slots);
+// Runs the body, even of a jit function that plain code calls.
+Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keywords);
+Value runFrame(Evaluator& ev, Frame& frame);
+Value callWithSelf(Evaluator& ev, Value callee, Value self, Values positional,
+                   Keywords keywords = {});
+
+// natives.cpp
+Value callNative(Evaluator& ev, Native& native, Values positional, Keywords keywords);
+
+// generators.cpp
+Value makeGenerator(Evaluator& ev, Frame& frame);
+Value evaluateYield(Evaluator& ev, Frame& frame, const ast::Yield& node);
+void defineGenerators(Evaluator& ev);
+
+// attributes.cpp
+// As getAttribute, but a method is not bound: it is returned with `needsSelf` set.
+Value getMethod(Evaluator& ev, Value object, Symbol name, bool& needsSelf);
+// What `object.__getattribute__` and `object.__setattr__` do. Setting Unbound deletes.
+Value findOwnAttribute(Evaluator& ev, Value object, Symbol name, bool* needsSelf = nullptr);
+void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value);
+// `attribute`, found on the class `owner`, as seen from `instance` (Unbound for the class itself).
+Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner);
+std::vector<Symbol> attributeNames(Evaluator& ev, Value object);
+[[noreturn]] void raiseNoAttribute(Evaluator& ev, Value object, Symbol name);
+
+// classes.cpp
+Value executeClassBody(Evaluator& ev, Frame& frame, const ast::ClassDef& node);
+Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value contents,
+                Keywords keywords);
+// What `type.__call__` does.
+Value instantiate(Evaluator& ev, Class* type, Values positional, Keywords keywords);
+Instance* makeInstance(Evaluator& ev, Class* type);
+bool isSubclass(Evaluator& ev, Value type, Value base);
+
+// imports.cpp
+Module* makeModule(Evaluator& ev, std::string name, const ParsedFile* file);
+Frame* makeModuleFrame(Evaluator& ev, Module& module);
+void runModule(Evaluator& ev, Module& module);
+void executeImport(Evaluator& ev, Frame& frame, const ast::Stmt& statement);
+// A global of the module, with a lazy import resolved; Unbound if it has none.
+Value readGlobal(Evaluator& ev, Module& module, uint32_t slot);
+// Also runs the module if it has not run, and finds its submodules.
+Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name);
+
+// unknowns.cpp
+Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name = {});
+// The same unknown, known or not known to be a run-time value.
+Value withDynamic(Evaluator& ev, Value unknown, bool surelyDynamic);
+// The result of an operator, if an operand is unknown; otherwise Unbound.
+Value spreadUnknown(Evaluator& ev, Value left, Value right);
+Value callUnknown(Evaluator& ev, Value callee, Values positional, Keywords keywords);
+// Records that emitted code depends on the unknown.
+void dependOn(Evaluator& ev, Value unknown);
+// Reports a Missing unknown that an export or a run depends on, whatever guards the running code.
+void reportMissing(Evaluator& ev, Value unknown);
+// A dynamic value that stands for an unknown one.
+ir::Value* standIn(Evaluator& ev, Value unknown, ir::Type type);
+// Runs both arms; whatever they disagree on becomes unknown.
+Flow branchOnUnknown(Evaluator& ev, Frame* frame, Value unknown, llvm::function_ref<Flow()> then,
+                     llvm::function_ref<Flow()> otherwise);
+// Ends the stretch in which the frame may already have left.
+void settleUncertainty(Evaluator& ev, Frame& frame, Value outerGuard);
+
+// uncalled.cpp
+void checkUncalledFunctions(Evaluator& ev);
+
+// reports.cpp
+// "in `f`, called here" for each running function of the user's, innermost first.
+std::vector<Label> callChain(const Evaluator& ev);
+// Adds a diagnostic that already has its notes.
+Value emit(Evaluator& ev, Diagnostic diagnostic);
+void flushOutput(Evaluator& ev);
+inline std::string asNextSentence(const std::string& text) {
+  return text.empty() ? "" : "." + text;
+}
+
+// budget.cpp
+void startBudget(Evaluator& ev);
+[[noreturn]] void stopAtLimit(Evaluator& ev, std::string message, std::string help);
+
+// carry.cpp: the first dynamic value inside `value`, or Unbound.
+Value findDynamic(Evaluator& ev, Value value, bool throughInstances);
+
+}  // namespace cutec::sema

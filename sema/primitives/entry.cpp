@@ -1,0 +1,281 @@
+// Primitives that build, export and run entries.
+#include <llvm/Support/SaveAndRestore.h>
+#include <llvm/Support/TimeProfiler.h>
+
+#include "sema/eval/staging.h"
+#include "sema/ir/finish.h"
+#include "sema/primitives/primitives.h"
+
+namespace cutec::sema {
+namespace {
+
+Entry& openEntry(Evaluator& ev) {
+  if (!ev.session.entry || ev.builder.block() != ev.session.entry->function->body)
+    raise(ev, ev.types.runtimeError, "parameters are declared at the start of an entry");
+  return *ev.session.entry;
+}
+
+Entry& entryArgument(Evaluator& ev, Value handle) {
+  const auto index = static_cast<uint64_t>(toIndex(ev, handle));
+  if (index >= ev.session.entries.size() || isStaging(ev))
+    raise(ev, ev.types.runtimeError, "a compiled function cannot be used inside a jit function");
+  return ev.session.entries[index];
+}
+
+void addParameter(Entry& entry, ir::Parameter parameter) {
+  auto& siblings =
+      entry.openStructs.empty() ? entry.function->parameters : entry.openStructs.back().fields;
+  siblings.push_back(std::move(parameter));
+}
+
+Value declareParameter(Evaluator& ev, const Args& args) {
+  Entry& entry = openEntry(ev);
+  const llvm::StringRef form = toText(ev, args[0]);
+  ir::Parameter parameter{.name = toText(ev, args[1]).str()};
+  if (args[2].isGiven()) parameter.element = dtypeArgument(ev, args[2]);
+  parameter.readOnly = flagArgument(ev, args[5]);
+  if (args[6].isGiven()) parameter.description = toText(ev, args[6]);
+  llvm::SmallVector<ir::Type> types{parameter.element};
+  if (form != "scalar") {
+    parameter.form = form == "stream"   ? ir::Parameter::Stream
+                     : form == "tensor" ? ir::Parameter::Tensor
+                                        : ir::Parameter::Pointer;
+    types[0] =
+        ir::Type::pointer(args[3].isGiven() ? spaceArgument(ev, args[3]) : ir::Space::Generic);
+  }
+  if (form == "tensor") {
+    for (const Value mode : collect(ev, args[4]))
+      parameter.strideOrder.push_back(toIndex(ev, mode));
+    parameter.rank = parameter.strideOrder.size();
+    types.append(size_t{2} * parameter.rank, DType::I64);
+  }
+  ValueVector leaves;
+  for (const ir::Type type : types) {
+    ir::Value* leaf = ev.builder.addArgument(entry.function->body, type, ir::Facts::of(type));
+    ev.session.origins[leaf] = {
+        entry.function->span,
+        fmt::format("`{}` is a run-time argument of this entry", parameter.name)};
+    parameter.leaves.push_back(leaf);
+    leaves.push_back(Value::dynamic(leaf));
+  }
+  if (form == "stream" && !entry.stream) entry.stream = parameter.leaves[0];
+  addParameter(entry, std::move(parameter));
+  return makeTuple(ev, leaves);
+}
+
+// Calls `declare`, whose parameters become the fields of one.
+Value declareStruct(Evaluator& ev, const Args& args) {
+  Entry& entry = openEntry(ev);
+  entry.openStructs.push_back({.form = ir::Parameter::Struct,
+                               .name = toText(ev, args[0]).str(),
+                               .typeName = toText(ev, args[1]).str(),
+                               .packed = flagArgument(ev, args[2])});
+  const Value result = call(ev, args[3]);
+  ir::Parameter parameter = std::move(entry.openStructs.back());
+  entry.openStructs.pop_back();
+  if (!parameter.fields.empty()) addParameter(entry, std::move(parameter));
+  return result;
+}
+
+Value buildEntry(Evaluator& ev, const Args& args) {
+  Session& session = ev.session;
+  if (session.checkingUncalled) return makeUnknown(ev, Unknown::Unspecialised);
+  if (isStaging(ev))
+    raise(ev, ev.types.runtimeError, "`cute.compile` cannot be used inside a jit function");
+  const Function& function = functionArgument(ev, args[0]);
+  const auto handle = Value::integer(static_cast<int64_t>(session.entries.size()));
+  Entry& entry = session.entries.emplace_back();
+  entry.frontendNext = flagArgument(ev, args[2]);
+  const llvm::SaveAndRestore current(session.entry, &entry);
+  const llvm::SaveAndRestore effects(session.effects);
+  const OpenFunction open(ev, /*isKernel=*/false);
+  entry.function = open.function;
+  entry.function->name = function.code->name.str();
+  entry.function->span = function.enclosing->isUser ? function.code->nameSpan : ev.builder.span;
+  if (const auto* text = docstringOf(ev, function.code->body).as<Str>())
+    entry.function->documentation = text->text;
+
+  Value result = call(ev, args[1]);
+  if (const Value dynamic = findDynamic(ev, result, true); dynamic.isBound())
+    result =
+        report(ev, {.code = "dynamic-return",
+                    .message = fmt::format("`{}` is an entry, and returns a run-time `{}`",
+                                           function.code->name, typeName(ev, dynamic)),
+                    .notes = {{session.exitSpan, "it returns here"}},
+                    .help = "write the result to a tensor, or call it from another jit function"});
+  return makeTuple(ev, {handle, result});
+}
+
+// Whether the entry can be turned into code. If not, an error says why.
+bool finish(Evaluator& ev, Entry& entry) {
+  Session& session = ev.session;
+  if (session.guard.isBound()) {
+    reportMissing(ev, session.guard);
+    return false;
+  }
+  if (entry.dependsOnMissing) emit(ev, *entry.dependsOnMissing);
+  if (hasFailed(ev)) return false;
+  if (entry.lostCode) {
+    report(ev, {.code = "exception",
+                .span = entry.lostCode,
+                .message = "this depends on a value that an earlier evaluation failed to compute"});
+    return false;
+  }
+  if (std::exchange(entry.finished, true)) return true;
+  const llvm::TimeTraceScope trace("finish");
+  const llvm::SaveAndRestore span(ev.builder.span);
+  const std::optional<ir::FinishError> error = ir::finishEntry(ev.builder, *entry.function);
+  if (error) report(ev, {.code = "limit", .span = error->span, .message = error->message});
+  return !error;
+}
+
+// Only the named file's exports go into its header.
+bool isExporting(const Session& session) {
+  const bool isImporting = session.importDepth > (session.main->state == Module::Running ? 1 : 0);
+  return !session.options.runner && !session.checkingUncalled && !isImporting;
+}
+
+Value exportEntry(Evaluator& ev, const Args& args) {
+  Session& session = ev.session;
+  if (!isExporting(session)) return Value::none();
+  for (const Value argument : args.named)
+    if (argument.isUnknown()) reportMissing(ev, argument);
+  Entry& entry = entryArgument(ev, args[0]);
+  const llvm::StringRef name = toText(ev, args[1]);
+  for (const ir::Function* other : session.exports)
+    if (other->name == name || other == entry.function)
+      reject(ev, {.code = "invalid-argument",
+                  .message = other->name == name
+                                 ? fmt::format("there is already an export named `{}`", name)
+                                 : fmt::format("this is already exported as `{}`", other->name),
+                  .notes = {{other->span, "the first is here"}},
+                  .help = "give each its own `cute.compile` and `name=`"});
+  entry.function->name = name;
+  if (finish(ev, entry)) session.exports.push_back(entry.function);
+  return Value::none();
+}
+
+// A failure at run time ends the program, as an exception would.
+void checkRun(Evaluator& ev, Diagnostics diagnostics) {
+  const bool failed = hasErrors(diagnostics);
+  for (Diagnostic& diagnostic : diagnostics) report(ev, std::move(diagnostic));
+  if (failed) throw Stop{};
+}
+
+bool isRunning(Evaluator& ev) {
+  return ev.session.options.runner && !ev.session.checkingUncalled && !hasFailed(ev);
+}
+
+Value runEntry(Evaluator& ev, const Args& args) {
+  if (!isRunning(ev)) return Value::none();
+  Entry& entry = entryArgument(ev, args[0]);
+  if (!finish(ev, entry)) return Value::none();
+  const auto& parameters = entry.function->body->arguments;
+  const ValueVector values = collect(ev, call(ev, args[1]));
+  if (values.size() != parameters.size())
+    raise(ev, ev.types.typeError, "the arguments are not of the form that was compiled");
+  llvm::SmallVector<uint64_t> bits;
+  for (const auto [value, parameter] : llvm::zip(values, parameters))
+    bits.push_back(convert(ev, value, parameter->type.element).asDynamic()->bits);
+  if (!std::exchange(entry.linked, true)) ir::linkKernels(entry.function);
+  checkRun(ev, ev.session.options.runner->run(*entry.function, bits));
+  return Value::none();
+}
+
+Value uploadArray(Evaluator& ev, const Args& args) {
+  const DType type = dtypeArgument(ev, args[0]);
+  if (isStaging(ev))
+    raise(ev, ev.types.runtimeError, "make an array outside a jit function, and pass it in");
+  std::string bytes;
+  forEach(ev, args[1], [&](Value item) {
+    const uint64_t bits = constantBits(ev, item, type);
+    bytes.append(reinterpret_cast<const char*>(&bits), byteWidth(type));
+    return true;
+  });
+  uint64_t address = 0;
+  if (isRunning(ev)) checkRun(ev, ev.session.options.runner->upload(bytes, address));
+  return Value::integer(static_cast<int64_t>(address));
+}
+
+Value downloadArray(Evaluator& ev, const Args& args) {
+  if (hasFailed(ev)) return ev.session.errorUnknown;
+  if (!isRunning(ev))
+    return makeUnknown(ev, Unknown::Missing, "an array's contents outside `cutec run`");
+  const DType type = dtypeArgument(ev, args[0]);
+  const auto count = static_cast<uint64_t>(toIndex(ev, args[2]));
+  ev.reserve(count);
+  std::vector<char> bytes(count * byteWidth(type));
+  checkRun(ev, ev.session.options.runner->download(toIndex(ev, args[1]), bytes));
+  List* list = makeList(ev);
+  for (size_t offset = 0; offset < bytes.size(); offset += byteWidth(type)) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &bytes[offset], byteWidth(type));
+    list->items.push_back(numberFromBits(ev, bits, type));
+  }
+  return list;
+}
+
+Value checkOnHost(Evaluator& ev, const Args& args) {
+  requireHost(ev, "a check");
+  llvm::SmallVector<ir::Value*> operands{
+      convert(ev, condition(ev, args[0]), DType::Bool).asDynamic()};
+  for (const Value value : args.rest) {
+    operands.push_back(operandArgument(ev, value));
+    if (operands.back()->type.isVector())
+      raise(ev, ev.types.typeError, "a message cannot show a vector");
+  }
+  const llvm::StringRef message = toText(ev, args[1]);
+  size_t fields = 0;
+  for (llvm::StringRef rest = message; !(rest = rest.substr(rest.find_first_of("{}"))).empty();) {
+    if (rest.consume_front("{}")) {
+      ++fields;
+    } else if (!rest.consume_front("{{") && !rest.consume_front("}}")) {
+      raise(ev, ev.types.valueError, "a brace in a message must be doubled, or be part of `{{}}`");
+    }
+  }
+  if (fields != args.rest.size())
+    raise(ev, ev.types.valueError, "the message has {} `{{}}` for {} values", fields,
+          args.rest.size());
+  std::ignore = ev.builder.add(ir::Opcode::Check, operands, {}, message.str());
+  return Value::none();
+}
+
+constexpr NativeSpec specs[] = {
+    {"build_entry", "function, body, frontend_next=", buildEntry},
+    {"parameter",
+     "form, name, dtype=, space=, stride_order=, read_only=, description=", declareParameter},
+    {"ensure_stream", "",
+     [](Evaluator& ev, const Args&) {
+       if (openEntry(ev).stream) return Value::boolean(false);
+       ValueVector arguments(7);
+       arguments[0] = arguments[1] = makeStr(ev, "stream");
+       declareParameter(ev, {arguments});
+       return Value::boolean(true);
+     }},
+    {"struct_parameter", "name, type_name, packed, declare", declareStruct},
+    {"export", "entry, name", exportEntry, OnUnknown::Accept},
+    {"defer", "function",
+     [](Evaluator& ev, const Args& args) {
+       Session& session = ev.session;
+       if (session.guard.isBound()) reportMissing(ev, session.guard);
+       if (isExporting(session) && !session.guard.isBound())
+         session.deferred.emplace_back(args[0], ev.builder.span);
+       return Value::none();
+     }},
+    {"run", "entry, leaves", runEntry, OnUnknown::Report},
+    {"upload", "dtype, values", uploadArray, OnUnknown::Report},
+    {"download", "dtype, address, count", downloadArray},
+    {"check", "condition, message, /, *values", checkOnHost, OnUnknown::Report},
+    {"device_attribute", "attribute",
+     [](Evaluator& ev, const Args& args) {
+       requireHost(ev, "asking about the device");
+       return Value::dynamic(ev.builder.add(ir::Opcode::DeviceAttribute, {}, ir::Type(DType::I32),
+                                            toIndex(ev, args[0]))[0]);
+     }},
+};
+
+}  // namespace
+
+llvm::ArrayRef<NativeSpec> entryPrimitives() { return specs; }
+
+}  // namespace cutec::sema

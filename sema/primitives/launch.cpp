@@ -1,0 +1,136 @@
+// Evaluates a kernel where it is launched.
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "sema/eval/staging.h"
+#include "sema/eval/transaction.h"
+#include "sema/primitives/primitives.h"
+
+namespace cutec::sema {
+namespace {
+
+ir::Value* extentOperand(Evaluator& ev, Value extent) {
+  return ev.builder.cast(integerArgument(ev, extent), DType::I64);
+}
+
+void appendExtents(Evaluator& ev, Value extents, llvm::SmallVectorImpl<ir::Value*>& operands) {
+  const ValueVector three = collect(ev, extents);
+  if (three.size() != 3) raise(ev, ev.types.valueError, "a launch has three extents on each level");
+  for (const Value extent : three) operands.push_back(extentOperand(ev, extent));
+}
+
+// Null unless all three are constants that a block can have.
+std::optional<std::array<uint32_t, 3>> constantExtents(llvm::ArrayRef<ir::Value*> operands) {
+  std::array<uint32_t, 3> extents{};
+  for (const auto [extent, operand] : llvm::zip(extents, operands)) {
+    if (!operand->isConstant() || operand->bits == 0 || operand->bits > 1024) return std::nullopt;
+    extent = operand->bits;
+  }
+  return extents;
+}
+
+// An argument for a parameter that is annotated with a numeric type. An integer that does not fit
+// is an error rather than another number.
+Value convertArgument(Evaluator& ev, Value argument, DType type, Symbol name) {
+  const bool isNumber = argument.isDynamic()
+                            ? argument.asDynamic()->type == argument.asDynamic()->type.element
+                            : argument.isPythonNumber();
+  if (!isNumber) return argument;
+  if (!argument.isDynamic() && !adapts(argument, type))
+    raise(ev, ev.types.valueError, "`{}` is annotated {}, which cannot hold {}", name,
+          info(type).name, strOf(ev, argument));
+  const bool narrows = argument.isDynamic() && !argument.isLiteral() && isInteger(type) &&
+                       argument.asDynamic()->type.isScalarInteger() &&
+                       bitWidth(type) < bitWidth(argument.asDynamic()->type.element);
+  if (narrows)
+    return Value::dynamic(ev.builder.cast(use(ev, argument), type, ir::Overflow::Checked));
+  return convert(ev, argument, type);
+}
+
+Value typeArguments(Evaluator& ev, const Args& args) {
+  Function& kernel = functionArgument(ev, args[0]);
+  ValueVector values = collect(ev, args[1]);
+  for (const auto [index, value] :
+       llvm::enumerate(llvm::MutableArrayRef(values).take_front(kernel.code->parameters.size()))) {
+    const auto* type = annotationOf(ev, kernel, index).as<Class>();
+    if (type && type->dtype >= 0)
+      value = convertArgument(ev, value, static_cast<DType>(type->dtype),
+                              kernel.code->parameters[index].name->symbol);
+  }
+  return makeTuple(ev, values);
+}
+
+enum Argument : uint8_t {
+  Kernel,
+  Body,
+  Name,
+  Grid,
+  Block,
+  Cluster,
+  Shared,
+  Stream,
+  MaxBlock,
+  MinBlocks,
+  Cooperative,
+  Dependent
+};
+
+// The kernel sees the entry's own objects, and undoing its writes makes that a copy.
+ir::Function* evaluateKernel(Evaluator& ev, const Args& args) {
+  Session& session = ev.session;
+  const llvm::SaveAndRestore grid(session.grid, args[Grid]);
+  const llvm::SaveAndRestore block(session.block, args[Block]);
+  const Transaction transaction(ev);
+  const OpenFunction open(ev, /*isKernel=*/true);
+  const Value result = call(ev, args[Body]);
+  if (!result.isNone() && !result.isUnknown())
+    report(ev, {.code = "dynamic-return",
+                .message = "a kernel cannot return a value",
+                .notes = {{session.exitSpan, "it returns here"}},
+                .help = "write the result to a tensor"});
+  return open.function;
+}
+
+Value launchKernel(Evaluator& ev, const Args& args) {
+  requireHost(ev, "launching a kernel");
+  const Function& function = functionArgument(ev, args[Kernel]);
+  llvm::SmallVector<ir::Value*> operands;
+  for (const Argument level : {Grid, Block, Cluster}) appendExtents(ev, args[level], operands);
+  operands.push_back(extentOperand(ev, args[Shared]));
+  const ir::Type streamType = ir::Type::pointer(ir::Space::Generic);
+  const Entry* entry = ev.session.entry;
+  ir::Value* stream = entry && entry->stream ? entry->stream : ev.builder.constant(streamType, 0);
+  operands.push_back(args[Stream].isGiven()
+                         ? ev.builder.cast(addressArgument(ev, args[Stream]), streamType)
+                         : stream);
+
+  ir::Function* kernel = evaluateKernel(ev, args);
+  kernel->name = toText(ev, args[Name]);
+  kernel->span = function.enclosing->isUser ? function.code->nameSpan : ev.builder.span;
+  kernel->requiredBlock = constantExtents(llvm::ArrayRef(operands).slice(ir::Launch::block, 3));
+  if (args[MaxBlock].isGiven() && !kernel->requiredBlock) {
+    llvm::SmallVector<ir::Value*, 3> most;
+    appendExtents(ev, args[MaxBlock], most);
+    kernel->maxBlock = constantExtents(most);
+  }
+  kernel->minBlocksPerMultiprocessor = std::clamp<int64_t>(toIndex(ev, args[MinBlocks]), 0, 64);
+  std::ignore =
+      ev.builder.add(ir::Opcode::Launch, operands, {},
+                     ir::Launch{kernel, truth(ev, args[Cooperative]), truth(ev, args[Dependent])});
+  return Value::none();
+}
+
+constexpr NativeSpec specs[] = {
+    {"kernel_arguments", "kernel, values", typeArguments},
+    {"launch",
+     "kernel, body, name, grid, block, cluster, shared, stream, max_block, min_blocks, "
+     "cooperative, dependent",
+     launchKernel, OnUnknown::Report},
+    {"grid", "", [](Evaluator& ev, const Args&) { return ev.session.grid; }},
+    {"block", "", [](Evaluator& ev, const Args&) { return ev.session.block; }},
+};
+
+}  // namespace
+
+llvm::ArrayRef<NativeSpec> launchPrimitives() { return specs; }
+
+}  // namespace cutec::sema

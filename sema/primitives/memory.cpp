@@ -1,0 +1,96 @@
+// Primitives that allocate, address, load and store.
+#include "sema/primitives/primitives.h"
+
+namespace cutec::sema {
+namespace {
+
+// The most local memory that a thread can have.
+constexpr int64_t maxStackBytes = 512 << 10;
+constexpr int64_t maxSharedBytes = int64_t{1} << 30;
+
+ir::Allocation allocationOf(Evaluator& ev, Value size, Value alignment, int64_t most) {
+  const int64_t bytes = toIndex(ev, size);
+  const int64_t align = toIndex(ev, alignment);
+  if (bytes < 0 || bytes > most)
+    raise(ev, ev.types.valueError, "cannot allocate {} bytes: the limit is {}", bytes, most);
+  if (align < 1 || align > most || !llvm::isPowerOf2_64(align))
+    raise(ev, ev.types.valueError, "an alignment must be a power of two, not {}", align);
+  return {static_cast<uint64_t>(bytes), static_cast<uint64_t>(align)};
+}
+
+Value allocateShared(Evaluator& ev, Value size, Value alignment, ir::Allocation::Area area) {
+  requireKernel(ev, "using shared memory");
+  ir::Allocation allocation = allocationOf(ev, size, alignment, maxSharedBytes);
+  allocation.area = area;
+  return Value::dynamic(ev.builder.shared(allocation));
+}
+
+Value makeAddress(Evaluator& ev, const Args& args) {
+  const bool isAddress = args[0].isDynamic() && args[0].asDynamic()->type.isPointer();
+  ir::Value* value = isAddress ? use(ev, args[0]) : integerArgument(ev, args[0]);
+  return Value::dynamic(ev.builder.cast(value, ir::Type::pointer(spaceArgument(ev, args[1]))));
+}
+
+ir::Value* accessedAddress(Evaluator& ev, Value address) {
+  requireStaging(ev, "reading or writing a tensor");
+  ir::Value* pointer = addressArgument(ev, address);
+  if (isOnHost(ev) && pointer->type.space != ir::Space::Register)
+    raise(ev, ev.types.runtimeError,
+          "host code cannot read or write a tensor's elements, which are on the device; do it in a "
+          "kernel");
+  return pointer;
+}
+
+constexpr NativeSpec specs[] = {
+    {"stack_alloc", "size, alignment",
+     [](Evaluator& ev, const Args& args) {
+       requireStaging(ev, "making a register tensor");
+       return Value::dynamic(
+           ev.builder.stackSlot(allocationOf(ev, args[0], args[1], maxStackBytes)));
+     }},
+    {"shared_alloc", "size, alignment, dynamic=",
+     [](Evaluator& ev, const Args& args) {
+       return allocateShared(
+           ev, args[0], args[1],
+           flagArgument(ev, args[2]) ? ir::Allocation::Dynamic : ir::Allocation::Static);
+     },
+     OnUnknown::Report},
+    {"dynamic_shared", "alignment",
+     [](Evaluator& ev, const Args& args) {
+       return allocateShared(ev, Value::integer(0), args[0], ir::Allocation::DynamicBase);
+     }},
+    {"address", "value, space", makeAddress},
+    {"space_of", "address",
+     [](Evaluator& ev, const Args& args) {
+       const ir::Space space =
+           (args[0].isDynamic() ? args[0].asDynamic() : addressArgument(ev, args[0]))->type.space;
+       Value& name = ev.session.spaceNames[static_cast<size_t>(space)];
+       if (!name.isBound()) name = makeStr(ev, spaceName(space));
+       return name;
+     }},
+    {"offset", "address, index, scale",
+     [](Evaluator& ev, const Args& args) {
+       requireStaging(ev, "moving a pointer");
+       ir::Value* pointer = addressArgument(ev, args[0]);
+       return Value::dynamic(
+           ev.builder.offset(pointer, integerArgument(ev, args[1]), toIndex(ev, args[2])));
+     }},
+    {"load", "address, dtype, lanes=",
+     [](Evaluator& ev, const Args& args) {
+       const ir::Type type(dtypeArgument(ev, args[1]), laneCountArgument(ev, args[2]));
+       return Value::dynamic(ev.builder.load(accessedAddress(ev, args[0]), type));
+     }},
+    {"store", "address, value",
+     [](Evaluator& ev, const Args& args) {
+       ir::Value* pointer = accessedAddress(ev, args[0]);
+       ev.builder.store(pointer, unify(ev, args[1])[0]);
+       return Value::none();
+     },
+     OnUnknown::Report},
+};
+
+}  // namespace
+
+llvm::ArrayRef<NativeSpec> memoryPrimitives() { return specs; }
+
+}  // namespace cutec::sema

@@ -1,0 +1,41 @@
+// The module `_cutec`, which stdlib/_cutec.pyi describes.
+#pragma once
+
+#include "sema/eval/scalars.h"
+#include "sema/eval/walk.h"
+
+namespace cutec::sema {
+
+void definePrimitives(Evaluator& ev, Table* module);
+
+// Each is in the file of its name.
+llvm::ArrayRef<NativeSpec> pythonPrimitives();
+llvm::ArrayRef<NativeSpec> numberPrimitives();
+llvm::ArrayRef<NativeSpec> memoryPrimitives();
+llvm::ArrayRef<NativeSpec> instructionPrimitives();
+llvm::ArrayRef<NativeSpec> printfPrimitives();
+llvm::ArrayRef<NativeSpec> regionPrimitives();
+llvm::ArrayRef<NativeSpec> entryPrimitives();
+llvm::ArrayRef<NativeSpec> launchPrimitives();
+
+// Each reads one argument, and raises TypeError or ValueError for a wrong one.
+DType dtypeArgument(Evaluator& ev, Value type);
+ir::Space spaceArgument(Evaluator& ev, Value name);
+// A number, a vector or an address.
+ir::Value* operandArgument(Evaluator& ev, Value value);
+ir::Value* integerArgument(Evaluator& ev, Value value);
+ir::Value* addressArgument(Evaluator& ev, Value value);
+uint32_t laneCountArgument(Evaluator& ev, Value count);
+Function& functionArgument(Evaluator& ev, Value function);
+inline bool flagArgument(Evaluator& ev, Value flag) { return flag.isBound() && truth(ev, flag); }
+
+llvm::StringRef spaceName(ir::Space space);
+
+// Each raises an error that names `what` unless the running code is in such a function.
+void requireStaging(Evaluator& ev, llvm::StringRef what);
+void requireKernel(Evaluator& ev, llvm::StringRef what);
+void requireHost(Evaluator& ev, llvm::StringRef what);
+// In a function that nobody called, the code may be either kind.
+inline bool isOnHost(const Evaluator& ev) { return !ev.builder.function()->isKernel; }
+
+}  // namespace cutec::sema

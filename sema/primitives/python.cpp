@@ -1,0 +1,135 @@
+// Primitives that reach into the evaluator itself.
+#include <llvm/Support/JSON.h>
+
+#include "sema/primitives/primitives.h"
+
+namespace cutec::sema {
+namespace {
+
+Value listDefines(Evaluator& ev, const Args&) {
+  Dict* dict = makeDict(ev);
+  for (const auto& [name, value] : ev.session.options.defines)
+    insertItem(ev, dict, makeStr(ev, llvm::json::fixUTF8(name)),
+               makeStr(ev, llvm::json::fixUTF8(value)));
+  return dict;
+}
+
+Value listModules(Evaluator& ev, const Args&) {
+  std::map<std::string, Module*> sorted;
+  for (const auto* modules : {&ev.session.builtinModules, &ev.session.modulesByPlace})
+    for (const auto& entry : *modules) sorted[entry.second->name] = entry.second;
+  Dict* dict = makeDict(ev);
+  for (const auto& [name, module] : sorted) insertItem(ev, dict, makeStr(ev, name), module);
+  return dict;
+}
+
+Value listParameters(Evaluator& ev, const Args& args) {
+  const Function& function = functionArgument(ev, args[0]);
+  ValueVector rows;
+  for (const auto [parameter, fallback] : llvm::zip(function.code->parameters, function.defaults))
+    rows.push_back(makeTuple(
+        ev, {makeStr(ev, parameter.name->symbol.str()), Value::integer(parameter.form),
+             Value::boolean(fallback.isBound()), fallback.isBound() ? fallback : Value::none()}));
+  return makeTuple(ev, rows);
+}
+
+Value fieldAnnotation(Evaluator& ev, const Class& type, Value name) {
+  for (const Class* owner : type.mro) {
+    const auto* annotations = owner->get("__annotations__"_sym).as<Dict>();
+    const Value written = annotations ? findItem(ev, annotations, name) : Value();
+    if (!written.isBound()) continue;
+    Module* module = ev.session.classModules.lookup(owner);
+    return resolveAnnotation(ev, module ? *module : *ev.session.main, written);
+  }
+  return {};
+}
+
+Value findAnnotation(Evaluator& ev, const Args& args) {
+  Value annotation;
+  if (const auto* type = args[0].as<Class>()) {
+    annotation = fieldAnnotation(ev, *type, args[1]);
+  } else {
+    Function& function = functionArgument(ev, args[0]);
+    const auto parameters = function.code->parameters;
+    const llvm::StringRef name = toText(ev, args[1]);
+    const auto* found =
+        llvm::find_if(parameters, [&](auto& p) { return p.name->symbol.str() == name; });
+    if (found != parameters.end() || name == "return")
+      annotation =
+          annotationOf(ev, function, found - parameters.begin(), flagArgument(ev, args[2]));
+  }
+  return annotation.isBound() && !annotation.is(Kind::Str) ? annotation : Value::none();
+}
+
+Value bindCall(Evaluator& ev, const Args& args) {
+  const Function& function = functionArgument(ev, args[0]);
+  ValueVector slots(function.code->parameters.size());
+  bindArguments(ev, function, args.rest, args.keywords, slots);
+  return makeTuple(ev, slots);
+}
+
+Value applyBound(Evaluator& ev, const Args& args) {
+  Function& function = functionArgument(ev, args[0]);
+  const ValueVector values = collect(ev, args[1]);
+  ValueVector positional;
+  llvm::SmallVector<Keyword> keywords;
+  for (const auto [parameter, value] : llvm::zip(function.code->parameters, values)) {
+    if (parameter.form == ast::Parameter::VarArgs) {
+      positional.append(collect(ev, value));
+    } else if (parameter.form == ast::Parameter::VarKeywords) {
+      for (const Value key : collect(ev, value))
+        keywords.push_back({Symbol(toText(ev, key)), getItem(ev, value, key)});
+    } else if (parameter.form == ast::Parameter::KeywordOnly) {
+      keywords.push_back({parameter.name->symbol, value});
+    } else {
+      positional.push_back(value);
+    }
+  }
+  return invoke(ev, function, positional, keywords);
+}
+
+Diagnostic diagnosticFrom(Evaluator& ev, const Args& args, Severity severity) {
+  return {.severity = severity,
+          .code = toText(ev, args[0]).str(),
+          .message = toText(ev, args[1]).str(),
+          .help = args[2].isGiven() ? toText(ev, args[2]).str() : ""};
+}
+
+constexpr NativeSpec specs[] = {
+    {"unknown", "name",
+     [](Evaluator& ev, const Args& args) {
+       return makeUnknown(ev, Unknown::Missing, toText(ev, args[0]));
+     }},
+    {"is_unknown", "value",
+     [](Evaluator&, const Args& args) { return Value::boolean(args[0].isUnknown()); },
+     OnUnknown::Accept},
+    {"depend", "value", [](Evaluator&, const Args& args) { return args[0]; }, OnUnknown::Report},
+    {"untracked", "container",
+     [](Evaluator&, const Args& args) {
+       for (const Value value : {args[0], unwrap(args[0])})
+         if (auto* cells = value.as<Cells>()) cells->birth = Journal::untracked;
+       return args[0];
+     }},
+    {"defines", "", listDefines},
+    {"modules", "", listModules},
+    {"parameters", "function", listParameters},
+    {"annotation", "owner, name, strict=", findAnnotation},
+    {"bind", "function, /, *arguments, **keywords", bindCall, OnUnknown::Accept},
+    {"apply", "function, values", applyBound},
+    {"warn", "code, message, help=",
+     [](Evaluator& ev, const Args& args) {
+       report(ev, diagnosticFrom(ev, args, Severity::Warning));
+       return Value::none();
+     }},
+    {"error", "code, message, help=",
+     [](Evaluator& ev, const Args& args) -> Value {
+       // The library function cannot go on, and the user's statement has failed.
+       throw Abandoned{report(ev, diagnosticFrom(ev, args, Severity::Error))};
+     }},
+};
+
+}  // namespace
+
+llvm::ArrayRef<NativeSpec> pythonPrimitives() { return specs; }
+
+}  // namespace cutec::sema

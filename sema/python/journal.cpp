@@ -1,0 +1,51 @@
+#include "sema/python/journal.h"
+
+namespace cutec::sema {
+namespace {
+
+void copyContents(const Cells& from, Cells& to, bool isHashed) {
+  to.items = from.items;
+  if (!isHashed) return;
+  const auto& source = static_cast<const HashedCells&>(from);
+  auto& target = static_cast<HashedCells&>(to);
+  target.keys = source.keys;
+  target.hashes = source.hashes;
+  target.buckets = source.buckets;
+  target.size = source.size;
+}
+
+}  // namespace
+
+void Journal::save(Cells* container) {
+  if (container->birth >= floor_ || container->savedAt == floor_) return;
+  auto saved = std::make_unique<HashedCells>();
+  copyContents(*container, *saved, HashedCells::holds(container->kind));
+  entries_.push_back({container, 0, false, {}, span_, std::move(saved)});
+  container->savedAt = floor_;
+}
+
+Journal::Mark Journal::begin() { return {entries_.size(), std::exchange(floor_, ++lastFloor_)}; }
+
+Journal::Mark Journal::suspend() { return {entries_.size(), std::exchange(floor_, 0)}; }
+
+void Journal::rollBack(Mark mark) {
+  for (; entries_.size() > mark.entries; entries_.pop_back()) {
+    const Entry& entry = entries_.back();
+    if (entry.saved) {
+      copyContents(*entry.saved, *entry.owner, HashedCells::holds(entry.owner->kind));
+    } else if (entry.index < entry.owner->items.size()) {
+      // A slot past the end went in a resize, and the saved container restores it.
+      entry.owner->items[entry.index] = entry.old;
+    }
+  }
+  floor_ = mark.floor;
+}
+
+void Journal::commit(Mark mark) {
+  floor_ = mark.floor;
+  const auto isYoung = [&](const Entry& entry) { return entry.owner->birth >= floor_; };
+  const auto first = entries_.begin() + static_cast<ptrdiff_t>(mark.entries);
+  entries_.erase(std::remove_if(first, entries_.end(), isYoung), entries_.end());
+}
+
+}  // namespace cutec::sema
