@@ -1,0 +1,19 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(cutec ${sources})
+target_link_libraries(cutec PRIVATE cutec_codegen cutec_plan cutec_sim)
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS CUTEC_VERSION="${PROJECT_VERSION}")
+set_target_properties(cutec PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+cutec_link_standalone(cutec)
+# Relocating LLVM's tables would be a third of the start-up time.
+target_link_options(cutec PRIVATE -no-pie)
+
+# The build folder has the shape of an installation, which cutec finds from its own path.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/cutec")
+foreach(link IN ITEMS
+    "${PROJECT_SOURCE_DIR}/runtime/include|include"
+    "${PROJECT_SOURCE_DIR}/stdlib|share/cutec/stdlib"
+    "${PROJECT_SOURCE_DIR}/docs/errors.md|share/cutec/errors.md"
+    "${CUTEC_TOOLCHAIN}|share/cutec/cuda")
+  string(REPLACE "|" ";${PROJECT_BINARY_DIR}/" ends "${link}")
+  file(CREATE_LINK ${ends} SYMBOLIC)
+endforeach()

@@ -30,3 +30,9 @@ set_property(SOURCE unit/host/header.cpp PROPERTY COMPILE_DEFINITIONS
   "CUTEC_TEST_INCLUDES=\"-I'${host_includes}' -isystem '${cuda_include}'\"")
 
 cutec_unit_tests(sim cutec_sim)
+
+file(GLOB areas CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" files/*)
+foreach(area IN LISTS areas)
+  add_test(NAME ${area} COMMAND "${CUTEC_PYTHON}" run_files.py $<TARGET_FILE:cutec> ${area}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()

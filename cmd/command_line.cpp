@@ -1,0 +1,196 @@
+#include "cmd/command_line.h"
+
+#include <getopt.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSwitch.h>
+
+namespace cutec::cmd {
+
+const char* const helpText = R"(usage:
+  cutec FILE [OPTIONS]           compile FILE's exports to cubins and a C++ header
+  cutec check FILE… [OPTIONS]    report errors, and write nothing
+  cutec run FILE [OPTIONS]       run FILE as `__main__`, on a GPU or in the simulator
+  cutec explain [CODE]           explain an error code, or list the codes
+  cutec --include-dir            print the folder that generated headers need on the include path
+
+options:
+  --arch sm_80,sm_90a     the targets (default: sm_90a, or for `run` the GPU's own)
+  -I DIR                  also look for imports in DIR
+  -D NAME=VALUE           set an entry of `cutec.defines` and `os.environ`
+  --diagnostics json      print each diagnostic as a line of JSON
+  --time-trace FILE       write where the time went, in Chrome's trace format
+  -h, --help, --version
+
+to compile or run:
+  -g                      put line tables in the cubins
+  --cuda DIR              the CUDA toolkit that has ptxas and libdevice
+
+to compile:
+  -o DIR                  where to write (default: the current folder)
+  --emit STAGE            write ast, ir, mlir, llvm, ptx or module instead
+  --depfile FILE          list the files that were read, for Make or Ninja
+  --sim                   give the header's PTX line information, for the simulator's reports
+
+to run:
+  --device auto|gpu|sim   where kernels run (default: a GPU if there is one)
+  --seed N                another order for the simulator's blocks and warps
+
+examples:
+  cutec saxpy.cute -o out --arch sm_80,sm_90a
+  cutec gemm.cute -D TILE=128 --emit ptx
+  cutec check kernels/*.py
+)";
+
+namespace {
+
+enum LongOption : uint16_t {
+  Arch = 256,
+  Diagnostics,
+  TimeTrace,
+  Cuda,
+  Emit,
+  Depfile,
+  Sim,
+  Device,
+  Seed,
+  IncludeDir,
+  Version,
+};
+
+constexpr option longOptions[] = {
+    {"arch", required_argument, nullptr, Arch},
+    {"diagnostics", required_argument, nullptr, Diagnostics},
+    {"time-trace", required_argument, nullptr, TimeTrace},
+    {"cuda", required_argument, nullptr, Cuda},
+    {"emit", required_argument, nullptr, Emit},
+    {"depfile", required_argument, nullptr, Depfile},
+    {"sim", no_argument, nullptr, Sim},
+    {"device", required_argument, nullptr, Device},
+    {"seed", required_argument, nullptr, Seed},
+    {"include-dir", no_argument, nullptr, IncludeDir},
+    {"version", no_argument, nullptr, Version},
+    {"help", no_argument, nullptr, 'h'},
+    {},
+};
+
+llvm::Error wrongCall(const llvm::Twine& message) { return llvm::createStringError(message); }
+
+std::string spelling(int code) {
+  const option* found = llvm::find_if(longOptions, [&](const option& o) { return o.val == code; });
+  return found == std::end(longOptions) ? std::string{'-', static_cast<char>(code)}
+                                        : std::string("--") + found->name;
+}
+
+// The comma-separated `choices` are numbered from `first`.
+template <class Choice>
+llvm::Error choose(int code, llvm::StringRef word, llvm::StringRef choices, int first,
+                   Choice& choice) {
+  for (const llvm::StringRef candidate : llvm::split(choices, ", ")) {
+    choice = static_cast<Choice>(first++);
+    if (candidate == word) return llvm::Error::success();
+  }
+  return wrongCall(spelling(code) + " takes one of " + choices + ", not '" + word + "'");
+}
+
+llvm::Error addTargets(llvm::StringRef list, std::vector<Target>& targets) {
+  for (const llvm::StringRef name : llvm::split(list, ',')) {
+    const std::optional<Target> target = Target::parse(name.trim());
+    if (!target)
+      return wrongCall(
+          "unknown target '" + name + "'; the targets are " +
+          llvm::join(llvm::map_range(Target::all(), std::mem_fn(&Target::name)), ", "));
+    if (!llvm::is_contained(targets, *target)) targets.push_back(*target);
+  }
+  return llvm::Error::success();
+}
+
+bool appliesTo(int code, Command command) {
+  switch (code) {
+    case 'o':
+    case Emit:
+    case Depfile:
+    case Sim: return command == Command::Compile;
+    case Device:
+    case Seed: return command == Command::Run;
+    case 'g':
+    case Cuda: return command != Command::Check;
+    default: return true;
+  }
+}
+
+llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
+  switch (code) {
+    case 'o': call.outputDirectory = value; break;
+    case 'I': call.includeDirectories.push_back(value.str()); break;
+    case 'D': {
+      const auto [name, text] = value.split('=');
+      if (name.empty()) return wrongCall("-D takes NAME=VALUE");
+      call.defines[name.str()] = value.contains('=') ? text : "1";
+      break;
+    }
+    case 'g': call.lineInfo = true; break;
+    case 'h': call.command = Command::Help; break;
+    case Arch: return addTargets(value, call.targets);
+    case Diagnostics: return choose(code, value, "text, json", 0, call.jsonDiagnostics);
+    case TimeTrace: call.timeTrace = value; break;
+    case Cuda: call.cudaDirectory = value; break;
+    case Emit: return choose(code, value, "ast, ir, mlir, llvm, ptx, module", 1, call.stage);
+    case Depfile: call.depfile = value; break;
+    case Sim: call.forSimulator = true; break;
+    case Device: return choose(code, value, "auto, gpu, sim", 0, call.device);
+    case Seed:
+      if (value.getAsInteger(10, call.seed))
+        return wrongCall("--seed takes a number, not '" + value + "'");
+      break;
+    case IncludeDir: call.command = Command::IncludeDirectory; break;
+    default: call.command = Command::Version; break;
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error checkOperands(const Invocation& call) {
+  if (call.command > Command::Explain) return llvm::Error::success();
+  if (call.operands.empty() && call.command != Command::Explain)
+    return wrongCall("no file is named");
+  if (call.operands.size() > 1 && call.command != Command::Check)
+    return wrongCall("'" + call.operands[0] + "' and '" + call.operands[1] +
+                     "' are named, but only `cutec check` takes several");
+  if (call.targets.size() > 1 && call.command == Command::Run)
+    return wrongCall("`cutec run` takes one target");
+  return llvm::Error::success();
+}
+
+}  // namespace
+
+llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
+  std::vector<std::pair<int, llvm::StringRef>> options;
+  for (int code = 0; (code = getopt_long(argc, argv, ":o:I:D:gh", longOptions, nullptr)) != -1;) {
+    if (code == ':') return wrongCall(spelling(optopt) + " needs a value");
+    if (code == '?')
+      return wrongCall("unknown option '" + (optopt ? spelling(optopt) : argv[optind - 1]) + "'");
+    options.emplace_back(code, optarg);
+  }
+
+  Invocation call;
+  call.operands.assign(argv + optind, argv + argc);
+  const std::string word = call.operands.empty() ? "" : call.operands[0];
+  if (word == "lsp") return wrongCall("the language server is not provided yet");
+  const Command command = llvm::StringSwitch<Command>(word)
+                              .Case("check", Command::Check)
+                              .Case("run", Command::Run)
+                              .Case("explain", Command::Explain)
+                              .Case("help", Command::Help)
+                              .Default(Command::Compile);
+  call.command = command;
+  if (command != Command::Compile) call.operands.erase(call.operands.begin());
+  for (const auto& [code, value] : options) {
+    if (!appliesTo(code, command))
+      return wrongCall(spelling(code) + " does not apply to " +
+                       (command == Command::Compile ? "compiling" : "`cutec " + word + "`"));
+    if (llvm::Error error = apply(code, value, call)) return error;
+  }
+  if (llvm::Error error = checkOperands(call)) return error;
+  return call;
+}
+
+}  // namespace cutec::cmd

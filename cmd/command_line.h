@@ -1,0 +1,46 @@
+#pragma once
+
+#include <llvm/Support/Error.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sema/target.h"
+
+namespace cutec::cmd {
+
+enum class ExitStatus : uint8_t { Success, ProgramError, WrongCall };
+
+enum class Command : uint8_t { Compile, Check, Run, Explain, IncludeDirectory, Help, Version };
+enum class Stage : uint8_t { Header, Ast, Ir, Mlir, Llvm, Ptx, Module };
+enum class DeviceChoice : uint8_t { Auto, Gpu, Simulator };
+
+struct Invocation {
+  Command command = Command::Compile;
+  // Files, or the code to explain.
+  std::vector<std::string> operands;
+  std::vector<Target> targets;
+  std::vector<std::string> includeDirectories;
+  std::map<std::string, std::string> defines;
+  bool jsonDiagnostics = false;
+  std::string cudaDirectory;
+  std::string timeTrace;
+  bool lineInfo = false;
+
+  // Compile
+  std::string outputDirectory = ".";
+  std::string depfile;
+  Stage stage = Stage::Header;
+  bool forSimulator = false;
+
+  // Run
+  DeviceChoice device = DeviceChoice::Auto;
+  uint64_t seed = 0;
+};
+
+llvm::Expected<Invocation> parseCommandLine(int argc, char** argv);
+
+extern const char* const helpText;
+
+}  // namespace cutec::cmd

@@ -1,0 +1,98 @@
+#include "cmd/context.h"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Program.h>
+
+#include "frontend/limits.h"
+
+namespace cutec::cmd {
+
+namespace fs = llvm::sys::fs;
+
+Context::Context(const Invocation& call) : call(call) {
+  const std::string program = fs::getMainExecutable(nullptr, nullptr);
+  root_ = llvm::sys::path::parent_path(llvm::sys::path::parent_path(program));
+}
+
+std::string Context::installed(llvm::StringRef relative) const {
+  return root_ + "/" + relative.str();
+}
+
+sema::Options Context::semaOptions(Target target) const {
+  return {.target = target,
+          .libraryDirectory = installed("share/cutec/stdlib"),
+          .includeDirectories = call.includeDirectories,
+          .defines = call.defines};
+}
+
+std::string Context::cudaDirectory() const {
+  if (!call.cudaDirectory.empty()) return call.cudaDirectory;
+  if (std::string own = installed("share/cutec/cuda"); fs::is_directory(own)) return own;
+  if (const char* home = std::getenv("CUDA_HOME")) return home;
+  if (const auto ptxas = llvm::sys::findProgramByName("ptxas"))
+    return llvm::sys::path::parent_path(llvm::sys::path::parent_path(*ptxas)).str();
+  return "/usr/local/cuda";
+}
+
+codegen::DeviceOptions Context::deviceOptions(Target target) const {
+  const std::string cuda = cudaDirectory();
+  return {.target = target,
+          .ptxasPath = cuda + "/bin/ptxas",
+          .libdevicePath = cuda + "/nvvm/libdevice/libdevice.10.bc",
+          .lineInfo = call.lineInfo};
+}
+
+std::optional<std::string> Context::read(const std::string& path) {
+  fs::file_status status;
+  readError_ = fs::status(path, status);
+  if (readError_) return std::nullopt;
+  // One byte past the limit is enough for the parser to refuse a huge file.
+  const bool isHuge = status.getSize() > limits::fileBytes;
+  auto buffer = isHuge ? llvm::MemoryBuffer::getFileSlice(path, limits::fileBytes + 4, 0)
+                       : llvm::MemoryBuffer::getFile(path, false, false, /*IsVolatile=*/true);
+  if (buffer) return (*buffer)->getBuffer().str();
+  readError_ = buffer.getError();
+  // An import must not treat a file that is there as a missing module.
+  if (!llvm::is_contained(call.operands, path) && !fs::is_directory(status))
+    reportError("io", fmt::format("cannot read '{}': {}", path, readError_.message()));
+  return std::nullopt;
+}
+
+bool Context::isDirectory(const std::string& path) { return fs::is_directory(path); }
+
+std::string Context::identity(const std::string& path) {
+  llvm::SmallString<256> real;
+  return fs::real_path(path, real) ? path : std::string(real);
+}
+
+const ParsedFile* Context::open(const std::string& path) {
+  const ParsedFile* file = workspace.load(path, /*isLibrary=*/false);
+  if (!file) wrongCall("cannot read '" + path + "': " + readError_.message());
+  return file;
+}
+
+void Context::report(const Diagnostics& diagnostics) {
+  llvm::outs().flush();
+  for (const Diagnostic& diagnostic : diagnostics) {
+    const auto isRepeat = [&](const Diagnostic& earlier) {
+      return earlier.span == diagnostic.span && earlier.message == diagnostic.message;
+    };
+    if (llvm::any_of(reported_, isRepeat)) continue;
+    reported_.push_back(diagnostic);
+    (call.jsonDiagnostics ? renderJson : renderText)(diagnostic, workspace.sources, llvm::errs());
+  }
+  llvm::errs().flush();
+}
+
+void Context::reportError(std::string code, std::string message, std::string help) {
+  report({{.code = std::move(code), .message = std::move(message), .help = std::move(help)}});
+}
+
+ExitStatus wrongCall(const llvm::Twine& message) {
+  llvm::errs() << "cutec: error: " << message << "\n";
+  return ExitStatus::WrongCall;
+}
+
+}  // namespace cutec::cmd

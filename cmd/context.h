@@ -1,0 +1,49 @@
+// What every command needs: the installation, the user's files and a place for diagnostics.
+#pragma once
+
+#include "cmd/command_line.h"
+#include "codegen/device.h"
+#include "sema/analysis.h"
+
+namespace cutec::cmd {
+
+class Context : private sema::SourceProvider {
+ public:
+  explicit Context(const Invocation& call);
+
+  // A path in the installation, such as "include".
+  std::string installed(llvm::StringRef relative) const;
+  sema::Options semaOptions(Target target) const;
+  codegen::DeviceOptions deviceOptions(Target target) const;
+
+  // A file that the command line names. If it cannot be read, says why and returns null.
+  const ParsedFile* open(const std::string& path);
+  // Prints those that it has not printed before.
+  void report(const Diagnostics& diagnostics);
+  void reportError(std::string code, std::string message, std::string help = "");
+  bool failed() const { return hasErrors(reported_); }
+  ExitStatus status() const { return failed() ? ExitStatus::ProgramError : ExitStatus::Success; }
+
+  const Invocation& call;
+  sema::Workspace workspace{*this};
+
+ private:
+  std::optional<std::string> read(const std::string& path) override;
+  bool isDirectory(const std::string& path) override;
+  std::string identity(const std::string& path) override;
+  std::string cudaDirectory() const;
+
+  std::string root_;
+  Diagnostics reported_;
+  std::error_code readError_;
+};
+
+// Each is in the file of its name.
+ExitStatus compile(Context& context);
+ExitStatus check(Context& context);
+ExitStatus run(Context& context);
+ExitStatus explain(Context& context);
+
+ExitStatus wrongCall(const llvm::Twine& message);
+
+}  // namespace cutec::cmd

@@ -1,0 +1,57 @@
+#include <llvm/Support/TimeProfiler.h>
+#include <llvm/Support/thread.h>
+#include <unistd.h>
+
+#include "cmd/context.h"
+
+namespace cutec::cmd {
+namespace {
+
+ExitStatus print(const llvm::Twine& text) {
+  llvm::outs() << text;
+  return ExitStatus::Success;
+}
+
+ExitStatus dispatch(Context& context) {
+  switch (context.call.command) {
+    case Command::Compile: return compile(context);
+    case Command::Check: return check(context);
+    case Command::Run: return run(context);
+    case Command::Explain: return explain(context);
+    case Command::IncludeDirectory: return print(context.installed("include") + "\n");
+    case Command::Help: return print(helpText);
+    case Command::Version: break;
+  }
+  return print("cutec " CUTEC_VERSION "\n");
+}
+
+[[noreturn]] void execute(const Invocation& call) {
+  if (!call.timeTrace.empty()) llvm::timeTraceProfilerInitialize(0, "cutec");
+  Context context(call);
+  ExitStatus status = dispatch(context);
+  if (!call.timeTrace.empty())
+    if (llvm::Error error = llvm::timeTraceProfilerWrite(call.timeTrace, ""))
+      status = wrongCall(llvm::toString(std::move(error)));
+  llvm::outs().flush();
+  if (llvm::outs().has_error())
+    status = wrongCall("cannot write the output: " + llvm::outs().error().message());
+  llvm::errs().flush();
+  // Tearing down LLVM would only take time.
+  _exit(static_cast<int>(status));
+}
+
+}  // namespace
+}  // namespace cutec::cmd
+
+int main(int argc, char** argv) {
+  using namespace cutec::cmd;
+  llvm::Expected<Invocation> call = parseCommandLine(argc, argv);
+  if (!call)
+    return static_cast<int>(
+        wrongCall(llvm::toString(call.takeError()) + "\nRun `cutec --help` for usage."));
+  llvm::errs().SetBuffered();
+  llvm::errs().enable_colors(llvm::errs().has_colors());
+  llvm::thread(std::optional<unsigned>(cutec::sema::analysisStackBytes), [&] {
+    execute(*call);
+  }).join();
+}

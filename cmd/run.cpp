@@ -1,0 +1,159 @@
+// `cutec run`: executes a file's entries as it calls them, on a GPU or in the simulator.
+#include <llvm/ADT/ScopeExit.h>
+
+#include "cmd/context.h"
+#include "codegen/host.h"
+#include "runtime/plan/module.h"
+#include "runtime/sim/simulator.h"
+
+namespace cutec::cmd {
+namespace {
+
+// The rest of the line from a place that the runtime names.
+Span spanAt(const Sources& sources, llvm::StringRef path, uint32_t line, uint32_t column) {
+  for (const SourceFile& file : sources.files()) {
+    if (line == 0 || file.path() != path) continue;
+    const llvm::StringRef text = file.line(line).rtrim();
+    const auto end = static_cast<uint32_t>(text.end() - file.text().begin());
+    auto begin = static_cast<uint32_t>(text.begin() - file.text().begin());
+    // The last byte with the column before this one ends a code point.
+    while (begin < end && file.position(begin + 1).column <= column) ++begin;
+    return {file.id(), begin, end};
+  }
+  return {};
+}
+
+class DeviceRunner : public sema::Runner {
+ public:
+  DeviceRunner(Context& context, Target target, bool simulated)
+      : context_(context),
+        target_(target),
+        simulated_(simulated),
+        openDriver_(simulated ? sim::driver : defaultDriver) {}
+
+  Diagnostics run(const ir::Function& entry, llvm::ArrayRef<uint64_t> arguments) override {
+    Diagnostics diagnostics;
+    const bool launches = !ir::kernelsOf(&entry).empty();
+    std::optional<plan::Module>& module = modules_[&entry];
+    if (!module) diagnostics = load(entry, module.emplace());
+    if (hasErrors(diagnostics)) return diagnostics;
+    if (launches) announce();
+
+    // Compile-time and run-time output share the terminal, through different buffers.
+    llvm::outs().flush();
+    const auto flush = llvm::make_scope_exit([] { std::fflush(stdout); });
+    Status status = module->call(0, {arguments.data(), arguments.size()}, openDriver_);
+    if (status && launches) status = Device(openDriver_).synchronize();
+    llvm::append_range(diagnostics, describe(status));
+    return diagnostics;
+  }
+
+  Diagnostics upload(llvm::StringRef bytes, uint64_t& address) override {
+    const Device device(openDriver_);
+    Status status = device.allocate(bytes.size(), address);
+    if (status) status = device.upload(address, bytes.data(), bytes.size());
+    return describe(status);
+  }
+
+  Diagnostics download(uint64_t address, llvm::MutableArrayRef<char> bytes) override {
+    return describe(Device(openDriver_).download(bytes.data(), address, bytes.size()));
+  }
+
+ private:
+  Diagnostics load(const ir::Function& entry, plan::Module& module) {
+    const Sources& sources = context_.workspace.sources;
+    codegen::TargetBuild build{target_, {&entry}};
+    Diagnostics diagnostics;
+    if (const auto kernels = ir::kernelsOf(&entry); !kernels.empty()) {
+      codegen::DeviceOptions options = context_.deviceOptions(target_);
+      options.lineInfo |= simulated_;
+      if (simulated_) options.lastStage = codegen::DeviceStage::Ptx;
+      codegen::DeviceCode code = codegen::compileKernels(kernels, sources, options);
+      diagnostics = std::move(code.diagnostics);
+      (simulated_ ? build.ptx : build.cubin) = std::move(simulated_ ? code.ptx : code.cubin);
+    }
+    if (!hasErrors(diagnostics))
+      llvm::append_range(diagnostics, describe(module.load(codegen::writeModule(build, sources))));
+    return diagnostics;
+  }
+
+  void announce() {
+    const bool isSurprise = simulated_ && context_.call.device == DeviceChoice::Auto;
+    if (!isSurprise || std::exchange(announced_, true) || context_.call.jsonDiagnostics) return;
+    llvm::outs().flush();
+    llvm::errs() << "cutec: no GPU was found, so kernels run in the simulator\n";
+    llvm::errs().flush();
+  }
+
+  Diagnostics describe(const Status& status) const {
+    if (status) return {};
+    const Sources& sources = context_.workspace.sources;
+    const auto spanOf = [&](const auto& place) {
+      return spanAt(sources, place.path, place.line, place.column);
+    };
+    if (const std::optional<sim::Report> report = simulated_ ? sim::takeReport() : std::nullopt) {
+      Diagnostic diagnostic{
+          .code = report->code, .span = spanOf(report->place), .message = report->message};
+      for (const sim::Note& note : report->notes)
+        diagnostic.notes.push_back({spanOf(note.place), note.message});
+      return {diagnostic};
+    }
+    const char* code = "run-time";
+    if (status.code() == Status::InvalidArgument) code = "invalid-argument";
+    if (status.code() == Status::InvalidLaunch) code = "launch-limit";
+    return {{.code = code, .span = spanOf(status.location()), .message = status.reason()}};
+  }
+
+  Context& context_;
+  Target target_;
+  bool simulated_;
+  OpenDriver openDriver_;
+  bool announced_ = false;
+  std::map<const ir::Function*, std::optional<plan::Module>> modules_;
+};
+
+// The most capable target that runs on the GPU.
+std::optional<Target> targetFor(unsigned sm) {
+  std::optional<Target> best;
+  for (const Target target : Target::all()) {
+    if (target.sm == sm && target.suffix == 'a') return target;
+    if (!target.suffix && target.sm <= sm && target.sm / 10 == sm / 10) best = target;
+  }
+  return best;
+}
+
+}  // namespace
+
+ExitStatus run(Context& context) {
+  const Invocation& call = context.call;
+  const ParsedFile* file = context.open(call.operands[0]);
+  if (!file) return ExitStatus::WrongCall;
+
+  unsigned sm = 0;
+  if (call.device != DeviceChoice::Simulator) {
+    const Status found = Device().computeCapability(sm);
+    if (!found && (call.device == DeviceChoice::Gpu || found.code() != Status::NoDriver)) {
+      context.reportError("run-time", found.message(), "`--device sim` needs no GPU");
+      return context.status();
+    }
+  }
+  const bool simulated = sm == 0;
+  std::optional<Target> target = simulated ? Target() : targetFor(sm);
+  if (!call.targets.empty()) target = call.targets[0];
+  if (!target) {
+    context.reportError("arch-unsupported",
+                        fmt::format("there is no target for this GPU, which is sm_{}", sm),
+                        "`--device sim` needs no GPU");
+    return context.status();
+  }
+  if (simulated) sim::configure({.sm = target->sm, .seed = call.seed, .printReports = false});
+
+  DeviceRunner runner(context, *target, simulated);
+  sema::Options options = context.semaOptions(*target);
+  options.output = &llvm::outs();
+  options.runner = &runner;
+  context.report(sema::analyse(context.workspace, *file, options)->diagnostics);
+  return context.status();
+}
+
+}  // namespace cutec::cmd

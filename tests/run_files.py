@@ -1,0 +1,145 @@
+#!/usr/bin/env python3
+"""Runs file tests: run_files.py CUTEC FOLDER_OR_FILE...
+
+A test states what it expects in comments. A file with no `# run:` line is a module that tests import.
+
+  # run: ARGS               cutec's arguments, before the file's path; each such line is one run
+  # out: TEXT               the next line of standard output that is not blank
+  # same as: python         standard output equals that of Python running the file
+  # error: CODE "TEXT"...   an error placed or noted on this line, which says each TEXT
+  # warning: CODE "TEXT"... the same, for a warning
+  # emits: REGEX            some output file matches
+  # never emits: REGEX      no output file matches
+
+Any other error or warning fails the test. In ARGS, `{here}` is the file's folder, and a run that
+compiles writes to a temporary folder.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+TIMEOUT_SECONDS = 120
+EXPECTATION = re.compile(r'# (error|warning): ([a-z0-9-]+)((?: "[^"]*")*)')
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: str
+    code: str
+    lines: set[int]
+    text: str
+
+
+@dataclass(frozen=True)
+class Expected:
+    severity: str
+    code: str
+    line: int
+    texts: list[str]
+
+    def matches(self, found: Diagnostic) -> bool:
+        same_kind = (self.severity, self.code) == (found.severity, found.code)
+        return same_kind and self.line in found.lines and all(t in found.text for t in self.texts)
+
+
+def directives(source: str, name: str) -> list[str]:
+    return [text.strip() for text in re.findall(rf"# {name}:(.*)$", source, re.MULTILINE)]
+
+
+def parse_diagnostic(line: str, case: Path) -> Diagnostic:
+    record = json.loads(line)
+    places = [record, *record["notes"]]
+    lines = {place["line"] for place in places if Path(place.get("path", "")).name == case.name}
+    text = "\n".join([place["message"] for place in places] + [record.get("help", "")])
+    return Diagnostic(record["severity"], record["code"], lines, text)
+
+
+def diagnostic_failure(source: str, stderr: str, case: Path, status: int) -> str | None:
+    found = [parse_diagnostic(line, case) for line in stderr.splitlines() if line.startswith("{")]
+    expected = [
+        Expected(match[1], match[2], number, re.findall(r'"([^"]*)"', match[3]))
+        for number, line in enumerate(source.split("\n"), 1)
+        for match in EXPECTATION.finditer(line)
+    ]
+    for diagnostic in found:
+        if not any(want.matches(diagnostic) for want in expected):
+            where = sorted(diagnostic.lines)
+            return f"unexpected [{diagnostic.code}] at lines {where}: {diagnostic.text.strip()}"
+    for want in expected:
+        if not any(map(want.matches, found)):
+            return f"line {want.line}: no {want.severity} [{want.code}]"
+    if status != int(any(want.severity == "error" for want in expected)):
+        return f"exit status {status}: {stderr.strip()[:300]}"
+    return None
+
+
+def output_failure(source: str, stdout: str, case: Path) -> str | None:
+    if "python" in directives(source, "same as"):
+        python = subprocess.run([sys.executable, case], capture_output=True, text=True, check=False)
+        if python.returncode != 0 or not python.stdout:
+            return f"Python failed or printed nothing: {python.stderr[-300:]}"
+        expected, printed = python.stdout.splitlines(), stdout.splitlines()
+    else:
+        expected = directives(source, "out")
+        printed = [line.strip() for line in stdout.splitlines() if line.strip()]
+    for number, (want, got) in enumerate(zip_longest(expected, printed), 1):
+        if want != got:
+            return f"output line {number} is {got!r}, not {want!r}"
+    return None
+
+
+def emitted_failure(source: str, folder: Path) -> str | None:
+    emitted = "".join(path.read_text(errors="replace") for path in sorted(folder.iterdir()))
+    for name, wanted in (("emits", True), ("never emits", False)):
+        for pattern in directives(source, name):
+            if bool(re.search(pattern, emitted)) != wanted:
+                return f"{'nothing' if wanted else 'an output'} matches {pattern!r}"
+    return None
+
+
+def run_failure(cutec: str, case: Path, source: str, run: str) -> str | None:
+    arguments = [word.replace("{here}", str(case.parent)) for word in shlex.split(run)]
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments[:1] not in (["check"], ["run"]):
+            arguments += ["-o", folder]
+        command = [cutec, *arguments, "--diagnostics", "json", str(case)]
+        try:
+            done = subprocess.run(
+                command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
+            )
+        except subprocess.TimeoutExpired:
+            return f"no answer in {TIMEOUT_SECONDS} s"
+        return (
+            diagnostic_failure(source, done.stderr, case, done.returncode)
+            or output_failure(source, done.stdout, case)
+            or emitted_failure(source, Path(folder))
+        )
+
+
+def main(cutec: str, *places: str) -> int:
+    files = [
+        f for p in map(Path, places) for f in (sorted(p.rglob("*.cute")) if p.is_dir() else [p])
+    ]
+    sources = {file: file.read_text(errors="replace") for file in files}
+    runs = [(file, text, run) for file, text in sources.items() for run in directives(text, "run")]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = list(pool.map(lambda run: run_failure(cutec, *run), runs))
+    for (file, _, run), failure in zip(runs, failures, strict=True):
+        if failure:
+            print(f"{file} ({run}): {failure}")
+    failed = sum(map(bool, failures))
+    print(f"{len(runs) - failed} passed, {failed} failed")
+    return int(failed > 0 or not runs)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
