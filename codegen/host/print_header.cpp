@@ -138,11 +138,8 @@ class HeaderPrinter {
       case Parameter::Tensor: unpackTensor(parameter, path, value, result); break;
       case Parameter::Struct:
         for (const auto [field, name] :
-             llvm::zip_equal(parameter.fields, structOf_.at(&parameter)->fields)) {
-          const bool isItem = !field.name.empty() && llvm::isDigit(field.name[0]);
-          unpack(field, isItem ? path + '[' + field.name + ']' : path + '.' + field.name,
-                 value + '.' + name, result);
-        }
+             llvm::zip_equal(parameter.fields, structOf_.at(&parameter)->fields))
+          unpack(field, path + '.' + field.name, value + '.' + name, result);
     }
   }
 
