@@ -36,3 +36,5 @@ foreach(area IN LISTS areas)
   add_test(NAME ${area} COMMAND "${CUTEC_PYTHON}" run_files.py $<TARGET_FILE:cutec> ${area}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
+
+add_subdirectory(gpu)
