@@ -117,7 +117,7 @@ Tree composePlain(Context& cx, Tree lhs, Tree rhs, Ragged ragged) {
         cx, lhs, rhs, [&](Tree mode, Tree part) { return composePlain(cx, mode, part, ragged); });
     return concatenate(cx, Trees(modesOf(cx, all)).take_front(rhs.rank()));
   }
-  if (rhs.is(Kind::Integer)) rhs = makeLayout(cx, rhs, cx.integer(1));
+  if (rhs.is(Kind::Integer)) rhs = makeLayout(cx, rhs);
   return Composer(cx, lhs, ragged).compose(requirePlain(cx, rhs).shape(), rhs.stride());
 }
 

@@ -123,7 +123,7 @@ Tree LayoutCall::written(size_t index) const {
   for (const Tree leaf : layout::leavesOf(result)) {
     const Int number = (leaf.is(TreeKind::Basis) ? leaf.scale() : leaf).integer();
     if (number.isStatic() && !number.facts().fits(DType::I32))
-      rejectOverflow(ev, fmt::format("{} in {} does not fit Int32", number.number, cx.text(result)),
+      rejectOverflow(ev, fmt::format("the extent or stride {} does not fit Int32", number.number),
                      fmt::format("write `Int64({})`", number.number));
   }
   return result;

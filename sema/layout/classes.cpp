@@ -152,6 +152,8 @@ void defineLayoutClasses(Evaluator& ev, Table* module) {
     Class* type = ev.layouts->classOf(kind);
     defineCommonMethods(ev, type);
     define(ev, type);
+    for (const Value member : type->items)
+      if (auto* method = member.as<Native>()) method->isPrimitive = true;
     module->init(type->name, type);
   }
 }

@@ -120,7 +120,8 @@ Tree blockedProduct(Context& cx, Tree block, Tree tiler) {
 }
 
 Tree rakedProduct(Context& cx, Tree block, Tree tiler) {
-  return productByMode(cx, block, tiler, false);
+  const Tree raked = productByMode(cx, block, tiler, false);
+  return coalesce(cx, raked, everyMode(cx, raked.shape()));
 }
 
 Tree tileToShape(Context& cx, Tree block, Tree shape, Tree order) {

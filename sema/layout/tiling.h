@@ -17,7 +17,7 @@ enum class Grouping : uint8_t {
 // The last tile of a mode may overhang it.
 Tree divide(Context& cx, Tree layout, Tree tiler, Grouping grouping);
 Tree repeat(Context& cx, Tree block, Tree tiler, Grouping grouping);
-// Each mode is (block, tiler), or for a raked product (tiler, block).
+// Each mode is (block, tiler), or for a raked product (tiler, block) coalesced.
 Tree blockedProduct(Context& cx, Tree block, Tree tiler);
 Tree rakedProduct(Context& cx, Tree block, Tree tiler);
 // Repeats the block until it covers the shape, along the modes in `order`.

@@ -71,7 +71,7 @@ struct AgainstCute : Fixture {
     same(repeat(cx, x, y, Grouping::Logical), cute::logical_product(a, b));
     same(repeat(cx, x, y, Grouping::Tiled), cute::tiled_product(a, b));
     same(blockedProduct(cx, x, y), cute::blocked_product(a, b));
-    same(rakedProduct(cx, x, y), cute::raked_product(a, b));
+    same(rakedProduct(cx, x, y), cute::coalesce(cute::raked_product(a, b), Ints<1, 1>{}));
   }
 };
 
@@ -95,7 +95,7 @@ TEST_CASE_METHOD(AgainstCute, "functions of one layout match CuTe") {
 
 TEST_CASE_METHOD(AgainstCute, "compositions and divides match CuTe") {
   compareDivides(rowMajor, threadValue);
-  compareDivides(rowMajor, Ints<3, 1>{});
+  compareDivides(rowMajor, Ints<3, 2>{});
   compareDivides(padded, L<Ints<2, 3>, Ints<2, 8>>);
   compareDivides(cute::make_identity_layout(Nest<Ints<4, 2>, cute::_12>{}), Ints<8, 4>{});
   compareDivides(threadValue, cute::make_tile(line<4, 2>, line<2, 1>));
