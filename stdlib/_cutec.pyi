@@ -23,6 +23,9 @@ def is_unknown(value: Any) -> bool:
 def untracked[T](container: T) -> T:
     """Exempts a cache from the journal: regions may resize it, and nothing undoes that."""
 
+def store_attribute(instance: Any, name: str, value: Any = ...) -> None:
+    """Bypasses descriptors and `__setattr__`. With no value, it deletes."""
+
 def defines() -> dict[str, str]:
     """The `-D` values."""
 

@@ -42,6 +42,8 @@ Value findStored(Evaluator& ev, Value object, Symbol name) {
     case Kind::Module: return findModuleAttribute(ev, *object.as<Module>(), name);
     case Kind::Class: {
       auto* type = object.as<Class>();
+      // A class does not inherit its annotations.
+      if (name == "__annotations__"_sym && !type->get(name).isBound()) return makeDict(ev);
       const Value found = type->lookup(name);
       return found.isBound() ? bindAttribute(ev, found, {}, type) : found;
     }

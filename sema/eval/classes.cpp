@@ -136,6 +136,8 @@ Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value 
 Value executeClassBody(Evaluator& ev, Frame& outer, const ast::ClassDef& node) {
   ValueVector written;
   evaluateItems(ev, outer, node.arguments.positional, written);
+  if (outer.isUser && !node.typeParameters.empty())
+    written.push_back(getItem(ev, libraryValue(ev, "typing", "Generic"_sym), makeTuple(ev, {})));
   llvm::SmallVector<Keyword, 2> keywords;
   evaluateKeywords(ev, outer, node.arguments.keywords, keywords);
   at(ev, outer, node.target->span);

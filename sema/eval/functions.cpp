@@ -27,6 +27,22 @@ void remember(Evaluator& ev, Function* function) {
   if (isCheckable) ev.session.defined[function->code] = function;
 }
 
+Value positionalDefaults(Evaluator& ev, const Function& function) {
+  const Values defaults =
+      Values(function.defaults).take_front(function.positionalCount).drop_until([](Value value) {
+        return value.isBound();
+      });
+  return defaults.empty() ? Value::none() : makeTuple(ev, defaults);
+}
+
+Value keywordDefaults(Evaluator& ev, const Function& function) {
+  Dict* defaults = makeDict(ev);
+  for (const auto [parameter, value] : llvm::zip(function.code->parameters, function.defaults))
+    if (parameter.form == ast::Parameter::KeywordOnly && value.isBound())
+      insertItem(ev, defaults, makeStr(ev, parameter.name->symbol.str()), value);
+  return defaults->size == 0 ? Value::none() : defaults;
+}
+
 }  // namespace
 
 Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code) {
@@ -109,6 +125,8 @@ Value functionAttribute(Evaluator& ev, Function& function, Symbol name) {
   if (name == "__qualname__"_sym) return makeStr(ev, qualifiedName(function));
   if (name == "__module__"_sym) return makeStr(ev, function.enclosing->module->name);
   if (name == "__doc__"_sym) return docstringOf(ev, code.body);
+  if (name == "__defaults__"_sym) return positionalDefaults(ev, function);
+  if (name == "__kwdefaults__"_sym) return keywordDefaults(ev, function);
   if (name != "__annotations__"_sym) return {};
   Dict* annotations = makeDict(ev);
   for (size_t index = 0; index <= code.parameters.size(); ++index) {

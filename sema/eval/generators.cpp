@@ -53,7 +53,12 @@ struct Generator final : Iterator {
     if (state == Suspended) return yielded;
     ev.session.spareStacks.push_back(std::move(stack));
     --ev.session.liveStacks;
-    if (failure) std::rethrow_exception(std::exchange(failure, nullptr));
+    if (failure) {
+      // It must not pass for the generator's own end.
+      catching(ev, ev.types.stopIteration,
+               [&] { std::rethrow_exception(std::exchange(failure, nullptr)); });
+      raise(ev, ev.types.runtimeError, "generator raised StopIteration");
+    }
     // It returned under an unknown, so what it yielded may be incomplete.
     known(returned);
     return {};

@@ -26,10 +26,11 @@ int64_t identityOf(Evaluator& ev, Value value) {
 }
 
 std::string dottedName(Evaluator& ev, const Class& type) {
+  if (type.isBuiltin) return type.name.str().str();
   const auto* module = type.get("__module__"_sym).as<Str>();
   const Value qualified = type.get("__qualname__"_sym);
   const std::string name = qualified.isBound() ? strOf(ev, qualified) : type.name.str().str();
-  return module && !type.isBuiltin ? fmt::format("{}.{}", module->text, name) : name;
+  return module ? fmt::format("{}.{}", module->text, name) : name;
 }
 
 Value attributeDict(Evaluator& ev, const Args& args) {
@@ -44,7 +45,8 @@ Value attributeDict(Evaluator& ev, const Args& args) {
     const bool isHidden = args[0].is(Kind::Class) && name == "__qualname__"_sym;
     if (value.isBound() && !isHidden) insertItem(ev, dict, makeStr(ev, name.str()), value);
   }
-  return dict;
+  if (!args[0].is(Kind::Instance) || !ev.session.frame->isUser) return dict;
+  return call(ev, libraryValue(ev, "_attributes", "Attributes"_sym), {args[0], dict});
 }
 
 Value newObject(Evaluator& ev, const Args& args) {
@@ -156,7 +158,7 @@ constexpr NativeSpec typeProperties[] = {
     {"__qualname__", "self",
      [](Evaluator& ev, const Args& args) {
        const Value stored = args[0].as<Class>()->get("__qualname__"_sym);
-       return stored.isBound() ? stored : className(ev, args);
+       return stored.is(Kind::Str) ? stored : className(ev, args);
      }},
     {"__mro__", "self",
      [](Evaluator& ev, const Args& args) { return classTuple(ev, args[0].as<Class>()->mro); }},

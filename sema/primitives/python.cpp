@@ -88,6 +88,13 @@ Value applyBound(Evaluator& ev, const Args& args) {
   return invoke(ev, function, positional, keywords);
 }
 
+Value storeAttribute(Evaluator& ev, const Args& args) {
+  auto* instance = known(args[0]).as<Instance>();
+  if (!instance) raise(ev, ev.types.typeError, "store_attribute() needs an instance");
+  ev.journal.write(instance, instance->slotFor(Symbol(toText(ev, args[1]))), args[2]);
+  return Value::none();
+}
+
 Diagnostic diagnosticFrom(Evaluator& ev, const Args& args, Severity severity) {
   return {.severity = severity,
           .code = toText(ev, args[0]).str(),
@@ -110,6 +117,7 @@ constexpr NativeSpec specs[] = {
          if (auto* cells = value.as<Cells>()) cells->birth = Journal::untracked;
        return args[0];
      }},
+    {"store_attribute", "instance, name, value=", storeAttribute, OnUnknown::Accept},
     {"defines", "", listDefines},
     {"modules", "", listModules},
     {"parameters", "function", listParameters},

@@ -30,10 +30,10 @@ Value checked(Evaluator& ev, double result, double x, double y, bool isPole) {
   return real(result);
 }
 
-template <double (*Function)(double)>
+template <double (*Function)(double), bool HasPoles = false>
 Value ofOne(Evaluator& ev, const Args& args) {
   const double x = number(ev, args[0]);
-  return checked(ev, Function(x), x, 0, x <= 1 && x == std::floor(x));
+  return checked(ev, Function(x), x, 0, HasPoles && x <= 1 && x == std::floor(x));
 }
 
 template <double (*Function)(double, double)>
@@ -208,7 +208,7 @@ constexpr NativeSpec functions[] = {
     {"asin", "x", ofOne<::asin>},
     {"asinh", "x", ofOne<::asinh>},
     {"atan", "x", ofOne<::atan>},
-    {"atanh", "x", ofOne<::atanh>},
+    {"atanh", "x", ofOne<::atanh, true>},
     {"cbrt", "x", ofOne<::cbrt>},
     {"cos", "x", ofOne<::cos>},
     {"cosh", "x", ofOne<::cosh>},
@@ -219,9 +219,9 @@ constexpr NativeSpec functions[] = {
     {"exp2", "x", ofOne<::exp2>},
     {"expm1", "x", ofOne<::expm1>},
     {"fabs", "x", ofOne<::fabs>},
-    {"gamma", "x", ofOne<::tgamma>},
-    {"lgamma", "x", ofOne<::lgamma>},
-    {"log1p", "x", ofOne<::log1p>},
+    {"gamma", "x", ofOne<::tgamma, true>},
+    {"lgamma", "x", ofOne<::lgamma, true>},
+    {"log1p", "x", ofOne<::log1p, true>},
     {"radians", "x", ofOne<radians>},
     {"sin", "x", ofOne<::sin>},
     {"sinh", "x", ofOne<::sinh>},
