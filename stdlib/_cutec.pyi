@@ -13,12 +13,20 @@ class Address: ...
 
 # Python
 
-
 def unknown(name: str) -> Any:
     """A value that is not available at compile time, as if from a missing module."""
 
 def is_unknown(value: Any) -> bool:
     """Whether the value itself is unknown. Any other test of such a value is unknown too."""
+
+def depend[T](value: T) -> T:
+    """Records that emitted code depends on the value, which is an error if it is missing."""
+
+def bind(function: Any, /, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+    """The value of each parameter in such a call."""
+
+def apply(function: Any, values: Sequence[Any]) -> Any:
+    """Runs the function's body with those values."""
 
 def untracked[T](container: T) -> T:
     """Exempts a cache from the journal: regions may resize it, and nothing undoes that."""
@@ -35,9 +43,9 @@ def modules() -> dict[str, Any]:
 def parameters(function: Any) -> tuple[tuple[str, int, bool, Any], ...]:
     """Name, kind (numbered as `inspect.Parameter`'s), whether it has a default, and the default."""
 
-def annotation(owner: Any, name: str) -> Any:
+def annotation(owner: Any, name: str, strict: bool = False) -> Any:
     """An annotation in a function or class, with a string evaluated; None if it has none or that
-    fails. Annotations are evaluated only when they are read."""
+    fails (which, if `strict`, raises). In stdlib, annotations are evaluated only when they are read."""
 
 def warn(code: str, message: str) -> None:
     """A warning at the user's call."""
@@ -50,7 +58,6 @@ def error(code: str, message: str, help: str = "") -> NoReturn:
     """
 
 # Numbers
-
 
 def scalar_class(cls: type, name: str) -> None:
     """Makes `cls` the class of the IR's `name` ("bool", "i32", "u8", "bf16", …)."""
@@ -84,7 +91,6 @@ def ceil_div(a: Any, b: Any) -> Any:
 
 # Vectors
 
-
 def lanes(value: Any) -> int:
     """0 for a scalar."""
 
@@ -96,7 +102,6 @@ def extract(vector: Vector, index: Any) -> Any: ...
 def shuffle(vector: Vector, lanes: Iterable[int]) -> Vector: ...
 
 # Memory. A space is "generic", "gmem", "smem", "rmem" or "dsmem".
-
 
 def stack_alloc(size: int, alignment: int) -> Address: ...
 def shared_alloc(size: int, alignment: int, dynamic: bool = False) -> Address:
@@ -121,7 +126,6 @@ def store(address: Address, value: Any) -> None:
 # The open doors. A result is a dtype, a `(dtype, lanes)` or a space. No result gives None, one
 # gives the value, and more give a tuple. A Python number as an operand becomes Boolean, Int32 or
 # Float32.
-
 
 def op(
     name: str,
@@ -150,15 +154,83 @@ def printf(format: str, *values: Any) -> None:
 # Regions. `with manager:` is also a region, entered when `manager.__region__()` is true, if the
 # manager's class has that method.
 
-
 def if_region(condition: Any, then: Callable[[], Any], otherwise: Any = None) -> Any:
     """`then() if condition else otherwise()`, as in a jit function."""
 
 def while_region(test: Callable[[], Any], body: Callable[[], Any]) -> None: ...
 def range_constexpr(*bounds: int) -> range: ...
+def for_region(loop: range, body: Callable[[Any], Any]) -> None: ...
+def const_expr[T](value: T) -> T: ...
+def stage[F](function: F, kernel: bool = False) -> F:
+    """A copy of the function whose body is jit code."""
+
+def placeholder(dtype: type | None = None, dynamic: bool = False) -> Any:
+    """A parameter of a function that nobody calls: a typed scalar, or else an unknown."""
+
+# Hazards. An instruction says what it needs before it is emitted, and sema warns if the conditions
+# around it are sure to break that.
+
+def needs_whole_warp(name: str) -> None: ...
+def needs_one_thread(name: str, address: Address) -> None:
+    """One thread, that is, for each address."""
+
+def thread_index[T](value: T, axis: int) -> T:
+    """Marks the thread's index in x, y or z (0 to 2), or its lane (3)."""
+
+def warp_copy[T](value: T, source: Any) -> T:
+    """Marks a value that equals `source` in every lane."""
+
+# Entries and launches
+
+def build_entry(function: Any, body: Callable[[], Any], frontend_next: bool = False) -> Any:
+    """Calls `body` as host code. Returns the entry's handle, and the static result."""
+
+def parameter(
+    form: str,
+    name: str,
+    dtype: type | None = None,
+    space: str = "generic",
+    stride_order: Sequence[int] = (),
+    read_only: bool = False,
+    description: str = "",
+) -> tuple[Any, ...]:
+    """Adds a "scalar", "pointer", "tensor" or "stream" to the open entry, and returns its leaves."""
+
+def struct_parameter[T](name: str, type_name: str, packed: bool, declare: Callable[[], T]) -> T:
+    """The parameters that `declare` adds become one struct's fields."""
+
+def ensure_stream() -> bool:
+    """Adds the call's stream as a last parameter if the entry has none, and says whether it did."""
+
+def export(entry: int, name: str) -> None: ...
+def defer(function: Callable[[], Any]) -> None:
+    """Calls it once the file has run, if the file's exports are wanted."""
+
+def run(entry: int, leaves: Callable[[], Sequence[Any]]) -> None:
+    """Under `cutec run`, executes the entry and waits for its kernels."""
+
+def upload(dtype: type, values: Iterable[Any]) -> int: ...
+def download(dtype: type, address: int, count: int) -> list[Any]: ...
+def kernel_arguments(kernel: Any, values: Sequence[Any]) -> tuple[Any, ...]:
+    """Converts those whose parameter is annotated with a numeric type."""
+
+def launch(
+    kernel: Any,
+    body: Callable[[], Any],
+    name: str,
+    grid: Sequence[Any],
+    block: Sequence[Any],
+    cluster: Sequence[Any],
+    shared: Any,
+    stream: Address | None,
+    max_block: Sequence[int] | None,
+    min_blocks: int,
+    cooperative: bool,
+    dependent: bool,
+) -> None:
+    """Calls `body` as device code, and undoes what it wrote to Python objects."""
 
 # The running program
-
 
 def target() -> tuple[int, str]:
     """(90, "a") for sm_90a."""

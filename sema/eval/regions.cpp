@@ -47,11 +47,14 @@ struct Arm {
   Outcome outcome() const { return {writes, block}; }
 };
 
-Arm evaluateArm(Evaluator& ev, const RegionSite& site, llvm::function_ref<Value()> body) {
+Arm evaluateArm(Evaluator& ev, const RegionSite& site, const ir::Value* condition, bool taken,
+                llvm::function_ref<Value()> body) {
   Arm arm;
   Transaction transaction(ev);
   arm.writes = evaluateRegion(ev, site, transaction, [&](ir::Block* block) {
     arm.block = block;
+    ev.session.regions.back().controls = {condition};
+    ev.session.regions.back().taken = taken;
     arm.result = body();
   });
   return arm;
@@ -164,8 +167,8 @@ Value branchRegion(Evaluator& ev, const RegionSite& where, ir::Value* condition,
   while (true) {
     Transaction reports(ev);
     reports.commit();
-    const Arm then = evaluateArm(ev, site, thenBody);
-    const Arm otherwise = evaluateArm(ev, site, otherwiseBody);
+    const Arm then = evaluateArm(ev, site, condition, true, thenBody);
+    const Arm otherwise = evaluateArm(ev, site, condition, false, otherwiseBody);
     CarriedSlots slots(ev, site.span);
     slots.absorb(then.outcome());
     slots.absorb(otherwise.outcome());
@@ -197,6 +200,7 @@ void forRegion(Evaluator& ev, const RegionSite& where, const Range& range,
   ir::Value* index = nullptr;
   ir::Block* block = loop.settle(
       [&](ir::Block* made) {
+        ev.session.regions.back().controls = {start, stop};
         index =
             ev.builder.addArgument(made, start->type, ir::Builder::indexFacts(start, stop, step));
         ev.session.origins[index] = {site.span,

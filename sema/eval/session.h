@@ -7,6 +7,7 @@
 
 #include "sema/analysis.h"
 #include "sema/eval/evaluator.h"
+#include "sema/ir/threads.h"
 
 namespace cutec::sema {
 
@@ -83,6 +84,9 @@ struct Region {
   uint32_t floor;
   Span span;
   const Frame* frame;
+  // A branch's condition, with the arm that is running, or a loop's bounds.
+  llvm::SmallVector<const ir::Value*, 2> controls;
+  bool taken = true;
 };
 
 struct Entry {
@@ -184,6 +188,8 @@ struct Session {
   Entry* entry = nullptr;
   Value grid = Value::none();
   Value block = Value::none();
+  ir::ThreadRoles threadRoles;
+  llvm::DenseMap<const ir::Function*, std::unique_ptr<ir::ThreadAnalysis>> threadAnalyses;
   std::vector<std::pair<Value, Span>> deferred;
   std::vector<ir::Function*> exports;
 

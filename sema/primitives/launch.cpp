@@ -25,6 +25,7 @@ std::optional<std::array<uint32_t, 3>> constantExtents(llvm::ArrayRef<ir::Value*
     if (!operand->isConstant() || operand->bits == 0 || operand->bits > 1024) return std::nullopt;
     extent = operand->bits;
   }
+  if (extents[0] * extents[1] * extents[2] > 1024) return std::nullopt;
   return extents;
 }
 
@@ -75,12 +76,13 @@ enum Argument : uint8_t {
 };
 
 // The kernel sees the entry's own objects, and undoing its writes makes that a copy.
-ir::Function* evaluateKernel(Evaluator& ev, const Args& args) {
+ir::Function* evaluateKernel(Evaluator& ev, const Args& args, llvm::ArrayRef<ir::Value*> extents) {
   Session& session = ev.session;
   const llvm::SaveAndRestore grid(session.grid, args[Grid]);
   const llvm::SaveAndRestore block(session.block, args[Block]);
   const Transaction transaction(ev);
   const OpenFunction open(ev, /*isKernel=*/true);
+  open.function->requiredBlock = constantExtents(extents);
   const Value result = call(ev, args[Body]);
   if (!result.isNone() && !result.isUnknown())
     report(ev, {.code = "dynamic-return",
@@ -103,10 +105,10 @@ Value launchKernel(Evaluator& ev, const Args& args) {
                          ? ev.builder.cast(addressArgument(ev, args[Stream]), streamType)
                          : stream);
 
-  ir::Function* kernel = evaluateKernel(ev, args);
+  ir::Function* kernel =
+      evaluateKernel(ev, args, llvm::ArrayRef(operands).slice(ir::Launch::block, 3));
   kernel->name = toText(ev, args[Name]);
   kernel->span = function.enclosing->isUser ? function.code->nameSpan : ev.builder.span;
-  kernel->requiredBlock = constantExtents(llvm::ArrayRef(operands).slice(ir::Launch::block, 3));
   if (args[MaxBlock].isGiven() && !kernel->requiredBlock) {
     llvm::SmallVector<ir::Value*, 3> most;
     appendExtents(ev, args[MaxBlock], most);

@@ -17,6 +17,7 @@ llvm::ArrayRef<NativeSpec> printfPrimitives();
 llvm::ArrayRef<NativeSpec> regionPrimitives();
 llvm::ArrayRef<NativeSpec> entryPrimitives();
 llvm::ArrayRef<NativeSpec> launchPrimitives();
+llvm::ArrayRef<NativeSpec> hazardPrimitives();
 
 // Each reads one argument, and raises TypeError or ValueError for a wrong one.
 DType dtypeArgument(Evaluator& ev, Value type);

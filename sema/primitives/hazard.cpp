@@ -1,0 +1,130 @@
+// Checks what an instruction needs of the threads that reach it. It warns only when it is sure.
+#include "sema/primitives/primitives.h"
+
+namespace cutec::sema {
+namespace {
+
+using ir::Spread;
+
+// For a kernel that nobody launches, or whose block is chosen at run time.
+constexpr std::array<uint32_t, 3> typicalBlock{128, 1, 1};
+
+// Null outside a kernel.
+ir::ThreadAnalysis* threadAnalysis(Evaluator& ev) {
+  Session& session = ev.session;
+  if (!isStaging(ev) || isOnHost(ev)) return nullptr;
+  const ir::Function* kernel = ev.builder.function();
+  auto& analysis = session.threadAnalyses[kernel];
+  if (!analysis)
+    analysis = std::make_unique<ir::ThreadAnalysis>(
+        *kernel, kernel->requiredBlock.value_or(typicalBlock), session.threadRoles);
+  return analysis.get();
+}
+
+// The threads that may reach the running code.
+struct Reach {
+  std::vector<bool> threads;
+  // A condition that parts a warp's lanes at run time.
+  const Region* partsLanes = nullptr;
+  // The last condition that is known to leave threads out.
+  const Region* excludes = nullptr;
+  bool hasOpaque = false;
+};
+
+Reach reachOf(const Evaluator& ev, ir::ThreadAnalysis& analysis) {
+  Reach reach{std::vector(analysis.threads(), true)};
+  for (const Region& region : ev.session.regions) {
+    for (const ir::Value* control : region.controls) {
+      const Spread& spread = analysis.of(control);
+      const bool isBranch = control->type == DType::Bool;
+      if (spread.form == Spread::Known && isBranch) {
+        for (const auto [thread, bits] : llvm::enumerate(spread.bits))
+          if ((bits != 0) != region.taken) reach.threads[thread] = false;
+        if (spread.variesByLane()) reach.excludes = &region;
+      } else if (spread.form == Spread::ByLane && isBranch) {
+        reach.partsLanes = &region;
+      } else {
+        reach.hasOpaque |= spread.form == Spread::Opaque || spread.variesByLane();
+      }
+    }
+  }
+  return reach;
+}
+
+// Calls `test` with how many lanes of each warp are active, and how many it has.
+bool anyWarp(const Reach& reach, llvm::function_ref<bool(size_t, size_t)> test) {
+  for (size_t first = 0; first < reach.threads.size(); first += ir::warpSize) {
+    const size_t lanes = std::min<size_t>(ir::warpSize, reach.threads.size() - first);
+    const auto begin = reach.threads.begin() + static_cast<ptrdiff_t>(first);
+    if (test(std::count(begin, begin + static_cast<ptrdiff_t>(lanes), true), lanes)) return true;
+  }
+  return false;
+}
+
+Value needsWholeWarp(Evaluator& ev, const Args& args) {
+  ir::ThreadAnalysis* analysis = threadAnalysis(ev);
+  if (!analysis) return Value::none();
+  const Reach reach = reachOf(ev, *analysis);
+  const bool isParted =
+      anyWarp(reach, [](size_t active, size_t lanes) { return active && active < lanes; });
+  const bool isReached =
+      anyWarp(reach, [](size_t active, size_t lanes) { return active && lanes > 1; });
+  if (const Region* cause = isParted ? reach.excludes : isReached ? reach.partsLanes : nullptr)
+    report(ev, {.severity = Severity::Warning,
+                .code = "divergent-barrier",
+                .message = fmt::format(
+                    "`{}` needs every lane of a warp, and only some reach it, so it can hang",
+                    toText(ev, args[0])),
+                .notes = {{cause->span, "this differs between the lanes of a warp"}},
+                .help = "move it out of the branch"});
+  return Value::none();
+}
+
+Value needsOneThread(Evaluator& ev, const Args& args) {
+  ir::ThreadAnalysis* analysis = threadAnalysis(ev);
+  // A jit function's callers may already have chosen a thread.
+  const auto& calls = ev.session.calls;
+  const bool isInKernel =
+      llvm::any_of(calls, [](auto& call) { return call.function->role == Function::Kernel; });
+  if (!analysis || !isInKernel) return Value::none();
+  const Spread& target = analysis->of(addressArgument(ev, args[1]));
+  const Reach reach = reachOf(ev, *analysis);
+  if (target.form == Spread::Opaque || target.variesByLane() || reach.hasOpaque ||
+      reach.partsLanes || !anyWarp(reach, [](size_t active, size_t) { return active > 1; }))
+    return Value::none();
+  report(ev, {.severity = Severity::Warning,
+              .code = "single-thread",
+              .message = fmt::format("`{}` is meant for one thread, and several run it here",
+                                     toText(ev, args[0])),
+              .help = "put it under `with cute.arch.elect_one():`"});
+  return Value::none();
+}
+
+Value markThreadIndex(Evaluator& ev, const Args& args) {
+  const int64_t axis = toIndex(ev, args[1]);
+  if (axis < 0 || axis > ir::ThreadRole::Lane)
+    raise(ev, ev.types.valueError, "there is no axis {}", axis);
+  ev.session.threadRoles[integerArgument(ev, args[0])] = {static_cast<ir::ThreadRole::Form>(axis)};
+  return args[0];
+}
+
+Value markCopy(Evaluator& ev, const Args& args) {
+  const ir::Value* copy = integerArgument(ev, args[0]);
+  const ir::Value* source = integerArgument(ev, args[1]);
+  // Values are numbered in order, so this keeps the roles free of cycles.
+  if (source->id < copy->id) ev.session.threadRoles[copy] = {ir::ThreadRole::CopyOf, source};
+  return args[0];
+}
+
+constexpr NativeSpec specs[] = {
+    {"needs_whole_warp", "name", needsWholeWarp},
+    {"needs_one_thread", "name, address", needsOneThread},
+    {"thread_index", "value, axis", markThreadIndex},
+    {"warp_copy", "value, source", markCopy},
+};
+
+}  // namespace
+
+llvm::ArrayRef<NativeSpec> hazardPrimitives() { return specs; }
+
+}  // namespace cutec::sema
