@@ -8,34 +8,46 @@ namespace {
 
 CUstream stream;
 
-// The median time of one run. A graph replays the runs, so that the host does not set the pace.
-template <class Run>
-double secondsFor(Run run) {
-  constexpr int repeats = 20;
-  CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
+template <class Batch>
+double medianSeconds(Batch batch) {
   CUevent start = nullptr;
   CUevent stop = nullptr;
-  CUDA(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-  for (int i = 0; i < repeats; ++i) run();
-  CUDA(cuStreamEndCapture, stream, &graph);
-  CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
   CUDA(cuEventCreate, &start, 0);
   CUDA(cuEventCreate, &stop, 0);
-
-  std::vector<float> milliseconds(9);
-  for (float& sample : milliseconds) {
-    CUDA(cuGraphLaunch, executable, stream);
+  std::vector<double> samples;
+  for (int i = 0; i < 9; ++i) {
+    float milliseconds = 0;
+    batch();
     CUDA(cuEventRecord, start, stream);
-    CUDA(cuGraphLaunch, executable, stream);
+    batch();
     CUDA(cuEventRecord, stop, stream);
     CUDA(cuEventSynchronize, stop);
-    CUDA(cuEventElapsedTime, &sample, start, stop);
+    CUDA(cuEventElapsedTime, &milliseconds, start, stop);
+    samples.push_back(milliseconds / 1e3);
   }
+  CUDA(cuEventDestroy, start);
+  CUDA(cuEventDestroy, stop);
+  return check::median(samples);
+}
+
+// The better of direct calls and a graph of them. The host sets the pace of small direct calls, and
+// the driver copies large arrays more slowly in a graph.
+template <class Run>
+double secondsFor(Run run) {
+  constexpr int repeats = 10;
+  const auto direct = [&] {
+    for (int i = 0; i < repeats; ++i) run();
+  };
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  CUDA(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  direct();
+  CUDA(cuStreamEndCapture, stream, &graph);
+  CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
+  const double replayed = medianSeconds([&] { CUDA(cuGraphLaunch, executable, stream); });
   CUDA(cuGraphExecDestroy, executable);
   CUDA(cuGraphDestroy, graph);
-  std::sort(milliseconds.begin(), milliseconds.end());
-  return milliseconds[milliseconds.size() / 2] / 1e3 / repeats;
+  return std::min(replayed, medianSeconds(direct)) / repeats;
 }
 
 }  // namespace

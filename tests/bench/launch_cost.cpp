@@ -19,11 +19,6 @@ double microsecondsFor(Launch launch) {
   return time.count() / count;
 }
 
-double median(std::vector<double> samples) {
-  std::sort(samples.begin(), samples.end());
-  return samples[samples.size() / 2];
-}
-
 }  // namespace
 
 int main() {
@@ -58,7 +53,8 @@ int main() {
     calls.push_back(microsecondsFor(call));
     bares.push_back(microsecondsFor(bare));
   }
-  std::printf("generated call %.2f us, bare cuLaunchKernelEx %.2f us: %.2fx\n", median(calls),
-              median(bares), median(calls) / median(bares));
+  std::printf("generated call %.2f us, bare cuLaunchKernelEx %.2f us: %.2fx\n",
+              check::median(calls), check::median(bares),
+              check::median(calls) / check::median(bares));
   return check::result();
 }

@@ -58,6 +58,11 @@ inline CUcontext enterPrimaryContext(CUdevice device = 0) {
   return context;
 }
 
+inline double median(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  return samples[samples.size() / 2];
+}
+
 // Small whole numbers, with a period that no wrapped index or tile shares.
 inline float pattern(int64_t i) { return static_cast<float>(i % 1021); }
 
