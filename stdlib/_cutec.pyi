@@ -31,7 +31,7 @@ def apply(function: Any, values: Sequence[Any]) -> Any:
 def untracked[T](container: T) -> T:
     """Exempts a cache from the journal: regions may resize it, and nothing undoes that."""
 
-def store_attribute(instance: Any, name: str, value: Any = ...) -> None:
+def store_attribute(owner: Any, name: str, value: Any = ...) -> None:
     """Bypasses descriptors and `__setattr__`. With no value, it deletes."""
 
 def defines() -> dict[str, str]:

@@ -131,8 +131,12 @@ Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner
     return instance.isBound() ? makeMethod(ev, attribute, instance) : attribute;
   if (const auto* descriptor = attribute.as<Descriptor>()) {
     if (descriptor->form == Descriptor::StaticMethod) return descriptor->function;
-    if (descriptor->form == Descriptor::ClassMethod)
-      return makeMethod(ev, descriptor->function, owner);
+    if (descriptor->form == Descriptor::ClassMethod) {
+      ev.checkStack();
+      return descriptor->function.is(Kind::Descriptor)
+                 ? bindAttribute(ev, descriptor->function, owner, owner)
+                 : makeMethod(ev, descriptor->function, owner);
+    }
     if (!instance.isBound()) return attribute;
     if (!descriptor->function.isGiven())
       raise(ev, ev.types.attributeError, "property has no getter");

@@ -45,7 +45,7 @@ Value attributeDict(Evaluator& ev, const Args& args) {
     const bool isHidden = args[0].is(Kind::Class) && name == "__qualname__"_sym;
     if (value.isBound() && !isHidden) insertItem(ev, dict, makeStr(ev, name.str()), value);
   }
-  if (!args[0].is(Kind::Instance) || !ev.session.frame->isUser) return dict;
+  if (args[0].is(Kind::Class) || !ev.session.frame || !ev.session.frame->isUser) return dict;
   return call(ev, libraryValue(ev, "_attributes", "Attributes"_sym), {args[0], dict});
 }
 
@@ -153,7 +153,31 @@ Value className(Evaluator& ev, const Args& args) {
   return makeStr(ev, args[0].as<Class>()->name.str());
 }
 
+Class* userClass(Evaluator& ev, Value value) {
+  auto* type = value.as<Class>();
+  if (!type || type->isBuiltin) raise(ev, ev.types.typeError, "cannot rename a builtin type");
+  return type;
+}
+
+constexpr NativeSpec typeSetters[] = {
+    {"__name__", "self, name",
+     [](Evaluator& ev, const Args& args) {
+       userClass(ev, args[0])->name = nameArgument(ev, args[1]);
+       return Value::none();
+     }},
+    {"__qualname__", "self, name",
+     [](Evaluator& ev, const Args& args) {
+       userClass(ev, args[0])->init("__qualname__"_sym, makeStr(ev, toText(ev, args[1])));
+       return Value::none();
+     }},
+};
+
 constexpr NativeSpec typeProperties[] = {
+    {"__base__", "self",
+     [](Evaluator&, const Args& args) {
+       const auto& bases = args[0].as<Class>()->bases;
+       return bases.empty() ? Value::none() : bases[0];
+     }},
     {"__name__", "self", className},
     {"__qualname__", "self",
      [](Evaluator& ev, const Args& args) {
@@ -386,6 +410,10 @@ void defineObjectModel(Evaluator& ev) {
   defineMethods(ev, types.type, typeMethods);
   defineClassMethods(ev, types.type, typeClassMethods);
   defineProperties(ev, types.type, typeProperties);
+  for (const NativeSpec& spec : typeSetters)
+    types.type->get(Symbol(spec.name)).as<Descriptor>()->setter = makeNative(ev, spec);
+  for (Class* type : {types.type, types.native, types.property})
+    type->init("__doc__"_sym, Value::none());
   types.type->init("__module__"_sym, makeStr(ev, "builtins"));
   defineMethods(ev, types.function, functionMethods);
   defineMethods(ev, types.native, nativeMethods);

@@ -89,9 +89,10 @@ Value applyBound(Evaluator& ev, const Args& args) {
 }
 
 Value storeAttribute(Evaluator& ev, const Args& args) {
-  auto* instance = known(args[0]).as<Instance>();
-  if (!instance) raise(ev, ev.types.typeError, "store_attribute() needs an instance");
-  ev.journal.write(instance, instance->slotFor(Symbol(toText(ev, args[1]))), args[2]);
+  auto* owner = known(args[0]).as<Table>();
+  if (!owner || args[0].is(Kind::Class))
+    raise(ev, ev.types.typeError, "store_attribute() needs an instance, a function or a module");
+  ev.journal.write(owner, owner->slotFor(Symbol(toText(ev, args[1]))), args[2]);
   return Value::none();
 }
 
@@ -117,7 +118,7 @@ constexpr NativeSpec specs[] = {
          if (auto* cells = value.as<Cells>()) cells->birth = Journal::untracked;
        return args[0];
      }},
-    {"store_attribute", "instance, name, value=", storeAttribute, OnUnknown::Accept},
+    {"store_attribute", "owner, name, value=", storeAttribute, OnUnknown::Accept},
     {"defines", "", listDefines},
     {"modules", "", listModules},
     {"parameters", "function", listParameters},

@@ -105,6 +105,11 @@ Value contains(Evaluator& ev, Value container, Value item) {
 
 bool identical(Value left, Value right) {
   if (left.same(right) && !left.isUnknown()) return true;
+  // Programs come to rely on Python sharing these.
+  if (left.is(Kind::Str) && right.is(Kind::Str))
+    return left.as<Str>()->text == right.as<Str>()->text;
+  if (left.is(Kind::Tuple) && right.is(Kind::Tuple))
+    return itemsOf(left).empty() && itemsOf(right).empty();
   for (auto [one, other] : {std::pair{left, right}, {right, left}})
     if (const auto* unknown = one.as<Unknown>();
         unknown && !(unknown->surelyDynamic && other.isNone()))
