@@ -89,6 +89,11 @@ Value compareText(Evaluator& ev, CompareOp op, llvm::StringRef left, llvm::Strin
   return Value::boolean(satisfies(op, left.compare(right) <=> 0));
 }
 
+Value containsText(Evaluator& ev, llvm::StringRef text, llvm::StringRef part) {
+  scan(ev, text.size() * (1 + part.size() / 16));
+  return Value::boolean(text.contains(part));
+}
+
 Value search(Evaluator& ev, Value iterable, Value item) {
   Junction any{.isAnd = false};
   forEach(ev, iterable, [&](Value member) { return any.add(ev, matches(ev, member, item)); });
@@ -103,11 +108,10 @@ Value contains(Evaluator& ev, Value container, Value item) {
   return result.is(Kind::Bool) ? result : condition(ev, known(result));
 }
 
-bool identical(Value left, Value right) {
+bool identical(Evaluator& ev, Value left, Value right) {
   if (left.same(right) && !left.isUnknown()) return true;
   // Programs come to rely on Python sharing these.
-  if (left.is(Kind::Str) && right.is(Kind::Str))
-    return left.as<Str>()->text == right.as<Str>()->text;
+  if (left.is(Kind::Str) && right.is(Kind::Str)) return equal(ev, left, right);
   if (left.is(Kind::Tuple) && right.is(Kind::Tuple))
     return itemsOf(left).empty() && itemsOf(right).empty();
   for (auto [one, other] : {std::pair{left, right}, {right, left}})
@@ -157,8 +161,11 @@ bool Junction::add(Evaluator& ev, Value value) {
 Value python::plainCompare(Evaluator& ev, CompareOp op, Value left, Value right) {
   left = unwrap(left);
   right = unwrap(right);
-  if (left.isPythonNumber() && right.isPythonNumber())
+  if (left.isPythonNumber() && right.isPythonNumber()) {
+    scanNumber(ev, left);
+    scanNumber(ev, right);
     return Value::boolean(satisfies(op, compareNumbers(left, right)));
+  }
   if (left.isDynamic() || right.isDynamic()) {
     const Value result = typedCompare(ev, op, left, right);
     return result.same(ev.types.notImplemented) ? Value() : result;
@@ -194,11 +201,10 @@ Value python::plainContains(Evaluator& ev, Value container, Value item) {
   if (const auto* str = container.as<Str>()) {
     if (!unwrap(item).is(Kind::Str))
       raiseType(ev, "'in <string>' requires string as left operand, not {}", item);
-    scan(ev, str->text.size() * (1 + toText(ev, item).size() / 64));
-    return Value::boolean(str->text.contains(toText(ev, item)));
+    return containsText(ev, str->text, toText(ev, item));
   }
   if (container.is(Kind::Bytes) && item.is(Kind::Bytes))
-    return Value::boolean(container.as<Bytes>()->data.contains(item.as<Bytes>()->data));
+    return containsText(ev, container.as<Bytes>()->data, item.as<Bytes>()->data);
   if (const auto* table = container.as<HashedCells>(); table && !item.isDynamic())
     return Value::boolean(findItem(ev, table, item).isBound());
   if (const auto* range = container.as<Range>(); range && (isInt(item) || item.isDynamic()))
@@ -208,8 +214,8 @@ Value python::plainContains(Evaluator& ev, Value container, Value item) {
 
 Value compare(Evaluator& ev, CompareOp op, Value left, Value right) {
   switch (op) {
-    case CompareOp::Is: return Value::boolean(identical(left, right));
-    case CompareOp::IsNot: return Value::boolean(!identical(left, right));
+    case CompareOp::Is: return Value::boolean(identical(ev, left, right));
+    case CompareOp::IsNot: return Value::boolean(!identical(ev, left, right));
     case CompareOp::In: return contains(ev, right, left);
     case CompareOp::NotIn: return negated(ev, contains(ev, right, left));
     default: break;
@@ -230,6 +236,7 @@ bool equal(Evaluator& ev, Value left, Value right) { return truth(ev, matches(ev
 
 uint64_t python::plainHash(Evaluator& ev, Value value) {
   value = unwrap(staticValue(ev, value));
+  scanNumber(ev, value);
   if (value.isPythonNumber()) return hashNumber(value);
   uint64_t hash = 0x27d4eb2f165667c5;
   switch (value.kind()) {

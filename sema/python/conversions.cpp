@@ -92,6 +92,7 @@ Value python::findInteger(Evaluator& ev, Value value) {
     if (!isInt(value)) raiseType(ev, "__index__ returned non-int (type {})", value);
   }
   if (value.isSmallInt()) return Value::integer(value.asInt());
+  scanNumber(ev, value);
   return value.is(Kind::BigInt) ? value : Value();
 }
 
@@ -130,6 +131,7 @@ double toDouble(Evaluator& ev, Value value) {
 llvm::StringRef toText(Evaluator& ev, Value value) {
   const auto* str = unwrap(value).as<Str>();
   if (!str) raiseType(ev, "must be str, not {}", value);
+  scan(ev, str->text.size());
   return str->text;
 }
 

@@ -80,6 +80,7 @@ std::string pad(Evaluator& ev, const Spec& spec, char defaultAlign, StringRef pr
   const auto size = static_cast<int64_t>(prefix.size() + characterCount(body));
   const int64_t gap = std::max<int64_t>(spec.width - size, 0);
   allocate(ev, gap, spec.fill.size());
+  ev.step(gap / 4);
   const char align = spec.align ? spec.align : defaultAlign;
   const int64_t before = align == '<' ? 0 : align == '^' ? gap / 2 : gap;
   std::string out;
@@ -101,7 +102,7 @@ std::string layOutNumber(Evaluator& ev, const Spec& spec, bool negative, StringR
   const bool padsWithZeros =
       spec.grouping && spec.fill == "0" && spec.align == '=' && !digits.empty();
   const int64_t least = padsWithZeros ? spec.width - std::ssize(prefix) - std::ssize(suffix) : 0;
-  allocate(ev, std::max<int64_t>(least, 0), 1);
+  ev.step(std::max<int64_t>(least, 0) / 4);
   for (size_t i = 0; i < digits.size() || std::ssize(body) < least; ++i) {
     if (spec.grouping && i > 0 && i % groupSize == 0) body += spec.grouping;
     body += i < digits.size() ? digits[digits.size() - 1 - i] : '0';
@@ -138,6 +139,7 @@ std::string formatFloat(Evaluator& ev, const Spec& spec, double value) {
   if (spec.type && !StringRef("eEfFgGn%").contains(spec.type)) raiseUnknownCode(ev, spec, "float");
   constexpr int64_t mostPrecision = 1 << 20;
   if (spec.precision > mostPrecision) raiseValue(ev, "precision too big");
+  ev.step(std::max<int64_t>(spec.precision, 0));
   std::string text = floatDigits(spec, std::abs(value) * (spec.type == '%' ? 100 : 1));
   const bool isZero = text.find_first_not_of("0.e+") == text.npos;
   if (spec.type == '%') text += '%';
@@ -186,6 +188,7 @@ class PercentFormatter {
                                                    : Values(arguments)) {}
 
   std::string run() {
+    scan(ev_, rest_.size());
     std::string out;
     while (true) {
       const StringRef literal = rest_.substr(0, rest_.find('%'));

@@ -37,6 +37,10 @@ inline bool isPlain(Value value) {
 void allocate(Evaluator& ev, uint64_t count, uint64_t size = sizeof(Value));
 inline void scan(Evaluator& ev, uint64_t bytes) { ev.step(static_cast<int64_t>(bytes / 64) + 1); }
 
+inline void scanNumber(Evaluator& ev, Value number) {
+  if (const auto* big = number.as<BigInt>()) ev.step(big->value.getNumWords());
+}
+
 // A literal typed scalar's number, or any static value itself. `need` names what takes it.
 Value constant(Evaluator& ev, Value value, llvm::StringRef need);
 // An Int or BigInt, by `__index__`; Unbound if it has none.
@@ -167,7 +171,6 @@ struct Progression {
 };
 struct Bounds {
   int64_t start, stop, step;
-  // Its count saturates.
   Progression progression() const;
 };
 Bounds boundsOf(Evaluator& ev, const Range* range);

@@ -145,7 +145,6 @@ Value bigBinary(Evaluator& ev, BinaryOp op, Value left, Value right) {
                                              : std::max(a.getBitWidth(), b.getBitWidth()) + 1;
   a = a.sext(width);
   b = b.sext(width);
-  scan(ev, width / 8);
   switch (op) {
     case BinaryOp::Add: return makeInt(ev, a + b);
     case BinaryOp::Sub: return makeInt(ev, a - b);
@@ -246,6 +245,8 @@ Value python::numberBinary(Evaluator& ev, BinaryOp op, Value left, Value right) 
       return Value::boolean(result.asBool());
     if (result.isBound()) return result;
   }
+  scanNumber(ev, left);
+  scanNumber(ev, right);
   if (left.is(Kind::Float) || right.is(Kind::Float))
     return floatBinary(ev, op, numberToDouble(ev, left), numberToDouble(ev, right));
   return bigBinary(ev, op, left, right);

@@ -40,7 +40,10 @@ llvm::StringRef contentOf(Value text) {
 Value chain(Evaluator& ev, Value first, int64_t times, Value last) {
   const auto fill = [&](auto& out, auto head, auto tail) {
     if (head.empty() || times < 0) times = 0;
-    if (times > 1) ev.reserve(times, head.size() * sizeof(head[0]));
+    const auto size = llvm::SaturatingMultiplyAdd<uint64_t>(times, head.size(), tail.size());
+    // The result is a copy of `out`.
+    allocate(ev, size, 2 * sizeof(head[0]));
+    out.reserve(size);
     for (int64_t i = 0; i < times; ++i) out.append(head.begin(), head.end());
     out.append(tail.begin(), tail.end());
   };

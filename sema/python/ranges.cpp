@@ -6,8 +6,6 @@
 namespace cutec::sema::python {
 namespace {
 
-using ir::Wide;
-
 Value rangeBound(Evaluator& ev, Value value) {
   if (value.isDynamic() && isStaging(ev) && value.asDynamic()->type.isScalarInteger()) return value;
   if (value.isDynamic() && !value.asDynamic()->type.isScalarInteger())
@@ -73,11 +71,8 @@ Value index(Evaluator& ev, const Args& args) {
 }  // namespace
 
 Progression Bounds::progression() const {
-  const Wide span = step > 0 ? Wide{stop} - start : Wide{start} - stop;
-  const Wide stride = step > 0 ? step : -Wide{step};
-  const Wide count = span <= 0 ? 0 : stride == 1 ? span : (span - 1) / stride + 1;
-  return {start, step,
-          static_cast<int64_t>(std::min<Wide>(count, std::numeric_limits<int64_t>::max()))};
+  const bool isEmpty = step > 0 ? start >= stop : start <= stop;
+  return {start, step, isEmpty ? 0 : (stop - start - (step > 0 ? 1 : -1)) / step + 1};
 }
 
 Bounds boundsOf(Evaluator& ev, const Range* range) {
@@ -91,6 +86,9 @@ Bounds boundsOf(Evaluator& ev, const Range* range) {
   };
   const Bounds bounds{read(range->start), read(range->stop), read(range->step)};
   if (bounds.step == 0) raiseMessage(ev, ev.types.valueError, "range() arg 3 must not be zero");
+  if (int64_t span = 0;
+      __builtin_sub_overflow(bounds.stop, bounds.start, &span) || span == INT64_MIN)
+    raiseMessage(ev, ev.types.overflowError, "a range must span less than 2**63");
   return bounds;
 }
 

@@ -31,6 +31,7 @@ bool isShown(uint32_t code) {
 
 std::string quote(Evaluator& ev, StringRef text, bool isBytes) {
   allocate(ev, text.size(), 4);
+  ev.step(std::ssize(text));
   const char mark = text.contains('\'') && !text.contains('"') ? '"' : '\'';
   std::string out = isBytes ? "b" : "";
   out += mark;
@@ -156,7 +157,7 @@ std::string reprOf(Evaluator& ev, Value value) {
 }
 
 std::string strOf(Evaluator& ev, Value value) {
-  if (const auto* str = value.as<Str>()) return str->text.str();
+  if (value.is(Kind::Str)) return toText(ev, value).str();
   return hasPlainText(value) ? plainRepr(ev, value) : textFromMethod(ev, value, "__str__"_sym);
 }
 
