@@ -50,6 +50,13 @@ class Runner {
   virtual Diagnostics download(uint64_t address, llvm::MutableArrayRef<char> bytes) = 0;
 };
 
+// Each is far above what real kernels need, and stops a runaway program within seconds.
+struct Limits {
+  int64_t steps = 100'000'000;
+  uint64_t bytes = uint64_t{2} << 30;
+  size_t operations = 4'000'000;
+};
+
 struct Options {
   Target target;
   std::string libraryDirectory;
@@ -60,6 +67,7 @@ struct Options {
   // With one, the file is `__main__` and its calls of jit functions execute.
   Runner* runner = nullptr;
   const std::atomic<bool>* cancelled = nullptr;
+  Limits limits;
 };
 
 struct Analysis {
@@ -69,7 +77,7 @@ struct Analysis {
   Diagnostics diagnostics;
 };
 
-// The evaluator recurses, so call `analyse` on a thread with this much stack.
+// The evaluator recurses. With less stack than this it meets `limit` before the stated limits.
 inline constexpr size_t analysisStackBytes = size_t{256} << 20;
 
 std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,

@@ -38,3 +38,5 @@ foreach(area IN LISTS areas)
 endforeach()
 
 add_subdirectory(gpu)
+
+add_subdirectory(fuzz)

@@ -86,6 +86,11 @@ Spread ThreadAnalysis::compute(const Value* value, unsigned depth) {
   if (has([](auto* spread) { return spread->form == Spread::Opaque; })) return {};
   if (isArithmetic && !has([](auto* spread) { return spread->form != Spread::Known; }))
     return computeEach(*op, operands);
+  const auto isZero = [](auto* spread) {
+    return spread->form == Spread::Known && !spread->variesByWarp() && !spread->bits[0];
+  };
+  if (op->opcode == Opcode::Mul && has(isZero))
+    return {Spread::Known, std::vector<uint64_t>(threads())};
   if (has([](auto* spread) { return spread->variesByLane(); }))
     return {isPure || mayHideLane(*op, operands) ? Spread::Opaque : Spread::ByLane};
   return {has([](auto* spread) { return spread->variesByWarp(); }) ? Spread::ByWarp
