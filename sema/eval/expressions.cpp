@@ -185,6 +185,7 @@ Value dispatch(Evaluator& ev, Frame& frame, const ast::Expr& node) {
 
 Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
   ev.step();
+  ev.checkStack();
   try {
     const Value value = dispatch(ev, frame, *expr);
     if (value.isObject() && value.asObject()->poisoned) [[unlikely]]
@@ -199,7 +200,6 @@ Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
 }
 
 void evaluateItems(Evaluator& ev, Frame& frame, ast::Exprs items, ValueVector& out) {
-  ev.checkStack();
   for (const ast::Expr* item : items) {
     if (const auto* starred = item->dynCast<ast::Starred>()) {
       const Value iterable = known(evaluate(ev, frame, starred->value));
