@@ -243,7 +243,8 @@ def grid() -> tuple[Any, Any, Any] | None:
 
 def block() -> tuple[Any, Any, Any] | None: ...
 def device_attribute(attribute: int) -> Any:
-    """On the host, a CUdevice_attribute of the call's device."""
+    """On the host, a CUdevice_attribute of the call's device. 0x10000 plus a cluster's size asks
+    how many such clusters run at once."""
 
 def check(condition: Any, message: str, *values: Any) -> None:
     """On the host, fails the call unless the condition holds. Each `{}` is the next value."""

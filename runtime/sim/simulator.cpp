@@ -167,6 +167,14 @@ CUresult launchKernel(const CUlaunchConfig* config, CUfunction function, void** 
   });
 }
 
+// Only blocks that have a multiprocessor each are asked about.
+CUresult countActiveClusters(int* count, CUfunction, const CUlaunchConfig* config) {
+  const auto& [x, y, z] = config->attrs[0].value.clusterDim;
+  *count =
+      Device::with([&](Device& device) { return device.limits().multiprocessors; }) / (x * y * z);
+  return CUDA_SUCCESS;
+}
+
 void addContextCalls(Driver& table) {
   table.devicePrimaryCtxRetain = [](CUcontext* context, CUdevice ordinal) {
     *context = theContext();
@@ -230,6 +238,11 @@ Driver makeDriver() {
   table.libraryUnload = unloadLibrary;
   table.libraryGetKernel = getKernel;
   table.kernelSetAttribute = setKernelAttribute;
+  table.kernelGetFunction = [](CUfunction* function, CUkernel kernel) {
+    *function = reinterpret_cast<CUfunction>(kernel);
+    return CUDA_SUCCESS;
+  };
+  table.occupancyMaxActiveClusters = countActiveClusters;
   table.launchKernelEx = launchKernel;
   addContextCalls(table);
   addMemoryCalls(table);

@@ -151,7 +151,7 @@ enum class Opcode : uint8_t {
   // (condition, arguments…), std::string: unless the condition holds, the call fails with the
   // message, in which each `{}` is the next argument, and `{{` and `}}` are braces.
   Check,
-  // (), int64_t CUdevice_attribute: an I32 from the call's device.
+  // (), int64_t attribute, as rt::Call::deviceAttribute takes it: an I32 from the call's device.
   DeviceAttribute,
   // (grid x y z, block x y z, cluster x y z, sharedBytes, stream, arguments…), Launch. The first
   // ten are I64; a cluster of (0, 0, 0) is none. The stream is a Generic pointer. It fails if an

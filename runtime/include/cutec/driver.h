@@ -45,6 +45,8 @@ struct Driver {
   CUresult (*libraryUnload)(CUlibrary) = nullptr;
   CUresult (*libraryGetKernel)(CUkernel*, CUlibrary, const char*) = nullptr;
   CUresult (*kernelSetAttribute)(CUfunction_attribute, int, CUkernel, CUdevice) = nullptr;
+  CUresult (*kernelGetFunction)(CUfunction*, CUkernel) = nullptr;
+  CUresult (*occupancyMaxActiveClusters)(int*, CUfunction, const CUlaunchConfig*) = nullptr;
   // The function is always a CUkernel, and the arguments always come as `kernelParams`.
   CUresult (*launchKernelEx)(const CUlaunchConfig*, CUfunction, void**, void**) = nullptr;
 
@@ -110,6 +112,8 @@ inline Driver openCudaDriver() {
   bind(driver.libraryUnload, "cuLibraryUnload");
   bind(driver.libraryGetKernel, "cuLibraryGetKernel");
   bind(driver.kernelSetAttribute, "cuKernelSetAttribute");
+  bind(driver.kernelGetFunction, "cuKernelGetFunction");
+  bind(driver.occupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters");
   bind(driver.launchKernelEx, "cuLaunchKernelEx");
   bind(driver.memAlloc, "cuMemAlloc_v2");
   bind(driver.memFree, "cuMemFree_v2");

@@ -41,10 +41,22 @@ class Call {
     return {};
   }
 
+  // A CUdevice_attribute, or `activeClustersAttribute` plus a cluster's size.
   Status deviceAttribute(int attribute, int32_t& value) const {
     ContextScope scope;
     CUTEC_TRY(scope.enter(openDriver_, stream_));
-    return scope.attribute(static_cast<CUdevice_attribute>(attribute), value);
+    const int clusterSize = attribute - activeClustersAttribute;
+    if (clusterSize < 1 || clusterSize > maxClusterSize)
+      return scope.attribute(static_cast<CUdevice_attribute>(attribute), value);
+
+    Program::Device* device = nullptr;
+    CUTEC_TRY(program_.findDevice(scope, device));
+    std::atomic<int>& known = device->activeClusters[clusterSize - 1];
+    value = known;
+    if (value != 0) return {};
+    CUTEC_TRY(countActiveClusters(scope, clusterSize, value));
+    known = value;
+    return {};
   }
 
   template <class... Arguments>
@@ -82,8 +94,6 @@ class Call {
   static constexpr int64_t maxBlock[] = {1024, 1024, 64};
   static constexpr int64_t maxBlockSize = 1024;
   static constexpr int64_t maxCluster[] = {16, 16, 16};
-  static constexpr int64_t maxClusterSize = 16;
-  static constexpr int64_t portableClusterSize = 8;
 
   Status checkSizes(const Launch& launch) const {
     CUTEC_TRY(checkExtents(launch, "grid", launch.grid, maxGrid, INT64_MAX));

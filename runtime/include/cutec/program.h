@@ -7,6 +7,7 @@
 
 #include "context.h"
 #include "format.h"
+#include "occupancy.h"
 
 namespace cutec::rt {
 
@@ -54,6 +55,8 @@ class Program {
     CUlibrary library;
     Kernel* kernels;
     Device* next;
+    // By cluster size, from 1; 0 until it is asked for.
+    std::atomic<int> activeClusters[maxClusterSize] = {};
   };
 
   constexpr Program(const Image* images, size_t imageCount, const char* const* kernelNames,
