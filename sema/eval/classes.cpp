@@ -79,6 +79,8 @@ void fillClass(Evaluator& ev, Class& type, const Dict& contents) {
   if (type.find("__getattribute__"_sym) >= 0) rejectUnsupported(ev, "`__getattribute__`");
   if (type.find("__eq__"_sym) >= 0 && type.find("__hash__"_sym) < 0)
     type.init("__hash__"_sym, Value::none());
+  if (type.find("__qualname__"_sym) < 0)
+    type.init("__qualname__"_sym, makeStr(ev, type.name.str()));
   if (type.find("__doc__"_sym) < 0) type.init("__doc__"_sym, Value::none());
 }
 
