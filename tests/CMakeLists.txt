@@ -40,3 +40,6 @@ endforeach()
 add_subdirectory(gpu)
 
 add_subdirectory(fuzz)
+
+add_test(NAME random-programs
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/random_programs.py" $<TARGET_FILE:cutec> 150)
