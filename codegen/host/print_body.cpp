@@ -30,7 +30,7 @@ std::string literal(const Operand& constant) {
                                      : std::to_string(static_cast<int64_t>(bits));
 
   const auto value = fromBits<double>(convertScalar(type, DType::F64, bits));
-  if (!std::isfinite(value))
+  if (!std::isfinite(value) || isStorage(type))
     return fmt::format("cutec::bitcast<{}>(uint{}_t{{{:#x}}})", cppType(type), bitWidth(type),
                        bits);
   std::string digits =

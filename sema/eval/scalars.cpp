@@ -34,6 +34,7 @@ DType defaultType(Evaluator& ev, Value number) {
 
 DType promote(DType a, DType b) {
   if (a == b) return a;
+  if (isStorage(a) || isStorage(b)) return promote(widened(a), widened(b));
   if (isFloat(a) != isFloat(b)) {
     const auto [real, integer] = isFloat(a) ? std::pair(a, b) : std::pair(b, a);
     if (bitWidth(integer) <= bitWidth(real)) return real;
@@ -47,6 +48,7 @@ DType promote(DType a, DType b) {
 ir::Value* constantOf(Evaluator& ev, Value number, DType type) {
   ir::Builder& builder = ev.builder;
   if (number.is(Kind::Float)) return builder.cast(builder.real(DType::F64, number.asFloat()), type);
+  if (isStorage(type)) return builder.cast(constantOf(ev, number, widened(type)), type);
   if (type == DType::Bool) return builder.boolean(truth(ev, number));
   if (!isFloat(type))
     return builder.integer(
@@ -112,7 +114,7 @@ Opcode opcodeFor(ast::BinaryOp op) {
   }
 }
 
-DType arithmeticType(DType type) { return type == DType::Bool ? DType::I32 : type; }
+DType arithmeticType(DType type) { return type == DType::Bool ? DType::I32 : widened(type); }
 
 // The least and greatest value of a scalar integer; null for anything else.
 std::optional<ir::Facts> integerRange(Value value) {
@@ -167,10 +169,10 @@ Value staticValue(Evaluator& ev, Value value) {
 }
 
 bool adapts(Value number, DType type) {
-  if (isFloat(type)) return true;
+  if (isFloat(widened(type))) return true;
   if (number.is(Kind::Float)) return false;
   const ir::Wide value = wideValue(number);
-  return ir::Facts{value, value}.fits(type);
+  return type == DType::I4 ? value >= -8 && value < 8 : ir::Facts{value, value}.fits(type);
 }
 
 Value resultOf(ir::Value* result, Values operands) {
@@ -185,6 +187,12 @@ Value convert(Evaluator& ev, Value number, DType type) {
     ir::Value* value = use(ev, number);
     if (value->type.isPointer() && !isInteger(type))
       raise(ev, ev.types.typeError, "an address cannot be converted to {}", info(type).name);
+    // The library knows which of these conversions the target has instructions for.
+    const DType from = value->type.element;
+    if (from != type && (isStorage(from) || isStorage(type)) && !value->isConstant() &&
+        ev.builder.function()->isKernel)
+      return call(ev, libraryValue(ev, "cutlass._narrow", "convert"_sym),
+                  {number, scalarClass(ev, type)});
     return resultOf(ev.builder.cast(value, ir::Type(type, value->type.lanes)), number);
   }
   if (!unwrap(known(number)).isPythonNumber())
@@ -205,6 +213,8 @@ uint64_t constantBits(Evaluator& ev, Value given, DType type) {
 
 Value numberFromBits(Evaluator& ev, uint64_t bits, DType type) {
   bits = wrapBits(type, bits);
+  if (isStorage(type))
+    return numberFromBits(ev, convertScalar(type, widened(type), bits), widened(type));
   if (type == DType::Bool) return Value::boolean(bits != 0);
   if (isFloat(type))
     return Value::real(std::bit_cast<double>(convertScalar(type, DType::F64, bits)));
@@ -255,8 +265,8 @@ Value typedUnary(Evaluator& ev, ast::UnaryOp op, Value operand) {
   if (!isNumber(operand)) return ev.types.notImplemented;
   const DType type = operand.asDynamic()->type.element;
   if (op == ast::UnaryOp::Invert) {
-    if (isFloat(type)) return ev.types.notImplemented;
-    return resultOf(ev.builder.unary(Opcode::Not, use(ev, operand)), operand);
+    if (isFloat(widened(type))) return ev.types.notImplemented;
+    return resultOf(ev.builder.unary(Opcode::Not, unify(ev, operand, widened(type))[0]), operand);
   }
   const Value number = convert(ev, operand, arithmeticType(type));
   if (op == ast::UnaryOp::Plus) return number;
@@ -273,7 +283,7 @@ Value typedBinary(Evaluator& ev, ast::BinaryOp op, Value left, Value right) {
     return ev.types.notImplemented;
   const std::array operands{left, right};
   const Opcode opcode = opcodeFor(op);
-  DType type = commonType(ev, operands);
+  DType type = widened(commonType(ev, operands));
   const bool isLogical = opcode == Opcode::And || opcode == Opcode::Or || opcode == Opcode::Xor;
   if (opcode >= Opcode::And && isFloat(type)) return ev.types.notImplemented;
   if (!isLogical) type = arithmeticType(type);
@@ -316,7 +326,7 @@ Value typedCompare(Evaluator& ev, ast::CompareOp op, Value left, Value right) {
 
 Value typedMinMax(Evaluator& ev, bool isMax, Value left, Value right) {
   if (!isNumber(left) || !isNumber(right)) return ev.types.notImplemented;
-  const auto values = unify(ev, {left, right});
+  const auto values = unify(ev, {left, right}, widened(commonType(ev, {left, right})));
   Opcode opcode = isMax ? Opcode::Max : Opcode::Min;
   if (values[0]->type.element == DType::Bool) opcode = isMax ? Opcode::Or : Opcode::And;
   return resultOf(ev.builder.binary(opcode, values[0], values[1]), {left, right});

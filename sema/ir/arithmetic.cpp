@@ -37,7 +37,8 @@ bool isIdentity(Opcode opcode, const Value* b) {
 // Whether converting `value` to `type` keeps it.
 bool convertsExactly(const Value* value, Type type) {
   const DType from = value->type.element;
-  if (isFloat(from) != isFloat(type.element)) return false;
+  if (isFloat(from) != isFloat(type.element) || isStorage(from) || isStorage(type.element))
+    return false;
   if (isFloat(from)) return bitWidth(from) < bitWidth(type.element);
   return (value->type.isVector() ? Facts::of(from) : value->facts).fits(type.element);
 }

@@ -114,7 +114,7 @@ bool excludes(const Facts& a, const Facts& b) {
 }  // namespace
 
 Facts Facts::of(Type type) {
-  if (type.isVector() || isFloat(type.element)) return {};
+  if (type.isVector() || isFloat(type.element) || isStorage(type.element)) return {};
   const Wide count = Wide{1} << bitWidth(type.element);
   return isSigned(type.element) ? Facts{-count / 2, count / 2 - 1, 1} : Facts{0, count - 1, 1};
 }

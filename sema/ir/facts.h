@@ -17,7 +17,8 @@ constexpr bool isCommutative(Opcode opcode) {
 
 // Scalar integers and Bools.
 inline bool hasRange(Type type) {
-  return !type.isVector() && !type.isPointer() && !isFloat(type.element);
+  return !type.isVector() && !type.isPointer() && !isFloat(type.element) &&
+         !isStorage(type.element);
 }
 inline bool mayBeZero(const Value* value) {
   return !hasRange(value->type) || (value->facts.min <= 0 && value->facts.max >= 0);

@@ -116,6 +116,7 @@ enum class Opcode : uint8_t {
   Fma,      // (a, b, c), floats, rounded once.
   Select,   // (condition, a, b); the condition is a scalar or has the same lanes.
   Cast,     // (a): between numbers by value, between a pointer and an integer, or between spaces.
+            // Only the host casts to or from a storage type.
   Bitcast,  // (a): numbers or vectors of the same total width.
   Assume,   // (a): the same value, with stronger facts.
 

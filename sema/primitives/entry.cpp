@@ -187,9 +187,13 @@ Value uploadArray(Evaluator& ev, const Args& args) {
   if (isStaging(ev))
     raise(ev, ev.types.runtimeError, "make an array outside a jit function, and pass it in");
   std::string bytes;
+  uint64_t position = 0;  // In bits.
   forEach(ev, args[1], [&](Value item) {
-    const uint64_t bits = constantBits(ev, item, type);
-    bytes.append(reinterpret_cast<const char*>(&bits), byteWidth(type));
+    const uint64_t shared = position % 8 ? static_cast<uint8_t>(bytes.back()) : 0;
+    const uint64_t bits = constantBits(ev, item, type) << position % 8 | shared;
+    bytes.resize(position / 8);
+    position += elementBits(type);
+    bytes.append(reinterpret_cast<const char*>(&bits), (position + 7) / 8 - bytes.size());
     return true;
   });
   uint64_t address = 0;
@@ -204,12 +208,14 @@ Value downloadArray(Evaluator& ev, const Args& args) {
   const DType type = dtypeArgument(ev, args[0]);
   const auto count = static_cast<uint64_t>(toIndex(ev, args[2]));
   ev.reserve(count);
-  std::vector<char> bytes(count * byteWidth(type));
+  const uint64_t width = elementBits(type);
+  std::vector<char> bytes((count * width + 7) / 8);
   checkRun(ev, ev.session.options.runner->download(toIndex(ev, args[1]), bytes));
   List* list = makeList(ev);
-  for (size_t offset = 0; offset < bytes.size(); offset += byteWidth(type)) {
+  for (uint64_t position = 0; position < count * width; position += width) {
     uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[offset], byteWidth(type));
+    std::memcpy(&bits, &bytes[position / 8], (position % 8 + width + 7) / 8);
+    bits = bits >> position % 8 & llvm::maskTrailingOnes<uint64_t>(width);
     list->items.push_back(numberFromBits(ev, bits, type));
   }
   return list;

@@ -77,7 +77,7 @@ Value selectValue(Evaluator& ev, const Args& args) {
 }
 
 Value fusedMultiplyAdd(Evaluator& ev, const Args& args) {
-  const auto values = unify(ev, args.named);
+  const auto values = unify(ev, args.named, widened(commonType(ev, args.named)));
   if (isFloat(values[0]->type.element))
     return resultOf(ev.builder.fma(values[0], values[1], values[2]), args.named);
   return binary(ev, ast::BinaryOp::Add, binary(ev, ast::BinaryOp::Mul, args[0], args[1]), args[2]);
@@ -88,7 +88,7 @@ Value ceilDivide(Evaluator& ev, const Args& args) {
     const auto negate = [&](Value value) { return unary(ev, ast::UnaryOp::Minus, value); };
     return negate(binary(ev, ast::BinaryOp::FloorDiv, negate(args[0]), args[1]));
   }
-  const auto values = unify(ev, args.named);
+  const auto values = unify(ev, args.named, widened(commonType(ev, args.named)));
   if (!isInteger(values[0]->type.element))
     raise(ev, ev.types.typeError, "`ceil_div` needs integers");
   checkDivisor(ev, args[1], values[1]);

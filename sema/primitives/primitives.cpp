@@ -20,6 +20,7 @@ void definePrimitives(Evaluator& ev, Table* module) {
 
 DType dtypeArgument(Evaluator& ev, Value type) {
   const auto* scalar = known(type).as<Class>();
+  if (scalar && scalar->dtype < 0) callSpecial(ev, type, "__cutec_no_values__"_sym);
   if (!scalar || scalar->dtype < 0)
     raise(ev, ev.types.typeError, "expected a numeric type such as Float32, but got {}",
           reprOf(ev, type));

@@ -75,7 +75,9 @@ class Format {
   void convertInteger(const std::string& head, char letter, Value value) {
     ir::Value* typed = scalar(toTyped(ev_, value));
     const DType own = typed->type.element;
-    if (isFloat(own)) fail(fmt::format("%{} needs an integer, not a {}", letter, info(own).name));
+    if (isFloat(widened(own)))
+      fail(fmt::format("%{} needs an integer, not a {}", letter, info(own).name));
+    if (isStorage(own)) return convertInteger(head, letter, sema::convert(ev_, value, DType::I32));
     if (letter == 'p') {
       append("0x");
       letter = 'x';

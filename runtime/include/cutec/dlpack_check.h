@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format.h"
+#include "narrow.h"
 
 namespace cutec::rt {
 
@@ -15,11 +16,19 @@ struct ElementCode {
 
   template <class T>
   static constexpr ElementCode of() {
+    if constexpr (isNarrow<T>) return ofNarrow(T::dtype);
     Family kind = Float;
     if (std::is_integral_v<T>) kind = std::is_signed_v<T> ? Int : UInt;
     if (std::is_same_v<T, bool>) kind = Bool;
     if (std::is_same_v<T, BFloat16>) kind = Bfloat;
     return {kind, sizeof(T) * 8, 1};
+  }
+
+  static constexpr ElementCode ofNarrow(DType type) {
+    // In the order of DType. DLPack has no TF32, so such a tensor arrives as float32.
+    constexpr uint8_t families[] = {Float, 10, 12, 8, 14, 15, 16, 17, Int};
+    return {families[static_cast<int>(type) - static_cast<int>(DType::TF32)],
+            static_cast<uint8_t>(elementBits(type)), 1};
   }
 
   bool operator!=(ElementCode other) const {
@@ -29,15 +38,34 @@ struct ElementCode {
   std::string name() const {
     static constexpr const char* names[] = {"int",    "uint",    "float", "handle",
                                             "bfloat", "complex", "bool"};
-    std::string text = family <= Bool ? names[family] + std::to_string(bits)
-                                      : "type code " + std::to_string(family);
+    static constexpr const char* formats[] = {
+        "float8_e3m4",     "float8_e4m3",   "float8_e4m3b11fnuz", "float8_e4m3fn",
+        "float8_e4m3fnuz", "float8_e5m2",   "float8_e5m2fnuz",    "float8_e8m0fnu",
+        "float6_e2m3fn",   "float6_e3m2fn", "float4_e2m1fn"};
+    std::string text = "type code " + std::to_string(family);
+    if (family <= Bool) {
+      text = names[family] + std::to_string(bits);
+    } else if (family <= Bool + std::size(formats)) {
+      text = formats[family - Bool - 1];
+    }
     return lanes == 1 ? text : text + " in vectors of " + std::to_string(lanes);
   }
 };
 
 // Why a tensor view is unusable.
 struct ViewFault {
-  enum Kind : uint8_t { None, TooLarge, Null, Version, ReadOnly, Device, Element, Rank, NoShape };
+  enum Kind : uint8_t {
+    None,
+    TooLarge,
+    Null,
+    Version,
+    ReadOnly,
+    Padded,
+    Device,
+    Element,
+    Rank,
+    NoShape
+  };
   Kind kind = None;
   int32_t found = 0;
   int32_t wanted = 0;
@@ -58,6 +86,7 @@ struct ViewFault {
       case Null: return tensor + "is null";
       case Version: return tensor + "has major version " + number + ", not 1";
       case ReadOnly: return tensor + "is read-only, but the function writes it";
+      case Padded: return tensor + "pads its elements to bytes, but they must be packed";
       case Device: return tensor + "is not in CUDA memory (its device type is " + number + ')';
       case Element:
         return tensor + "has dtype " + bitcast<ElementCode>(found).name() + ", not " +
@@ -100,10 +129,12 @@ ViewFault checkDLPack(const DL* tensor, size_t rank) {
   constexpr int cuda = 2, pinnedHost = 3, managed = 13;
   if (!tensor) return {ViewFault::Null};
   if constexpr (isVersioned<DL>) {
-    constexpr uint64_t readOnly = 1;
+    constexpr uint64_t readOnly = 1, padded = 4;
     const auto [majorVersion, minorVersion] = tensor->version;
     if (majorVersion != 1) return {ViewFault::Version, static_cast<int32_t>(majorVersion)};
     if (tensor->flags & readOnly && !std::is_const_v<T>) return {ViewFault::ReadOnly};
+    if (tensor->flags & padded && ElementCode::of<std::remove_const_t<T>>().bits < 8)
+      return {ViewFault::Padded};
   }
   const auto& plain = plainDLTensor(*tensor);
   const auto device = static_cast<int32_t>(plain.device.device_type);

@@ -104,6 +104,10 @@ using BFloat16 = HalfFloat<7>;
 template <class T>
 inline constexpr bool isHalfFloat = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
+// Whether it is one of the types of narrow.h.
+template <class T>
+inline constexpr bool isNarrow = false;
+
 namespace detail {
 
 template <class T>
@@ -294,6 +298,8 @@ template <class To, class From>
 To convert(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
+  } else if constexpr (isNarrow<From>) {
+    return convert<To>(value.widened());
   } else if constexpr (isHalfFloat<From>) {
     return convert<To>(double(value));
   } else if constexpr (std::is_same_v<To, bool>) {

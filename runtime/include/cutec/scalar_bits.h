@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cutec/dtype.h>
+#include <cutec/narrow.h>
 #include <cutec/scalar.h>
 
 namespace cutec {
@@ -15,7 +16,7 @@ enum class ScalarOp : uint8_t {
 };
 // clang-format on
 
-// Calls `function` with a zero of the C++ type.
+// Calls `function` with a zero of the C++ type, which is not a storage type.
 template <class Function>
 auto withScalarType(DType type, Function function) {
   switch (type) {
@@ -31,7 +32,7 @@ auto withScalarType(DType type, Function function) {
     case DType::F16: return function(Float16{});
     case DType::BF16: return function(BFloat16{});
     case DType::F32: return function(float{});
-    case DType::F64: break;
+    default: break;
   }
   return function(double{});
 }
@@ -131,6 +132,14 @@ inline uint64_t convertScalar(DType from, DType to, uint64_t bits) {
                           [value](auto zero) { return toBits(convert<decltype(zero)>(value)); });
   };
   if (from == to) return bits;
+  if (isStorage(from)) {
+    const float value = detail::decodeNarrow(from, static_cast<uint32_t>(bits));
+    return convertScalar(widened(from), to,
+                         from == DType::I4 ? toBits(static_cast<int32_t>(value)) : toBits(value));
+  }
+  if (to == DType::I4 && !isFloat(from)) return bits & 15;
+  if (isStorage(to))
+    return detail::encodeNarrow(to, fromBits<float>(convertScalar(from, DType::F32, bits)));
   if (isSigned(from)) return from64(fromBits<int64_t>(bits));
   if (!isFloat(from)) return from64(bits);
   return from64(withScalarType(

@@ -4,9 +4,12 @@
 #include "dlpack_check.h"
 #include "format.h"
 
-// CUDA's 16-bit floats, whose headers need not be included.
+// CUDA's small floats, whose headers need not be included.
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
+struct __nv_fp8_e8m0;
 
 namespace cutec {
 
@@ -16,7 +19,11 @@ template <class From, class To>
 inline constexpr bool holdsElement =
     std::is_same_v<From, To> || std::is_void_v<From> ||
     (std::is_same_v<From, __half> && std::is_same_v<To, Float16>) ||
-    (std::is_same_v<From, __nv_bfloat16> && std::is_same_v<To, BFloat16>);
+    (std::is_same_v<From, __nv_bfloat16> && std::is_same_v<To, BFloat16>) ||
+    (std::is_same_v<From, float> && std::is_same_v<To, TFloat32>) ||
+    (std::is_same_v<From, __nv_fp8_e4m3> && std::is_same_v<To, Float8E4M3FN>) ||
+    (std::is_same_v<From, __nv_fp8_e5m2> && std::is_same_v<To, Float8E5M2>) ||
+    (std::is_same_v<From, __nv_fp8_e8m0> && std::is_same_v<To, Float8E8M0FNU>);
 
 template <class From, class To>
 inline constexpr bool canPointTo =

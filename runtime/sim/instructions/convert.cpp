@@ -75,6 +75,23 @@ U64 convertNaN(const FloatFormat& to, const FloatFormat& from, U64 nan) {
          payload;
 }
 
+constexpr U64 scaleNaN = 0xff;
+constexpr int scaleBias = 127;
+
+double decodeScale(U64 bits) {
+  bits &= 0xff;
+  return bits == scaleNaN ? NAN : std::ldexp(1, static_cast<int>(bits) - scaleBias);
+}
+
+// The power of two that is next to the magnitude, towards zero or up.
+U64 encodeScale(double value, Rounding rounding, bool finite) {
+  if (value != value) return scaleNaN;
+  const double size = std::clamp(std::abs(value), decodeScale(0), 2 * decodeScale(scaleNaN - 1));
+  const int exponent = std::ilogb(size);
+  const bool rises = rounding == Rounding::Up && size != std::ldexp(1, exponent);
+  return std::min<U64>(exponent + rises + scaleBias, scaleNaN - finite);
+}
+
 void decodeFloatToFloat(Decoder& d, Type to, Type from) {
   const std::optional<Rounding> integral = takeIntegralRounding(d);
   const Rounding rounding = d.rounding().value_or(Rounding::Nearest);
@@ -96,7 +113,9 @@ void decodeFloatToFloat(Decoder& d, Type to, Type from) {
     const Operand target = finish.target(d, part);
     d.compute(target, {flushed(d, *from.format, flushesSource, element)}, Spread::Whole,
               [=](U64 a) {
-                const double value = decodeFloat(*from.format, a);
+                const double value =
+                    from.format == &ue8m0Format ? decodeScale(a) : decodeFloat(*from.format, a);
+                if (to.format == &ue8m0Format) return encodeScale(value, rounding, finite);
                 // `.rna` only cuts a NaN short, and `.satfinite` then takes one from it.
                 if (value != value && rounding == Rounding::NearestAway)
                   return ((a >> to.format->unusedLowBits) - finite) << to.format->unusedLowBits;

@@ -43,6 +43,8 @@ inline constexpr FloatFormat f16Format{5, 10};
 inline constexpr FloatFormat bf16Format{8, 7};
 inline constexpr FloatFormat e5m2Format{5, 2};
 inline constexpr FloatFormat e4m3Format{4, 3, FloatFormat::OneNaN};
+// It has no sign, no zero and no subnormals, so only `cvt` knows how to read and write it.
+inline constexpr FloatFormat ue8m0Format{8, 0, FloatFormat::OneNaN};
 inline constexpr FloatFormat e3m2Format{3, 2, FloatFormat::None};
 inline constexpr FloatFormat e2m3Format{2, 3, FloatFormat::None};
 inline constexpr FloatFormat e2m1Format{2, 1, FloatFormat::None};

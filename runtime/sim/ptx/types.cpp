@@ -28,6 +28,7 @@ std::optional<Type> parseType(std::string_view name) {
       {"f64", {Float, 64, 1, &f64Format}},
       {"e4m3", {Float, 8, 1, &e4m3Format}},
       {"e5m2", {Float, 8, 1, &e5m2Format}},
+      {"ue8m0", {Float, 8, 1, &ue8m0Format}},
       {"e3m2", {Float, 8, 1, &e3m2Format}},
       {"e2m3", {Float, 8, 1, &e2m3Format}},
       {"e2m1", {Float, 4, 1, &e2m1Format}},
