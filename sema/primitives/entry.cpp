@@ -196,6 +196,8 @@ Value uploadArray(Evaluator& ev, const Args& args) {
     bytes.append(reinterpret_cast<const char*>(&bits), (position + 7) / 8 - bytes.size());
     return true;
   });
+  // A store of one packed element updates the whole word around it.
+  if (elementBits(type) < 8) bytes.resize(llvm::alignTo(bytes.size(), 4));
   uint64_t address = 0;
   if (isRunning(ev)) checkRun(ev, ev.session.options.runner->upload(bytes, address));
   return Value::integer(static_cast<int64_t>(address));
