@@ -18,9 +18,12 @@ const InstructionSet& instructionSet() {
     addFloatInstructions(set);
     addIntegerInstructions(set);
     addLoadStoreInstructions(set);
+    addMatrixInstructions(set);
+    addMatrixMoveInstructions(set);
     addMBarrierInstructions(set);
     addSystemInstructions(set);
     addWarpInstructions(set);
+    addWgmmaInstructions(set);
     return set;
   }();
   return all;

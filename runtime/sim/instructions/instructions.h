@@ -34,9 +34,12 @@ void addConvertInstructions(InstructionSet& set);
 void addFloatInstructions(InstructionSet& set);
 void addIntegerInstructions(InstructionSet& set);
 void addLoadStoreInstructions(InstructionSet& set);
+void addMatrixInstructions(InstructionSet& set);
+void addMatrixMoveInstructions(InstructionSet& set);
 void addMBarrierInstructions(InstructionSet& set);
 void addSystemInstructions(InstructionSet& set);
 void addWarpInstructions(InstructionSet& set);
+void addWgmmaInstructions(InstructionSet& set);
 
 bool isInstruction(std::string_view opcode);
 void decodeInstruction(KernelBuilder& builder, const ptx::Statement& statement);

@@ -242,6 +242,9 @@ void Warp::failAt(uint32_t pc, unsigned lane, const char* code, const std::strin
 }
 
 void Warp::failUndefined(unsigned lane, uint32_t origin, std::string_view use) const {
+  if (isInFlightOrigin(origin))
+    fail(lane, "data-race", text("the result of an unfinished MMA reaches ", use),
+         {{kernel.place(origin & ~inFlightFlag), "no wait has covered this MMA"}});
   constexpr const char* code = "uninitialized-read";
   if (origin == noOrigin) fail(lane, code, text("a value that nothing has written reaches ", use));
   const std::string message =

@@ -1,6 +1,8 @@
 // A warp: its registers, and the progress of each of its lanes.
 #pragma once
 
+#include <span>
+
 #include "runtime/sim/machine/clock.h"
 #include "runtime/sim/machine/global_memory.h"
 #include "runtime/sim/machine/kernel.h"
@@ -55,6 +57,20 @@ class Warp {
   }
   // Follows a `define` or `write` of the lane.
   void undefine(Operand target, unsigned lane, uint64_t bits, uint32_t origin);
+
+  // The result of an asynchronous instruction has its value, but counts as undefined until it
+  // lands. So does whatever is made from it, since a compiler may move it between registers.
+  void setInFlight(Operand target, uint32_t pc) {
+    shadows_[target.index] = {allLanes, allLanes, pc | inFlightFlag};
+  }
+  bool isInFlight(Operand operand) const { return isInFlightOrigin(origin(operand)); }
+  // Defines the results of each instruction for which `finished(pc)` holds.
+  template <class Finished>
+  void land(Finished finished) {
+    for (Shadow& shadow : std::span(shadows_, kernel.registerCount))
+      if (isInFlightOrigin(shadow.origin) && finished(shadow.origin & ~inFlightFlag))
+        shadow = {0, 0, noOrigin};
+  }
 
   // Reports an `uninitialized-read` unless it is defined. `use` is a phrase such as "a branch".
   void requireDefined(Operand operand, Mask lanes, std::string_view use) const {
@@ -123,6 +139,11 @@ class Warp {
     Mask unwritten;  // Doubtful lanes that have no entry in `undefinedBits_`.
     uint32_t origin;
   };
+
+  static constexpr uint32_t inFlightFlag = 1U << 31;
+  static bool isInFlightOrigin(uint32_t origin) {
+    return origin >= inFlightFlag && origin != noOrigin;
+  }
 
   void checkDefined(Operand operand, Mask lanes, std::string_view use) const;
   Mask passingLanes(const Instruction& instruction) const;

@@ -1,0 +1,71 @@
+// What the tensor cores' instructions share: a warp's part of a product, which has 16 rows.
+#pragma once
+
+#include <bitset>
+
+#include "runtime/sim/instructions/instructions.h"
+#include "runtime/sim/machine/memory.h"
+
+namespace cutec::sim {
+
+inline constexpr unsigned warpRows = 16;
+
+// A, or B transposed: each row runs along K.
+struct Factor {
+  static constexpr unsigned mostRows = 256, mostDepth = 32;
+
+  // `bits` holds the element in its low bits.
+  void set(unsigned row, unsigned k, U64 bits) {
+    values[k][row] = type.isFloat() ? decodeFloat(*type.format, bits & lowBits(type.bits))
+                                    : static_cast<double>(static_cast<int64_t>(type.extend(bits)));
+  }
+  void spoil(unsigned row, uint32_t cause) {
+    undefinedRows.set(row);
+    origin = cause;
+  }
+  // From the registers of all 32 lanes.
+  void read(const Warp& warp, const Operands& registers);
+
+  Factor(Type type, unsigned rows, unsigned depth) : type(type), rows(rows), depth(depth) {}
+
+  const Type type;
+  const unsigned rows;
+  const unsigned depth;
+  double values[mostDepth][mostRows];
+  std::bitset<mostRows> undefinedRows;
+  uint32_t origin = Warp::noOrigin;
+};
+
+// The shape and types that an instruction's name gives.
+struct Product {
+  unsigned n = 0;
+  unsigned k = 0;
+  Type d, a, b;
+  bool saturates = false;
+
+  // Reads the shape, whose M must be `m`, and the types of D, A and B.
+  static Product decode(Decoder& d, unsigned m);
+  // Operand `index`, as the registers of a matrix with that many elements in each lane.
+  static Operands registers(Decoder& d, size_t index, unsigned elements, Type type);
+  Operands results(Decoder& decoder) const;
+
+  // `results = scale * left * right + addends`, rounded once. There may be no addends.
+  void run(Warp& warp, const Factor& left, const Factor& right, double scale,
+           const Operands& addends, Type addendType, const Operands& results) const;
+};
+
+// Emits an instruction that needs all 32 lanes, from `void(Warp&)`.
+template <class Function>
+void emitForWholeWarp(Decoder& d, Function function) {
+  d.requireOneOf({"sync"});
+  d.requireOneOf({"aligned"});
+  d.meetAligned(makeCollective([function = std::move(function)](const Meeting& meeting) {
+    if (meeting.lanes != allLanes)
+      meeting.warp.fail(
+          firstLane(meeting.lanes), "invalid-argument",
+          text("this needs all 32 threads of a warp, but has only ", std::popcount(meeting.lanes)));
+    function(meeting.warp);
+  }));
+}
+
+}  // namespace cutec::sim

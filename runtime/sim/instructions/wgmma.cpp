@@ -1,0 +1,227 @@
+// `wgmma`. Each warp works out its 16 rows when it starts the product. But until a wait demands
+// that the product finish, its reads of shared memory go on and its results are in flight.
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "runtime/sim/instructions/matrix.h"
+
+namespace cutec::sim {
+namespace {
+
+constexpr unsigned groupWarps = 4;
+constexpr unsigned chunkBytes = 16;
+
+// A product is the work of four warps, so it finishes only after all have started it. Its time is
+// its number in the order in which they did.
+class Warpgroup {
+ public:
+  explicit Warpgroup(Agent agent) : agent_(agent) {}
+
+  // Gives what stands for the product's reads.
+  Access start(Warp& warp) {
+    Member& member = members_[warp.index % groupWarps];
+    member.inFlight.push_back(warp.pcOf(0));
+    Access access = accessBy(warp, 0, Access::AsyncRead);
+    access.lanes = allLanes;
+    access.agent = agent_;
+    access.time = ++member.started;
+    return access;
+  }
+
+  void commit(const Warp& warp) {
+    Member& member = members_[warp.index % groupWarps];
+    member.groups.push_back(member.started);
+  }
+
+  void wait(Warp& warp, uint64_t pending) {
+    Member& member = members_[warp.index % groupWarps];
+    if (member.groups.size() <= pending) return;
+    for (; member.groups.size() > pending; member.groups.pop_front())
+      member.awaited = member.groups.front();
+    member.waiter = &warp;
+    warp.suspend(allLanes);
+    wake();
+  }
+
+  void wake() {
+    const uint32_t finishable = std::ranges::min_element(members_, {}, &Member::started)->started;
+    for (Member& member : members_)
+      if (member.waiter && member.awaited <= finishable) finish(member);
+  }
+
+  std::string describeWait(const Warp& warp) const {
+    const Member& waiting = members_[warp.index % groupWarps];
+    for (unsigned i = 0; waiting.waiter && i < groupWarps; ++i)
+      if (members_[i].started < waiting.awaited)
+        return text("warp ", warp.index / groupWarps * groupWarps + i,
+                    " has not started the warpgroup's MMA");
+    return "";
+  }
+
+ private:
+  struct Member {
+    uint32_t started = 0;
+    uint32_t awaited = 0;
+    Warp* waiter = nullptr;
+    std::deque<uint32_t> groups;    // The time of each one's last product.
+    std::deque<uint32_t> inFlight;  // The instruction of each of the latest products.
+  };
+
+  void finish(Member& member) const {
+    Warp& warp = *std::exchange(member.waiter, nullptr);
+    while (member.inFlight.size() > member.started - member.awaited) member.inFlight.pop_front();
+    warp.land([&](uint32_t pc) { return std::ranges::count(member.inFlight, pc) == 0; });
+    Clock finished;
+    finished.add(agent_, allLanes, member.awaited);
+    warp.acquire(allLanes, finished);
+    warp.resume(allLanes);
+    ++warp.cluster.changes;
+  }
+
+  Agent agent_;
+  Member members_[groupWarps];
+};
+
+class Warpgroups : public State {
+ public:
+  static Warpgroup& of(Warp& warp) {
+    auto& groups = warp.block.states.get<Warpgroups>().groups_;
+    const unsigned index = warp.index / groupWarps;
+    if (const auto found = groups.find(index); found != groups.end()) return found->second;
+    const uint64_t threads = warp.cluster.launch.block.volume();
+    if (threads < (index + 1) * groupWarps * warpSize)
+      warp.fail(0, "invalid-argument",
+                text("wgmma needs whole warpgroups of 128 threads, but the block has ", threads));
+    return groups.try_emplace(index, warp.cluster.newAgent()).first->second;
+  }
+
+  std::string describeWait(const Warp& warp, unsigned /*lane*/) const override {
+    const auto found = groups_.find(warp.index / groupWarps);
+    return found == groups_.end() ? "" : found->second.describeWait(warp);
+  }
+
+ private:
+  std::map<unsigned, Warpgroup> groups_;
+};
+
+U64 uniformValue(const Warp& warp, Operand operand, std::string_view use) {
+  warp.requireDefined(operand, allLanes, use);
+  for (unsigned lane = 1; lane < warpSize; ++lane)
+    if (warp.value(operand, lane) != warp.value(operand, 0))
+      warp.fail(lane, "invalid-argument", text(use, " must be the same in the whole warp"));
+  return warp.value(operand, 0);
+}
+
+// A matrix in shared memory. It is made of lines, in sets of eight that share a swizzle.
+class Descriptor {
+ public:
+  explicit Descriptor(U64 bits)
+      : start_(field(bits, 0)),
+        leading_(field(bits, 16)),
+        stride_(field(bits, 32)),
+        firstLine_(bits >> 49 & 7),
+        chunksPerLine_(1U << (-(bits >> 62) & 3)) {}
+
+  // A line runs along K, or along M or N if the matrix is transposed.
+  uint32_t address(unsigned line, unsigned chunk, bool transposed) const {
+    const bool swapped = transposed && chunksPerLine_ == 1;
+    const uint32_t plain = start_ + line / 8 * (swapped ? leading_ : stride_) +
+                           chunk / chunksPerLine_ * (swapped ? stride_ : leading_) +
+                           (line % 8 * chunksPerLine_ + chunk % chunksPerLine_) * chunkBytes;
+    return plain ^ (plain / 128 - firstLine_) % chunksPerLine_ * chunkBytes;
+  }
+
+ private:
+  static uint32_t field(U64 bits, unsigned first) { return (bits >> first & 0x3fff) * chunkBytes; }
+
+  uint32_t start_;
+  uint32_t leading_;
+  uint32_t stride_;
+  uint32_t firstLine_;
+  uint32_t chunksPerLine_;
+};
+
+struct SharedOperand {
+  // Fills `factor` with the rows from `firstRow` on.
+  void read(Warp& warp, Factor& factor, unsigned firstRow, const Access& access) const {
+    const Descriptor matrix(uniformValue(warp, descriptor, "a matrix descriptor"));
+    const unsigned size = factor.type.bytes(), run = chunkBytes / size;
+    for (unsigned row = 0; row < factor.rows; row += transposed ? run : 1) {
+      for (unsigned k = 0; k < factor.depth; k += transposed ? 1 : run) {
+        const uint32_t address = transposed ? matrix.address(k, (firstRow + row) / run, true)
+                                            : matrix.address(firstRow + row, k / run, false);
+        const Place place =
+            locate(warp, 0, Space::Shared, address, {chunkBytes, chunkBytes, false});
+        checkRace(warp, place, chunkBytes, access);
+        const bool doubtful = place.undefinedBits(0, 8) | place.undefinedBits(8, 8);
+        for (unsigned i = 0; i < run; ++i) {
+          const unsigned at = transposed ? row + i : row;
+          factor.set(at, transposed ? k : k + i, place.load(i * size, size));
+          if (doubtful && place.undefinedBits(i * size, size)) factor.spoil(at, access.pc);
+        }
+      }
+    }
+  }
+
+  Operand descriptor;
+  bool transposed = false;
+};
+
+void decodeProduct(Decoder& d) {
+  const Product product = Product::decode(d, groupWarps * warpRows);
+  const Operands sums = product.results(d);
+  Operands registers;
+  SharedOperand a, b{d.source(2, b64Type)};
+  if (d.isVector(1)) {
+    registers = Product::registers(d, 1, warpRows * product.k / warpSize, product.a);
+  } else {
+    a.descriptor = d.source(1, b64Type);
+  }
+  const Operand accumulates = d.source(3, predType);
+  size_t next = 4;
+  double scale = 1;
+  for (; product.a.isFloat() && next < 6; ++next) scale *= static_cast<int32_t>(d.immediate(next));
+  if (product.a.bits == 16) {
+    a.transposed = registers.empty() && d.immediate(next++);
+    b.transposed = d.immediate(next);
+  }
+
+  emitForWholeWarp(d, [=](Warp& warp) {
+    Warpgroup& group = Warpgroups::of(warp);
+    const Access access = group.start(warp);
+    Factor left(product.a, warpRows, product.k);
+    Factor right(product.b, product.n, product.k);
+    if (registers.empty()) {
+      a.read(warp, left, warp.index % groupWarps * warpRows, access);
+    } else {
+      left.read(warp, registers);
+    }
+    b.read(warp, right, 0, access);
+    const bool adds = uniformValue(warp, accumulates, "an MMA's accumulate flag");
+    product.run(warp, left, right, scale, adds ? sums : Operands{}, product.d, sums);
+    for (Operand sum : sums)
+      if (!warp.doubtful(sum)) warp.setInFlight(sum, access.pc);
+    group.wake();
+  });
+}
+
+void decodeWait(Decoder& d) {
+  emitForWholeWarp(
+      d, [pending = d.immediate(0)](Warp& warp) { Warpgroups::of(warp).wait(warp, pending); });
+}
+
+}  // namespace
+
+void addWgmmaInstructions(InstructionSet& set) {
+  set.add({"wgmma.mma_async"}, decodeProduct);
+  set.add({"wgmma.wait_group"}, decodeWait);
+  set.add({"wgmma.commit_group"}, [](Decoder& d) {
+    emitForWholeWarp(d, [](Warp& warp) { Warpgroups::of(warp).commit(warp); });
+  });
+  // Registers are always in order here.
+  set.add({"wgmma.fence"}, [](Decoder& d) { emitForWholeWarp(d, [](Warp&) {}); });
+}
+
+}  // namespace cutec::sim
