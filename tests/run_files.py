@@ -13,6 +13,9 @@ A test states what it expects in comments. A file with no `# run:` line is a mod
 
 Any other error or warning fails the test. In ARGS, `{here}` is the file's folder, and a run that
 compiles writes to a temporary folder.
+
+In a Markdown file, each fenced example with a `# run:` line is a test. An example that starts with
+`# prelude` goes before each later one.
 """
 
 import json
@@ -22,12 +25,14 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
 TIMEOUT_SECONDS = 120
+FENCED = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXPECTATION = re.compile(r'# (error|warning): ([a-z0-9-]+)((?: "[^"]*")*)')
 
 
@@ -59,6 +64,9 @@ def parse_diagnostic(line: str, case: Path) -> Diagnostic:
     record = json.loads(line)
     places = [record, *record["notes"]]
     lines = {place["line"] for place in places if Path(place.get("path", "")).name == case.name}
+    for place in places:
+        if "/share/cutec/stdlib/" in place.get("path", ""):
+            return Diagnostic(record["severity"], "placed-in-stdlib", lines, line)
     text = "\n".join([place["message"] for place in places] + [record.get("help", "")])
     return Diagnostic(record["severity"], record["code"], lines, text)
 
@@ -70,13 +78,17 @@ def diagnostic_failure(source: str, stderr: str, case: Path, status: int) -> str
         for number, line in enumerate(source.split("\n"), 1)
         for match in EXPECTATION.finditer(line)
     ]
-    for diagnostic in found:
-        if not any(want.matches(diagnostic) for want in expected):
-            where = sorted(diagnostic.lines)
-            return f"unexpected [{diagnostic.code}] at lines {where}: {diagnostic.text.strip()}"
-    for want in expected:
-        if not any(map(want.matches, found)):
-            return f"line {want.line}: no {want.severity} [{want.code}]"
+    failures = [
+        f"unexpected [{diagnostic.code}] at lines {sorted(diagnostic.lines)}: {diagnostic.text}"
+        for diagnostic in found
+        if not any(want.matches(diagnostic) for want in expected)
+    ] + [
+        f"line {want.line}: no {want.severity} [{want.code}]"
+        for want in expected
+        if not any(map(want.matches, found))
+    ]
+    if failures:
+        return "".join("\n  " + failure.strip().replace("\n", "; ") for failure in failures)
     if status != int(any(want.severity == "error" for want in expected)):
         return f"exit status {status}: {stderr.strip()[:300]}"
     return None
@@ -125,13 +137,34 @@ def run_failure(cutec: str, case: Path, source: str, run: str) -> str | None:
         )
 
 
+def examples(page: Path, folder: Path) -> Iterator[Path]:
+    """Writes each example of the page to a file that is named after its line."""
+    text, prelude = page.read_text(), ""
+    for block in FENCED.finditer(text):
+        if block[1].startswith("# prelude"):
+            prelude = block[1]
+        elif directives(block[1], "run"):
+            line = text.count("\n", 0, block.start(1)) + 1
+            example = folder / f"{page.stem}_{line}.cute"
+            example.write_text(prelude + block[1])
+            yield example
+
+
+def cases(places: Iterable[Path], folder: Path) -> Iterator[Path]:
+    for place in places:
+        if place.is_dir():
+            yield from cases(sorted([*place.rglob("*.cute"), *place.rglob("*.md")]), folder)
+        elif place.suffix == ".md":
+            yield from examples(place, folder)
+        else:
+            yield place
+
+
 def main(cutec: str, *places: str) -> int:
-    files = [
-        f for p in map(Path, places) for f in (sorted(p.rglob("*.cute")) if p.is_dir() else [p])
-    ]
-    sources = {file: file.read_text(errors="replace") for file in files}
-    runs = [(file, text, run) for file, text in sources.items() for run in directives(text, "run")]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        files = cases(map(Path, places), Path(folder))
+        sources = {file: file.read_text(errors="replace") for file in files}
+        runs = [(f, text, run) for f, text in sources.items() for run in directives(text, "run")]
         failures = list(pool.map(lambda run: run_failure(cutec, *run), runs))
     for (file, _, run), failure in zip(runs, failures, strict=True):
         if failure:
