@@ -202,7 +202,7 @@ void CarriedSlots::leave(llvm::ArrayRef<ir::Value*>& results) {
       value = slot.failed;
     } else if (value.same(slot.base) && slot.carry.isSame()) {
       continue;
-    } else if (!value.isUnknown() && isPlainObject(ev_, place.first)) {
+    } else if (!value.isUnknown() && !value.is(Kind::Escaped) && isPlainObject(ev_, place.first)) {
       value = escaped(Escaped::PlainField, slot);
     }
     ev_.builder.span = slot.write;

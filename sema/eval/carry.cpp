@@ -1,6 +1,7 @@
 #include "sema/eval/carry.h"
 
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/SetVector.h>
 
 #include <numeric>
 
@@ -66,6 +67,16 @@ Value withParts(Evaluator& ev, Value base, Values parts) {
   auto* instance = copyWithItems<Instance>(ev, base, parts.drop_front());
   instance->base = parts[0];
   return instance;
+}
+
+const Choice* makeChoice(Evaluator& ev, llvm::ArrayRef<Cells*> originals) {
+  if (originals.empty()) return nullptr;
+  auto* stale = ev.make<Escaped>();
+  stale->reason = Escaped::Chosen;
+  stale->region = ev.builder.span;
+  // So that it is refused when it comes out of a container too.
+  stale->poisoned = true;
+  return new (ev.heap.arena()) Choice{originals.copy(ev.heap.arena()), stale};
 }
 
 bool sameConstant(Evaluator& ev, Value a, Value b) {
@@ -168,12 +179,27 @@ Fit Carry::widenParts(Evaluator& ev, Value base, Value next, const Outcome& outc
     if (fit > Fit::Widened) return fit == Fit::OtherType && isObject ? Fit::OtherValue : fit;
     result = std::max(result, fit);
   }
+  for (const Value value : {base, next})
+    if (auto* object = value.as<Cells>()) addOriginal(object, outcome.writes.floor);
   // Two mutable objects stay two, even while their contents are equal.
   if (state_ == Same && (result == Fit::Widened || base.as<Cells>())) {
     state_ = Parts;
     return Fit::Widened;
   }
   return result;
+}
+
+void Carry::addOriginal(Cells* object, uint32_t floor) {
+  llvm::SmallSetVector<Cells*, 4> found;
+  found.insert(object);
+  for (size_t next = 0; next < found.size(); ++next) {
+    Cells* each = found[next];
+    if (each->birth >= floor) {
+      if (each->choice) found.insert_range(each->choice->originals);
+    } else if (!llvm::is_contained(originals_, each)) {
+      originals_.push_back(each);
+    }
+  }
 }
 
 void Carry::collect(Evaluator& ev, Value base, Value value, const Writes& writes,
@@ -196,7 +222,9 @@ Value Carry::rebuild(Evaluator& ev, Value base, LeafMaker makeLeaf) const {
   ValueVector values = *partsOf(ev, base, base, {});
   for (const auto [part, value] : llvm::zip(parts_, values))
     value = part.rebuild(ev, value, makeLeaf);
-  return withParts(ev, base, values);
+  const Value copy = withParts(ev, base, values);
+  if (auto* object = copy.as<Cells>()) object->choice = makeChoice(ev, originals_);
+  return copy;
 }
 
 Value findDynamic(Evaluator& ev, Value value, bool throughInstances) {

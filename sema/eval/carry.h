@@ -42,12 +42,15 @@ class Carry {
  private:
   Fit widenLeaf(Evaluator& ev, Value base, Value next, const Outcome& outcome, bool baseAdapts);
   Fit widenParts(Evaluator& ev, Value base, Value next, const Outcome& outcome);
+  void addOriginal(Cells* object, uint32_t floor);
 
   enum State : uint8_t { Same, Leaf, Parts } state_ = Same;
   ir::Type type_;
   uint64_t divisor_ = 0;
   Value unknown_;
   std::vector<Carry> parts_;
+  // The mutable objects from before the region that the result may be.
+  llvm::SmallVector<Cells*, 0> originals_;
 };
 
 }  // namespace cutec::sema

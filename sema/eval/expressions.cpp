@@ -21,14 +21,22 @@ Value evaluateString(Evaluator& ev, const ast::String& node) {
   return cached;
 }
 
-std::string formatParts(Evaluator& ev, Frame& frame, const ast::FormatString& node) {
+// With `deferred`, a field that holds a run-time value goes there as the text before it, its value
+// and its format, and only the text after the last one is returned.
+std::string formatParts(Evaluator& ev, Frame& frame, const ast::FormatString& node,
+                        ValueVector* deferred = nullptr) {
   std::string text;
   for (const ast::Expr* part : node.parts) {
     if (const auto* field = part->dynCast<ast::FormatField>()) {
       const Value value = known(evaluate(ev, frame, field->value));
       const std::string spec = field->spec ? formatParts(ev, frame, *field->spec) : "";
       at(ev, frame, field->span);
-      text += formatField(ev, value, field->conversion, spec);
+      if (deferred && !field->conversion && findDynamic(ev, value, true).isBound()) {
+        deferred->push_back(
+            makeTuple(ev, {makeStr(ev, std::exchange(text, "")), value, makeStr(ev, spec)}));
+      } else {
+        text += formatField(ev, value, field->conversion, spec);
+      }
     } else {
       text += toText(ev, evaluate(ev, frame, part));
     }
@@ -88,6 +96,21 @@ Value evaluateSubscript(Evaluator& ev, Frame& frame, const ast::Subscript& node)
   return getItem(ev, object, index);
 }
 
+// A function with a `__cutec_fstring__`, as `cute.printf` has, formats an f-string's run-time
+// values itself. Returns the arguments that are left to evaluate.
+ast::Exprs deferFormatting(Evaluator& ev, Frame& frame, ast::Exprs arguments, Value& callee,
+                           ValueVector& positional) {
+  const auto* text = arguments.empty() ? nullptr : arguments[0]->dynCast<ast::FormatString>();
+  const auto* function = text ? callee.as<Function>() : nullptr;
+  const Value hook = function ? function->get("__cutec_fstring__"_sym) : Value();
+  if (!hook.isBound()) return arguments;
+  ValueVector fields;
+  const Value rest = makeStr(ev, formatParts(ev, frame, *text, &fields));
+  positional.append({makeTuple(ev, fields), rest});
+  callee = hook;
+  return arguments.drop_front();
+}
+
 Value evaluateCall(Evaluator& ev, Frame& frame, const ast::Call& node) {
   ValueVector positional;
   Value callee;
@@ -102,7 +125,9 @@ Value evaluateCall(Evaluator& ev, Frame& frame, const ast::Call& node) {
   }
   llvm::SmallVector<Keyword, 4> keywords;
   try {
-    evaluateItems(ev, frame, node.arguments.positional, positional);
+    const ast::Exprs rest =
+        deferFormatting(ev, frame, node.arguments.positional, callee, positional);
+    evaluateItems(ev, frame, rest, positional);
     evaluateKeywords(ev, frame, node.arguments.keywords, keywords);
   } catch (const UnknownOperand& unpacked) {
     // The call cannot be made, and it might have emitted code.
@@ -188,8 +213,10 @@ Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
   ev.checkStack();
   try {
     const Value value = dispatch(ev, frame, *expr);
-    if (value.isObject() && value.asObject()->poisoned) [[unlikely]]
+    if (value.isObject() && value.asObject()->poisoned) [[unlikely]] {
+      if (const auto* escaped = value.as<Escaped>()) rejectEscaped(ev, *escaped, {});
       return ev.session.poisons.lookup(value.asObject());
+    }
     return value;
   } catch (const UnknownOperand& operand) {
     return withDynamic(ev, operand.unknown, false);

@@ -75,7 +75,7 @@ struct Function : ObjectOf<Kind::Function, Table> {
 
 // Fills a variable or field that cannot be read after a region.
 struct Escaped : ObjectOf<Kind::Escaped> {
-  enum Reason : uint8_t { DefinedInside, PlainField, Unmergeable } reason;
+  enum Reason : uint8_t { DefinedInside, PlainField, Unmergeable, Chosen } reason;
   Span region;
   Span write;
 };

@@ -25,6 +25,8 @@ struct Writes {
 
   llvm::SmallMapVector<Place, Write, 4> slots;
   llvm::SmallPtrSet<Cells*, 1> resized;
+  // What it made was born at this floor or above.
+  uint32_t floor = 0;
 };
 
 // Unless it is committed, its writes are undone. Its reports stay unless `undoReports` is called.
@@ -52,6 +54,7 @@ class Transaction {
   // Undoes the writes, and returns them.
   Writes rollBack() {
     Writes writes;
+    writes.floor = ev_.journal.floor();
     const auto entries = ev_.journal.since(mark_);
     for (const Journal::Entry& entry : entries)
       if (entry.saved) writes.resized.insert(entry.owner);

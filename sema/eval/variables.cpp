@@ -121,7 +121,9 @@ void forgetStatement(Evaluator& ev, Frame& frame, const ast::Stmt& node, Value u
     case ClassDef: return target(node.as<ast::ClassDef>().target);
     case TypeAlias: return target(node.as<ast::TypeAlias>().target);
     case Import: return aliases(node.as<ast::Import>().aliases);
-    case ImportFrom: return aliases(node.as<ast::ImportFrom>().aliases);
+    case ImportFrom:
+      if (node.as<ast::ImportFrom>().aliases.empty()) frame.module->fallback = unknown;
+      return aliases(node.as<ast::ImportFrom>().aliases);
     case If: return bodies({node.as<ast::If>().body, node.as<ast::If>().otherwise});
     case While: return bodies({node.as<ast::While>().body, node.as<ast::While>().otherwise});
     case For:
@@ -256,6 +258,14 @@ void rejectEscaped(Evaluator& ev, const Escaped& escaped, Symbol name) {
       diagnostic.help =
           "make the class a dataclass or a `cute.native_struct`, or compile with "
           "`cute.compile[cute.FrontendNext]`";
+      break;
+    case Escaped::Chosen:
+      diagnostic.code = "object-mutation";
+      diagnostic.message =
+          "this may have been written through another name, whose object was chosen at run time";
+      diagnostic.help =
+          "the chosen object is a copy: write to the object itself in each branch, or keep the "
+          "values in a tensor";
       break;
     case Escaped::Unmergeable:
       diagnostic.code = "type-change";

@@ -24,6 +24,17 @@ void Journal::save(Cells* container) {
   container->savedAt = floor_;
 }
 
+void Journal::staleOriginals(const Cells& copy, uint32_t index) {
+  for (Cells* original : copy.choice->originals) {
+    size_t slot = index;
+    if (Table::holds(copy.kind))
+      slot = static_cast<Table*>(original)->find(static_cast<const Table&>(copy).names[index]);
+    if (slot >= original->items.size()) continue;
+    const Value held = original->items[slot];
+    if (held.isBound() && !held.is(Kind::Escaped)) write(original, slot, copy.choice->stale);
+  }
+}
+
 Journal::Mark Journal::begin() { return {entries_.size(), std::exchange(floor_, ++lastFloor_)}; }
 
 Journal::Mark Journal::suspend() { return {entries_.size(), std::exchange(floor_, 0)}; }

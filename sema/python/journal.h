@@ -39,6 +39,8 @@ class Journal {
     if (owner->birth < floor_)
       entries_.push_back({owner, index, isLoopTarget, owner->items[index], span_, nullptr});
     owner->items[index] = value;
+    if (owner->choice) [[unlikely]]
+      staleOriginals(*owner, index);
   }
   void save(Cells* container);
 
@@ -52,6 +54,8 @@ class Journal {
   void commit(Mark mark);
 
  private:
+  void staleOriginals(const Cells& copy, uint32_t index);
+
   const Span& span_;
   std::vector<Entry> entries_;
   uint32_t floor_ = 0;

@@ -181,6 +181,8 @@ struct Unknown : ObjectOf<Kind::Unknown> {
   } origin;
   // Whatever it is, it is a run-time value.
   bool surelyDynamic = false;
+  // A Missing one from a part of the library that is not provided yet.
+  bool isUnsupported = false;
   // For a Missing one: its dotted name, and where it came in.
   llvm::StringRef name;
   Span span;
@@ -197,6 +199,15 @@ struct Iterator : ObjectOf<Kind::Iterator> {
   ~Iterator() = default;
 };
 
+struct Cells;
+
+// What a copy stands for, when a run-time condition chose between objects.
+struct Choice {
+  llvm::ArrayRef<Cells*> originals;
+  // What a slot of theirs holds once the copy's has been written.
+  Value stale;
+};
+
 // An object with mutable slots. Change a slot only through `Journal::write`, and call
 // `beforeResize` ahead of any change to a container's size or order.
 struct Cells : Object {
@@ -204,6 +215,7 @@ struct Cells : Object {
   llvm::SmallVector<Value, 4> items;
   // The journal's floor when it last saved the whole container.
   uint32_t savedAt = 0;
+  const Choice* choice = nullptr;
 };
 
 struct List : ObjectOf<Kind::List, Cells> {};
