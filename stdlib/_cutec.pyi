@@ -13,7 +13,7 @@ class Address: ...
 
 # Python
 
-def unknown(name: str) -> Any:
+def unknown(name: str, unsupported: bool = False) -> Any:
     """A value that is not available at compile time, as if from a missing module."""
 
 def is_unknown(value: Any) -> bool:
@@ -45,7 +45,8 @@ def parameters(function: Any) -> tuple[tuple[str, int, bool, Any], ...]:
 
 def annotation(owner: Any, name: str, strict: bool = False) -> Any:
     """An annotation in a function or class, with a string evaluated; None if it has none or that
-    fails (which, if `strict`, raises). In stdlib, annotations are evaluated only when they are read."""
+    fails. If `strict`, a failure raises, and the caller's later errors are placed at the parameter.
+    In stdlib, annotations are evaluated only when they are read."""
 
 def warn(code: str, message: str) -> None:
     """A warning at the user's call."""

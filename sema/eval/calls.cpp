@@ -1,6 +1,7 @@
 // Calls of any callable, and the binding of a function's arguments.
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
@@ -97,6 +98,9 @@ void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope) {
 
 void bindArguments(Evaluator& ev, const Function& function, Values positional, Keywords keywords,
                    llvm::MutableArrayRef<Value> slots) {
+  const llvm::SaveAndRestore blame(
+      ev.session.inPrimitive,
+      ev.session.inPrimitive || function.enclosing->module->isKernelLibrary);
   const size_t direct = std::min<size_t>(positional.size(), function.positionalCount);
   std::copy_n(positional.begin(), direct, slots.begin());
   if (function.varArgs >= 0) {

@@ -143,6 +143,8 @@ Value functionAttribute(Evaluator& ev, Function& function, Symbol name) {
 std::string qualifiedName(const Frame& enclosing, Symbol own) {
   std::string name = own.str().str();
   for (const Frame* outer = &enclosing; outer; outer = outer->parent) {
+    // Which library function made it is no concern of the user's.
+    if (outer->function && outer->module->isKernelLibrary) break;
     if (outer->function) return qualifiedName(*outer->function) + ".<locals>." + name;
     if (outer->className) name = fmt::format("{}.{}", outer->className, name);
   }

@@ -110,7 +110,9 @@ Value makeConstructor(Evaluator& ev, Class* owner, const NativeSpec& spec) {
                                       OnUnknown::Accept};
   auto* method = ev.make<Method>();
   method->function = makeNative(ev, checked);
-  method->self = makeTuple(ev, {makeNative(ev, spec), owner});
+  Native* constructor = makeNative(ev, spec);
+  constructor->name = owner->name;
+  method->self = makeTuple(ev, {constructor, owner});
   return method;
 }
 

@@ -1,3 +1,4 @@
+#include "frontend/walk.h"
 #include "sema/eval/regions.h"
 #include "sema/eval/scalars.h"
 
@@ -11,6 +12,28 @@ void executeAssign(Evaluator& ev, Frame& frame, const ast::Stmt& node, ast::Expr
     at(ev, frame, node.span);
     assign(ev, frame, target, value);
   }
+}
+
+// A call whose result is thrown away was meant to do something.
+void warnIfSkipped(Evaluator& ev, const Frame& frame, const ast::Expr& call, const Unknown& cause) {
+  const Session& session = ev.session;
+  const bool wouldRun = session.entry ? !session.entry->dependsOnMissing
+                                      : session.options.runner && frame.module == session.main;
+  if (cause.origin != Unknown::Missing || !wouldRun || session.checkingUncalled || hasFailed(ev))
+    return;
+  report(ev, {.severity = Severity::Warning,
+              .code = "missing-module",
+              .span = call.span,
+              .message = fmt::format(
+                  "this call is skipped, as `{}` is not available at compile time", cause.name)});
+}
+
+void executeExpression(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
+  const Value value = evaluate(ev, frame, expr);
+  if (!frame.isUser || expr->kind != ast::Kind::Call) return;
+  // A class can object to being thrown away, as a kernel call that is not launched does.
+  if (value.is(Kind::Instance)) callSpecial(ev, value, "__cutec_discarded__"_sym);
+  if (value.isUnknown()) warnIfSkipped(ev, frame, *expr, *value.as<Unknown>());
 }
 
 void executeAugAssign(Evaluator& ev, Frame& frame, const ast::AugAssign& node) {
@@ -66,14 +89,6 @@ void executeAssert(Evaluator& ev, Frame& frame, const ast::Assert& node) {
   if (node.message) message.push_back(evaluate(ev, frame, node.message));
   at(ev, frame, node.span);
   raiseException(ev, known(call(ev, ev.types.assertionError, message)));
-}
-
-void checkGlobal(Evaluator& ev, const Frame& frame, const ast::Global& node) {
-  if (!frame.staged) return;
-  report(ev, {.code = "global-variable",
-              .message =
-                  fmt::format("a jit function cannot declare `{}` global", node.names[0]->symbol),
-              .help = "pass the value as an argument, and write results to a tensor"});
 }
 
 void checkNonlocal(Evaluator& ev, const Frame& frame, const ast::Nonlocal& node) {
@@ -140,7 +155,7 @@ Flow leave(Evaluator& ev, const Frame& frame, const ast::Stmt& node, Flow flow) 
 Flow dispatch(Evaluator& ev, Frame& frame, const ast::Stmt& node) {
   using enum ast::Kind;
   switch (node.kind) {
-    case ExprStatement: evaluate(ev, frame, node.as<ast::ExprStatement>().value); break;
+    case ExprStatement: executeExpression(ev, frame, node.as<ast::ExprStatement>().value); break;
     case Assign:
       executeAssign(ev, frame, node, node.as<ast::Assign>().targets, node.as<ast::Assign>().value);
       break;
@@ -161,7 +176,9 @@ Flow dispatch(Evaluator& ev, Frame& frame, const ast::Stmt& node) {
     case Assert: executeAssert(ev, frame, node.as<ast::Assert>()); break;
     case Import:
     case ImportFrom: executeImport(ev, frame, node); break;
-    case Global: checkGlobal(ev, frame, node.as<ast::Global>()); break;
+    case Global:
+      if (frame.staged) reportGlobals(ev, node);
+      break;
     case Nonlocal: checkNonlocal(ev, frame, node.as<ast::Nonlocal>()); break;
     case TypeAlias: executeTypeAlias(ev, frame, node.as<ast::TypeAlias>()); break;
     case If: return executeIf(ev, frame, node.as<ast::If>());
@@ -223,6 +240,19 @@ Flow executeAndRecover(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
 }
 
 }  // namespace
+
+void reportGlobals(Evaluator& ev, const ast::Node& node) {
+  const auto* declaration = node.dynCast<ast::Global>();
+  if (!declaration) {
+    ast::forEachChild(node, [&](const ast::Node& child) { reportGlobals(ev, child); });
+    return;
+  }
+  report(ev, {.code = "global-variable",
+              .span = node.span,
+              .message = fmt::format("a jit function cannot declare `{}` global",
+                                     declaration->names[0]->symbol),
+              .help = "pass the value as an argument, and write results to a tensor"});
+}
 
 Flow execute(Evaluator& ev, Frame& frame, ast::Body body) {
   const bool recovers = frame.isUser && (frame.staged || !frame.parent) && !ev.session.handlerDepth;

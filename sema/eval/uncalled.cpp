@@ -68,6 +68,9 @@ void checkUncalledFunctions(Evaluator& ev) {
   // Checking one can define more.
   for (size_t next = 0; next < session.defined.size(); ++next) {
     Function& function = *(session.defined.begin() + static_cast<ptrdiff_t>(next))->second;
+    // A declaration holds whether or not it is reached.
+    if (function.role != Function::Plain)
+      for (const ast::Stmt* statement : function.code->body) reportGlobals(ev, *statement);
     if (!needsCheck(session, function)) continue;
     const int64_t total =
         std::exchange(session.stepsLeft, std::min(session.stepsLeft, maxStepsEach));

@@ -22,6 +22,7 @@ Arm evaluateArm(Evaluator& ev, Frame* frame, Value unknown, llvm::function_ref<F
   const llvm::SaveAndRestore guard(session.guard,
                                    session.guard.isBound() ? session.guard : unknown);
   const llvm::SaveAndRestore depth(session.unknownBranchDepth, session.unknownBranchDepth + 1);
+  const llvm::SaveAndRestore span(ev.builder.span);
   Arm arm;
   Transaction transaction(ev);
   const std::optional<Raised> raised = attempt(ev, [&] { arm.flow = body(); });
@@ -70,6 +71,11 @@ Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {
       .message = fmt::format(
           "compiled code depends on `{}`, which is not available at compile time", unknown.name),
       .help = "write the value in the file, pass it with -D, or add its module's folder with -I"};
+  if (unknown.isUnsupported) {
+    diagnostic.code = "unsupported";
+    diagnostic.message = fmt::format("`{}` is not provided yet", unknown.name);
+    diagnostic.help = "";
+  }
   if (unknown.span) diagnostic.notes.push_back({unknown.span, "it comes from here"});
   llvm::append_range(diagnostic.notes, callChain(ev));
   return diagnostic;
@@ -105,7 +111,8 @@ Value callUnknown(Evaluator& ev, Value callee, Values positional, Keywords keywo
   if (isStaging(ev)) {
     // Given only static values on the host, it can at most compute one, as `torch.finfo` does.
     const auto isDynamic = [&](Value value) { return findDynamic(ev, value, true).isBound(); };
-    if (ev.builder.function()->isKernel || llvm::any_of(positional, isDynamic) ||
+    if (ev.builder.function()->isKernel || callee.as<Unknown>()->isUnsupported ||
+        llvm::any_of(positional, isDynamic) ||
         llvm::any_of(keywords, [&](const Keyword& keyword) { return isDynamic(keyword.value); }))
       dependOn(ev, callee);
   }

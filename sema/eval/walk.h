@@ -66,6 +66,8 @@ void forgetWrites(Evaluator& ev, Frame& frame, ast::Body body, Value unknown);
 [[noreturn]] void rejectEscaped(Evaluator& ev, const Escaped& escaped, Symbol name);
 
 // statements.cpp
+// Reports each `global` statement in this jit code.
+void reportGlobals(Evaluator& ev, const ast::Node& node);
 Flow execute(Evaluator& ev, Frame& frame, ast::Body body);
 
 // loops.cpp

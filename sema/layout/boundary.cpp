@@ -164,6 +164,8 @@ Value runLayoutNative(Evaluator& ev, const Args& args, const char* name, LayoutB
   try {
     return body({ev, *ev.layouts, args});
   } catch (const layout::Error& error) {
+    // A tensor's subscript is not a call that the user wrote.
+    if (llvm::StringRef(name) == "offset") raise(ev, ev.types.valueError, "{}", error.reason);
     std::string operands;
     for (const Value argument : args.named)
       if (argument.isGiven()) operands += (operands.empty() ? "" : ", ") + show(ev, argument);

@@ -54,9 +54,11 @@ Value findAnnotation(Evaluator& ev, const Args& args) {
     const llvm::StringRef name = toText(ev, args[1]);
     const auto* found =
         llvm::find_if(parameters, [&](auto& p) { return p.name->symbol.str() == name; });
+    const bool isStrict = flagArgument(ev, args[2]);
+    if (isStrict && found != parameters.end() && function.enclosing->isUser)
+      ev.builder.span = found->name->span;
     if (found != parameters.end() || name == "return")
-      annotation =
-          annotationOf(ev, function, found - parameters.begin(), flagArgument(ev, args[2]));
+      annotation = annotationOf(ev, function, found - parameters.begin(), isStrict);
   }
   return annotation.isBound() && !annotation.is(Kind::Str) ? annotation : Value::none();
 }
@@ -104,9 +106,11 @@ Diagnostic diagnosticFrom(Evaluator& ev, const Args& args, Severity severity) {
 }
 
 constexpr NativeSpec specs[] = {
-    {"unknown", "name",
+    {"unknown", "name, unsupported=",
      [](Evaluator& ev, const Args& args) {
-       return makeUnknown(ev, Unknown::Missing, toText(ev, args[0]));
+       const Value unknown = makeUnknown(ev, Unknown::Missing, toText(ev, args[0]));
+       unknown.as<Unknown>()->isUnsupported = flagArgument(ev, args[1]);
+       return unknown;
      }},
     {"is_unknown", "value",
      [](Evaluator&, const Args& args) { return Value::boolean(args[0].isUnknown()); },
