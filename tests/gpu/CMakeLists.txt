@@ -2,7 +2,8 @@
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set(package "${PROJECT_BINARY_DIR}/gpu-tests")
 
-foreach(source IN ITEMS examples/saxpy examples/elementwise examples/transpose tests/gpu/launches)
+foreach(source IN ITEMS examples/saxpy examples/elementwise examples/transpose tests/gpu/launches
+                        tests/gpu/structs)
   cmake_path(GET source FILENAME name)
   add_custom_command(
     OUTPUT "${generated}/${name}.h"
@@ -43,6 +44,7 @@ cutec_gpu_test(arguments)
 cutec_gpu_test(capture)
 cutec_gpu_test(contexts other_unit.cpp)
 cutec_gpu_test(results)
+cutec_gpu_test(structs)
 cutec_gpu_program(examples saxpy "${PROJECT_SOURCE_DIR}/examples/saxpy.cpp")
 
 # The same programs run on the simulator when they link it.
@@ -54,6 +56,7 @@ function(cutec_simulated_test name source)
 endfunction()
 
 cutec_simulated_test(results results.cpp)
+cutec_simulated_test(structs structs.cpp)
 cutec_simulated_test(saxpy "${PROJECT_SOURCE_DIR}/examples/saxpy.cpp")
 set_tests_properties(simulated/saxpy PROPERTIES PASS_REGULAR_EXPRESSION "^3 6 9 12\n$")
 
