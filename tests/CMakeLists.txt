@@ -37,6 +37,14 @@ foreach(area IN LISTS areas)
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
 
+file(GLOB readme CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md")
+add_test(NAME docs COMMAND "${CUTEC_PYTHON}" tests/run_files.py $<TARGET_FILE:cutec> docs ${readme}
+         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+
+add_test(NAME command-line
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/command_line.py"
+                 $<TARGET_FILE:cutec> "${CMAKE_CXX_COMPILER}" "${cuda_include}")
+
 add_subdirectory(gpu)
 
 add_subdirectory(fuzz)

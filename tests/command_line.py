@@ -1,0 +1,256 @@
+#!/usr/bin/env python3
+"""Tests the command line as a user calls it: command_line.py CUTEC CXX CUDA_INCLUDE [TEST...]"""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from contextlib import suppress
+from pathlib import Path
+
+CUTEC, CXX, CUDA_INCLUDE = (str(Path(argument).absolute()) for argument in sys.argv[1:4])
+ROOT = Path(__file__).absolute().parent.parent
+SAXPY = (ROOT / "examples/saxpy.cute").read_text()
+WRONG = """\
+import cutlass.cute as cute
+
+@cute.jit
+def pick(i):
+    return "é", [1, 2][i]
+
+pick(0)
+"""
+HOSTILE = '''\
+import cutlass.cute as cute
+from cutec import Dim, Out, export, require
+from cutlass import Int32
+
+@cute.kernel
+def größe(y: cute.Tensor, ld: Int32):
+    y[0] = ld
+    cute.printf('"; */ ??/ $0 \\\\ é %d', ld)
+
+@export(name="class")
+def main(register: Int32, template: Out[Int32, Dim('"{n}\\\\')], stream: Int32, cutec: Int32):
+    """Ends a comment */ and a line \\\\
+    #error text stays text ??/
+    """
+    require(register > 0, '")\\n#error {} %s', register)
+    größe(template, register + stream + cutec).launch()
+'''
+HOSTILE_CALLER = """\
+#include <cstdio>
+#include "2-my kernel.h"
+int main() {
+  int y = 0;
+  std::puts(_2_my_kernel::class_(-1, {&y, {1}}, 0, 0).message().c_str());
+}
+"""
+
+
+class InFolder(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.write("saxpy.cute", SAXPY)
+        self.write("wrong.cute", WRONG)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+
+    def cutec(self, *arguments, status=0, cwd="."):
+        done = subprocess.run(
+            [CUTEC, *arguments], cwd=self.folder / cwd, env={}, capture_output=True, check=False
+        )
+        self.assertEqual(done.returncode, status, done.stderr.decode())
+        return done.stdout.decode(), done.stderr.decode()
+
+    def contents(self, name):
+        return {path.name: path.read_bytes() for path in (self.folder / name).iterdir()}
+
+
+class Calls(InFolder):
+    def test_wrong_calls_exit_with_2(self):
+        for arguments, words in [
+            ("", "no file"),
+            ("absent.cute", "cannot read 'absent.cute'"),
+            ("check saxpy.cute absent.cute", "cannot read"),
+            (".", "cannot read"),
+            ("saxpy.cute wrong.cute", "only `cutec check`"),
+            ("saxpy.cute --fast", "unknown option '--fast'"),
+            ("saxpy.cute -o", "needs a value"),
+            ("saxpy.cute --arch sm_75", "sm_90a"),
+            ("saxpy.cute --emit sass", "ptx"),
+            ("saxpy.cute -D =1", "NAME=VALUE"),
+            ("saxpy.cute --emit ir -o wrong.cute", "cannot write"),
+            ("saxpy.cute --emit ir --depfile saxpy.cute", "source file"),
+            ("check saxpy.cute -o out", "does not apply"),
+            ("run saxpy.cute --arch sm_80,sm_90a", "one target"),
+            ("explain type-chnage", "type-change"),
+        ]:
+            with self.subTest(arguments):
+                self.assertIn(words, self.cutec(*arguments.split(), status=2)[1])
+        self.assertEqual(set(self.contents(".")), {"saxpy.cute", "wrong.cute"})
+
+    def test_errors_in_the_program_exit_with_1(self):
+        self.write("empty.cute", "")
+        for arguments, code in [
+            ("wrong.cute", "dynamic-index"),
+            ("check saxpy.cute wrong.cute", "dynamic-index"),
+            ("run wrong.cute", "dynamic-index"),
+            ("empty.cute", "no-exports"),
+            ("saxpy.cute --cuda nowhere", "toolchain"),
+        ]:
+            with self.subTest(arguments):
+                self.assertIn(f"[{code}]", self.cutec(*arguments.split(), status=1)[1])
+
+    def test_check_is_silent_and_takes_python(self):
+        self.write("kernel.py", SAXPY + "print('compile time')\n")
+        self.assertEqual(self.cutec("check", "saxpy.cute", "kernel.py"), ("", ""))
+        self.assertEqual(len(self.contents(".")), 3)
+
+    def test_include_dir(self):
+        folder = Path(self.cutec("--include-dir")[0].rstrip("\n"))
+        self.assertTrue((folder / "cutec/runtime.h").is_file())
+
+    def test_every_option_is_documented(self):
+        page = (ROOT / "docs/cli.md").read_text()
+        for option in re.findall(r"--[a-z-]+", self.cutec("--help")[0]):
+            self.assertIn(option, page)
+
+
+class Outputs(InFolder):
+    def test_each_stage(self):
+        for stage, name, words in [
+            ("ast", "saxpy.ast", b"saxpy_kernel"),
+            ("ir", "saxpy.sm_90a.ir", b"launch"),
+            ("mlir", "saxpy.sm_90a.mlir", b"llvm.func"),
+            ("llvm", "saxpy.sm_90a.ll", b"ptx_kernel"),
+            ("ptx", "saxpy.sm_90a.ptx", b".target sm_90a"),
+            ("module", "saxpy.module", b"\x7fELF"),
+        ]:
+            with self.subTest(stage):
+                self.cutec("saxpy.cute", "--emit", stage, "-o", stage)
+                self.assertEqual(list(self.contents(stage)), [name])
+                self.assertIn(words, self.contents(stage)[name])
+
+    def test_bytes_do_not_depend_on_the_folder(self):
+        self.write("other place/saxpy.cute", SAXPY)
+        targets = "--arch=sm_80,sm_90a"
+        self.cutec("saxpy.cute", targets, "-o", "a/b")
+        self.cutec(self.folder / "other place/saxpy.cute", targets, "-o", "c", cwd="a")
+        first = self.contents("a/b")
+        self.assertEqual(set(first), {"saxpy.h", "saxpy.sm_80.cubin", "saxpy.sm_90a.cubin"})
+        self.assertEqual(first, self.contents("a/c"))
+
+    def test_a_failure_leaves_the_old_outputs(self):
+        self.cutec("saxpy.cute", "-o", "out", "--depfile", "out/saxpy.d")
+        before = self.contents("out")
+        self.write("saxpy.cute", SAXPY + WRONG)
+        self.cutec("saxpy.cute", "-o", "out", "--depfile", "out/saxpy.d", status=1)
+        self.write("saxpy.cute", SAXPY.replace("256", "128"))
+        self.cutec("saxpy.cute", "-o", "out", "--depfile", "wrong.cute/saxpy.d", status=2)
+        self.assertEqual(self.contents("out"), before)
+
+    def test_defines_imports_and_depfile(self):
+        self.write("my lib/tile.py", "import os\nTILE = int(os.environ['TILE'])\n")
+        self.write("saxpy.cute", "from tile import TILE\n" + SAXPY.replace("256", "TILE"))
+        call = ["saxpy.cute", "--emit", "ptx", "-o", "out", "--depfile", "out/d"]
+        self.assertIn("[missing-module]", self.cutec(*call, status=1)[1])
+        self.assertIn("my lib/tile.py:2:", self.cutec(*call, "-I", "my lib", status=1)[1])
+        self.cutec(*call, "-I", "my lib", "-D", "TILE=1", "-DTILE=96")
+        self.assertIn(b"ntid 96", self.contents("out")["saxpy.sm_90a.ptx"])
+        target, *sources = self.contents("out")["d"].decode().rstrip().split(" \\\n  ")
+        self.assertEqual(target, "out/saxpy.sm_90a.ptx:")
+        self.assertLessEqual({"saxpy.cute", "my\\ lib/tile.py"}, set(sources))
+
+    def test_the_form_of_the_text_changes_nothing(self):
+        self.cutec("saxpy.cute", "--emit", "ptx", "-o", "plain")
+        for name, text in {
+            "crlf": SAXPY.replace("\n", "\r\n"),
+            "bom": "\ufeff" + SAXPY,
+            "tabs": SAXPY.replace("    ", "\t"),
+            "no last newline": SAXPY.rstrip(),
+            "non-ascii": "# 核函数 ✓\n" + re.sub(r"\bi\b", "índice", SAXPY),
+        }.items():
+            with self.subTest(name):
+                self.write("saxpy.cute", text)
+                self.cutec("saxpy.cute", "--emit", "ptx", "-o", name)
+                self.assertEqual(self.contents(name), self.contents("plain"))
+
+    def test_names_and_strings_stay_text(self):
+        self.write("2-my kernel.cute", HOSTILE)
+        self.write("caller.cpp", HOSTILE_CALLER)
+        self.cutec("2-my kernel.cute")
+        includes = ["-I", ROOT / "runtime/include", "-isystem", CUDA_INCLUDE]
+        build = [CXX, "-std=c++17", "-Wall", "-Werror", *includes, "caller.cpp", "-ldl"]
+        subprocess.run(build, cwd=self.folder, check=True)
+        self.assertIn(b'")\n#error -1 %s', subprocess.check_output([self.folder / "a.out"]))
+
+
+class Diagnostics(InFolder):
+    def test_text(self):
+        out, errors = self.cutec("check", "wrong.cute", status=1)
+        lines = errors.splitlines()
+        self.assertEqual(out, "")
+        self.assertRegex(lines[0], r"^wrong.cute:5:17: error: .* \[dynamic-index\]$")
+        self.assertEqual(lines[1], '5 |     return "é", [1, 2][i]')
+        self.assertEqual(lines[2], "  |                 ^^^^^^^^^")
+        self.assertIn("wrong.cute:7:1: note: in `pick`, called here", lines)
+        self.assertNotIn("\x1b", errors)
+
+    def test_json_says_the_same(self):
+        text = self.cutec("check", "wrong.cute", status=1)[1]
+        record = json.loads(self.cutec("check", "wrong.cute", "--diagnostics=json", status=1)[1])
+        self.assertEqual((record["endLine"], record["endColumn"]), (5, 26))
+        self.assertIn(
+            "{path}:{line}:{column}: {severity}: {message} [{code}]".format(**record), text
+        )
+        self.assertIn("help: " + record["help"], text)
+        self.assertEqual(len(record["notes"]), text.count(": note: "))
+
+    def test_colour_on_a_terminal(self):
+        ours, theirs = pty.openpty()
+        call, shown = [CUTEC, "check", self.folder / "wrong.cute"], b""
+        with subprocess.Popen(call, stderr=theirs, env={"TERM": "xterm"}):
+            os.close(theirs)
+            # Linux ends a terminal's output with an error.
+            with suppress(OSError):
+                while chunk := os.read(ours, 4096):
+                    shown += chunk
+        os.close(ours)
+        self.assertRegex(shown, rb"\x1b\[[0-9;]*31merror: ")
+
+
+class Explain(InFolder):
+    # Where a code is written in C++ and in the library.
+    CODE = re.compile(
+        r"""(?:\bcode(?:__)?\ = | \breportError\( | \bReport(?:\ report)?\{ | _cutec\.(?:error|warn)\(
+             | \b(?:fail|warn|rejectDynamic)\((?:\s*[*\w.()]+,){1,2}
+            )\s*"([a-z]+(?:-[a-z]+)*)"\s*[,;}\n]""",
+        re.VERBOSE,
+    )
+
+    def test_every_code_has_a_section(self):
+        codes = {
+            code
+            for folder in ("cmd", "codegen", "frontend", "runtime/sim", "sema", "stdlib")
+            for path in (ROOT / folder).rglob("*.*")
+            for code in self.CODE.findall(path.read_text())
+        }
+        self.assertLessEqual({"syntax", "spill", "deadlock", "trap", "python-warning"}, codes)
+        self.assertEqual(codes - set(self.cutec("explain")[0].split()), set())
+
+    def test_one_section(self):
+        text = self.cutec("explain", "[type-change]")[0]
+        self.assertIn("# error: type-change", text)
+        self.assertNotIn("uninitialized-read", text)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=[sys.argv[0], *sys.argv[4:]])
