@@ -86,15 +86,19 @@ struct Atomic {
   void update(Warp& warp, unsigned lane, const Place& place, size_t part) const {
     const Operand operand = operands[part];
     const U64 old = place.load(part * size, size);
-    const bool unwritten = operation != Exchange && place.undefinedBits(part * size, size);
+    const U64 given = warp.value(operand, lane);
+    const U64 undefined = place.undefinedBits(part * size, size);
+    // `and` and `or` can set some bits of a word and leave the rest unwritten.
+    const bool isBitwise = operation == And || operation == Or;
+    const U64 kept = isBitwise ? undefined & (operation == And ? given : ~given) : 0;
+    const bool unwritten = operation != Exchange && !isBitwise && undefined;
     if (place.space == Space::Global) {
       warp.requireDefined(operand, laneBit(lane), globalStoreUse);
       if (unwritten) warp.failUndefined(lane, warp.pcOf(lane), globalStoreUse);
     }
-    const U64 value =
-        combine(operation, type, place.space, old, warp.value(operand, lane)) & lowBits(8 * size);
+    const U64 value = combine(operation, type, place.space, old, given) & lowBits(8 * size);
     place.store(part * size, size, value,
-                unwritten || warp.undefinedBits(operand, lane) ? ~U64{0} : 0);
+                unwritten || warp.undefinedBits(operand, lane) ? ~U64{0} : kept);
     warp.cluster.changes += value != old;
   }
 };

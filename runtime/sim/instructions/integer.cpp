@@ -58,8 +58,11 @@ Operand emitProduct(Decoder& d, Type type, Half half, Operand result) {
   if (half == Low && type.bits <= 32)
     return d.compute(result, factors, Spread::Upward,
                      [](U64 a, U64 b) { return U64{uint32_t(a)} * uint32_t(b); });
+  // LLVM writes the shift of a byte into a word as a product with a constant.
+  const bool isShift =
+      type.bits == 16 && factors[1].index < 0 && std::has_single_bit(d.immediate(2));
   if (type.bits <= 32)
-    return d.compute(result, factors, Spread::Whole,
+    return d.compute(result, factors, isShift ? Spread::Bitwise : Spread::Whole,
                      [type, shift = half == High ? type.bits : 0](U64 a, U64 b) {
                        return type.extend(a) * type.extend(b) >> shift;
                      });
