@@ -56,6 +56,21 @@ static void testHostCode() {
   CHECK(x.holds([](int64_t i) { return pattern(n - 1 - i); }));
 }
 
+static void testStorageTypes() {
+  // One word holds the eight magnitudes of FP4.
+  const Array x(1, [](int64_t) { return cutec::bitcast<float>(0x76543210); });
+  const Array y(8);
+  int64_t shape[] = {8};
+  DLTensor packed{x.data(), {kDLCUDA, 0}, 1, {kDLFloat4_e2m1fn, 4, 1}, shape, nullptr, 0};
+  // 1.4 rounds to 1.375 as the argument, and that to 1.5 in the host's code.
+  CHECK_OK(launches::dequantize(1.4, packed, {y.data(), {8}}));
+  static constexpr float products[] = {0, 0.75, 1.5, 2.25, 3, 4.5, 6, 9};
+  CHECK(y.holds([](int64_t i) { return products[i]; }));
+  packed.dtype = {kDLFloat8_e5m2, 8, 1};
+  CHECK(launches::dequantize(1, packed, {y.data(), {8}}).message() ==
+        "x: the DLPack tensor has dtype float8_e5m2, not float4_e2m1fn");
+}
+
 int main() {
   check::needGpu();
   for (const int64_t n : {0, 1, 3, 4, 255, 1023, 1024, 1025, 10007}) {
@@ -66,6 +81,7 @@ int main() {
     for (const int64_t n : {0, 1, 64, 129}) testTranspose(m, n);
   testDLPack();
   testHostCode();
+  testStorageTypes();
   if (cutec::defaultDriver().simulated) return check::result();
 
   testTranspose(3, 5000011);
