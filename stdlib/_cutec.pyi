@@ -175,6 +175,9 @@ def needs_whole_warp(name: str) -> None: ...
 def needs_one_thread(name: str, address: Address) -> None:
     """One thread, that is, for each address."""
 
+def is_under(operation: str) -> bool:
+    """Whether this code runs only where the result of an `op` of that name is true."""
+
 def thread_index[T](value: T, axis: int) -> T:
     """Marks the thread's index in x, y or z (0 to 2), or its lane (3)."""
 
@@ -246,6 +249,13 @@ def block() -> tuple[Any, Any, Any] | None: ...
 def device_attribute(attribute: int) -> Any:
     """On the host, a CUdevice_attribute of the call's device. 0x10000 plus a cluster's size asks
     how many such clusters run at once."""
+
+def tensor_map(
+    address: Address, format: int, swizzle: int, dimensions: Sequence[tuple[Any, Any, int]]
+) -> Address:
+    """On the host, a tensor map, whose address only a kernel can use. `format` and `swizzle` are the
+    driver's numbers. A dimension is an extent, a stride in bits and the box's extent; the first is
+    contiguous. What breaks the driver's limits raises ValueError if static, or fails the launch."""
 
 def check(condition: Any, message: str, *values: Any) -> None:
     """On the host, fails the call unless the condition holds. Each `{}` is the next value."""

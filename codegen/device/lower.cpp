@@ -1,5 +1,6 @@
 #include "codegen/device/lower.h"
 
+#include <cutec/tensor_map.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <mlir/Dialect/LLVMIR/LLVMAttrs.h>
 
@@ -118,8 +119,14 @@ class KernelLowering {
     return LLVM::ConstantRangeAttr::get(builder_.getContext(), lower, upper);
   }
 
-  mlir::Attribute parameterAttributes(const ir::Value& parameter) {
+  mlir::Attribute parameterAttributes(const ir::Value& parameter, bool isTensorMap) {
     mlir::NamedAttrList attributes;
+    if (isTensorMap) {
+      // Without grid_constant, taking the parameter's address would copy it to local memory.
+      const auto bytes = LLVM::LLVMArrayType::get(builder_.getI8Type(), rt::TensorMap::bytes);
+      attributes.append("llvm.byval", mlir::TypeAttr::get(bytes));
+      attributes.append("nvvm.grid_constant", builder_.getUnitAttr());
+    }
     attributes.append("llvm.noundef", builder_.getUnitAttr());
     if (const mlir::Attribute range = rangeOf(parameter)) attributes.append("llvm.range", range);
     if (parameterType(parameter.type).isPointer()) {
@@ -134,7 +141,8 @@ class KernelLowering {
     llvm::SmallVector<mlir::Attribute> attributes;
     for (const ir::Value* parameter : kernel.body->arguments) {
       types.push_back(emit_.type(parameterType(parameter->type)));
-      attributes.push_back(parameterAttributes(*parameter));
+      attributes.push_back(
+          parameterAttributes(*parameter, attributes.size() < kernel.tensorMapCount));
     }
     const auto signature =
         LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(builder_.getContext()), types);
@@ -221,6 +229,7 @@ class KernelLowering {
       case Opcode::Print: printer_.lower(op, operands); return {};
       case Opcode::Check:
       case Opcode::DeviceAttribute:
+      case Opcode::TensorMap:
       case Opcode::Launch: return reject(op, "this runs only on the host, not in a kernel");
       default: return {lowerValue(op, operands)};
     }

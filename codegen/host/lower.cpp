@@ -18,6 +18,7 @@ using plan::Operand;
 
 static_assert(static_cast<int>(ir::Opcode::Fma) == static_cast<int>(ScalarOp::Fma));
 static_assert(ir::Launch::firstArgument == plan::LaunchOperands::firstArgument);
+static_assert(ir::TensorMapOperands::dimension(1) == plan::TensorMapOperands::dimension(1));
 
 Operand constant(DType type, uint64_t bits) { return {type, false, true, bits}; }
 
@@ -136,6 +137,7 @@ class BodyLowering {
       case ir::Opcode::DeviceAttribute:
         mirror(op, Opcode::DeviceAttribute, op.get<int64_t>());
         break;
+      case ir::Opcode::TensorMap: break;  // Each launch that passes it describes it.
       case ir::Opcode::Launch: lowerLaunch(op); break;
       default: op.opcode <= ir::Opcode::Fma ? lowerArithmetic(op) : refuse(op);
     }
@@ -208,8 +210,20 @@ class BodyLowering {
 
   void lowerLaunch(const ir::Op& op) {
     const auto& launch = op.get<ir::Launch>();
-    Instruction& instruction =
-        mirror(op, Opcode::Launch, intern(plan_.kernels, launch.kernel->name));
+    const llvm::ArrayRef<ir::Value*> operands = op.operands;
+    const auto arguments = operands.drop_front(ir::Launch::firstArgument);
+    const size_t mapCount = launch.kernel->tensorMapCount;
+    Instruction& instruction = block_->instructions.emplace_back(
+        Instruction{.opcode = Opcode::Launch,
+                    .operands = use(operands.take_front(ir::Launch::firstArgument)),
+                    .detail = intern(plan_.kernels, launch.kernel->name),
+                    .place = place(op.span)});
+    llvm::append_range(instruction.operands, use(arguments.drop_front(mapCount)));
+    if (mapCount != 0) instruction.blocks.emplace_back();
+    for (const ir::Value* map : arguments.take_front(mapCount))
+      instruction.blocks[0].instructions.push_back({.opcode = Opcode::TensorMap,
+                                                    .operands = use(map->op->operands),
+                                                    .place = place(map->op->span)});
     if (launch.cooperative) instruction.flags |= rt::Launch::Cooperative;
     if (launch.dependent) instruction.flags |= rt::Launch::Dependent;
   }

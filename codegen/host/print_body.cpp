@@ -341,18 +341,40 @@ class BodyPrinter {
     line("}}");
   }
 
+  // Gives its variable.
+  std::string printTensorMap(const Instruction& map) {
+    using At = plan::TensorMapOperands;
+    const Operands operands = map.operands;
+    const size_t rank = At::rank(operands.size());
+    const std::string variable = newVariable();
+    line("const cutec::rt::TensorMap {}{{", variable);
+    line("    {}, {}, /*format*/ {}, /*swizzle*/ {}, /*rank*/ {},", location(map),
+         value(operands[At::address]), value(operands[At::format]), value(operands[At::swizzle]),
+         rank);
+    for (size_t i = 0; i < rank; ++i)
+      line("    {}{{{}}}{}", i == 0 ? '{' : ' ', list(operands.slice(At::dimension(i), 3)),
+           i + 1 == rank ? "}};" : ",");
+    return variable;
+  }
+
   void printLaunch(const Instruction& launch) {
     using At = plan::LaunchOperands;
     const Operands operands = launch.operands;
-    const Operands arguments = operands.drop_front(At::firstArgument);
+    std::vector<std::string> arguments;
+    for (const Instruction& map : plan::tensorMapsOf(launch))
+      arguments.push_back(printTensorMap(map));
+    const std::string maps =
+        arguments.empty() ? "" : fmt::format(", /*tensorMapCount*/ {}", arguments.size());
+    for (const Operand& operand : operands.drop_front(At::firstArgument))
+      arguments.push_back(typed(operand));
     line("CUTEC_TRY({}.launch(", call_);
     line("    {{/*{}*/ {}, {},", plan_.kernels[launch.detail], launch.detail, location(launch));
     line("     /*grid*/ {{{}}},", list(operands.slice(At::grid, 3)));
     line("     /*block*/ {{{}}}, /*cluster*/ {{{}}},", list(operands.slice(At::block, 3)),
          list(operands.slice(At::cluster, 3)));
-    line("     /*sharedBytes*/ {}, {}, /*flags*/ {}}}{}", value(operands[At::sharedBytes]),
-         value(operands[At::stream]), launch.flags, arguments.empty() ? "));" : ",");
-    if (!arguments.empty()) line("    {}));", list(arguments, &BodyPrinter::typed));
+    line("     /*sharedBytes*/ {}, {}, /*flags*/ {}{}}}{}", value(operands[At::sharedBytes]),
+         value(operands[At::stream]), launch.flags, maps, arguments.empty() ? "));" : ",");
+    if (!arguments.empty()) line("    {}));", llvm::join(arguments, ", "));
   }
 
   void printDispatch(const Instruction& dispatch) {

@@ -193,14 +193,29 @@ class Interpreter {
             rt::formatMessage(check.text, {arguments.data(), arguments.size()}), location(check)};
   }
 
+  rt::TensorMap tensorMap(const Instruction& instruction) const {
+    using At = TensorMapOperands;
+    const Operands operands = instruction.operands;
+    const auto integer = [&](size_t i) { return static_cast<int64_t>(read(operands[i])); };
+    rt::TensorMap map{location(instruction), read(operands[At::address]), integer(At::format),
+                      integer(At::swizzle), At::rank(operands.size())};
+    for (size_t i = 0; i < map.rank; ++i) {
+      const size_t first = At::dimension(i);
+      map.dimensions[i] = {integer(first), integer(first + 1), integer(first + 2)};
+    }
+    return map;
+  }
+
   Status launch(const Instruction& instruction) {
+    const std::span<const Instruction> maps = tensorMapsOf(instruction);
     const Operands operands = instruction.operands;
     const auto integer = [&](size_t i) { return static_cast<int64_t>(read(operands[i])); };
     rt::Launch launch{.kernel = instruction.detail,
                       .where = location(instruction),
                       .sharedBytes = integer(LaunchOperands::sharedBytes),
                       .stream = read(operands[LaunchOperands::stream]),
-                      .flags = instruction.flags};
+                      .flags = instruction.flags,
+                      .tensorMapCount = maps.size()};
     for (size_t i = 0; i < 3; ++i) {
       launch.grid[i] = integer(LaunchOperands::grid + i);
       launch.block[i] = integer(LaunchOperands::block + i);
@@ -210,10 +225,15 @@ class Interpreter {
     // A narrow value starts where its 64 bits do.
     static_assert(std::endian::native == std::endian::little);
     const Operands arguments = operands.subspan(LaunchOperands::firstArgument);
-    Buffer<void*, 64> pointers(arguments.size() + 1);
+    Buffer<void*, 64> pointers(maps.size() + arguments.size() + 1);
+    Buffer<rt::TensorMap, 8> described(maps.size());
+    for (size_t i = 0; i < maps.size(); ++i) {
+      described.data()[i] = tensorMap(maps[i]);
+      pointers.data()[i] = &described.data()[i];
+    }
     for (size_t i = 0; i < arguments.size(); ++i) {
       const Operand& argument = arguments[i];
-      pointers.data()[i] =
+      pointers.data()[maps.size() + i] =
           argument.isConstant ? const_cast<uint64_t*>(&argument.bits) : &slot(argument);
     }
     return call_.launchWith(launch, pointers.data());

@@ -4,6 +4,7 @@
 
 #include <cutec/dtype.h>
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,8 +39,11 @@ enum class Opcode : uint8_t {
   Print,            // (arguments…), with `text`
   Check,            // (condition, arguments…), Status::Code, with `text`
   DeviceAttribute,  // (), CUdevice_attribute
-  Launch,           // As in the IR, with a position in `kernels` and rt::Launch's `flags`.
-  Dispatch,         // (): runs one of its blocks, which are in the order of `images`.
+  // As in the IR, with a position in `kernels` and rt::Launch's `flags`. The kernel's tensor maps
+  // are not operands, but the instructions of a block.
+  Launch,
+  Dispatch,   // (): runs one of its blocks, which are in the order of `images`.
+  TensorMap,  // As in the IR, with no result. Only in a Launch's block.
 };
 
 constexpr bool isPure(Opcode opcode) { return opcode <= Opcode::Allocate; }
@@ -48,6 +52,14 @@ constexpr bool isPure(Opcode opcode) { return opcode <= Opcode::Allocate; }
 struct LaunchOperands {
   static constexpr size_t grid = 0, block = 3, cluster = 6, sharedBytes = 9, stream = 10,
                           firstArgument = 11;
+};
+
+// Positions among a TensorMap's operands. Each dimension has an extent, a stride and a box's
+// extent.
+struct TensorMapOperands {
+  static constexpr size_t address = 0, format = 1, swizzle = 2;
+  static constexpr size_t dimension(size_t index) { return 3 + 3 * index; }
+  static constexpr size_t rank(size_t operandCount) { return operandCount / 3 - 1; }
 };
 
 struct Instruction;
@@ -82,6 +94,11 @@ struct Instruction {
 };
 
 inline bool Block::operator==(const Block&) const = default;
+
+inline std::span<const Instruction> tensorMapsOf(const Instruction& launch) {
+  if (launch.blocks.empty()) return {};
+  return launch.blocks[0].instructions;
+}
 
 struct Entry {
   std::string name;

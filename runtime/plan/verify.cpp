@@ -3,6 +3,7 @@
 #include <cutec/host_math.h>
 #include <cutec/scalar_bits.h>
 #include <cutec/status.h>
+#include <cutec/tensor_map.h>
 
 #include <algorithm>
 
@@ -40,15 +41,19 @@ class Verifier {
     return areValid(operands) && std::ranges::none_of(operands, &Operand::isConstant);
   }
 
-  bool isValid(const Block& block) {
+  bool isValid(const Block& block, bool holdsMaps = false) {
     return areSlots(block.arguments) && areValid(block.yields) &&
-           std::ranges::all_of(block.instructions, [&](const auto& x) { return isValid(x); });
+           std::ranges::all_of(block.instructions, [&](const Instruction& x) {
+             return (x.opcode == Opcode::TensorMap) == holdsMaps && isValid(x);
+           });
   }
 
   bool isValid(const Instruction& instruction) {
     return areValid(instruction.operands) && areSlots(instruction.results) &&
            instruction.place.path < plan_.paths.size() && fitsOpcode(instruction) &&
-           std::ranges::all_of(instruction.blocks, [&](const Block& x) { return isValid(x); });
+           std::ranges::all_of(
+               instruction.blocks,
+               [&](const Block& x) { return isValid(x, instruction.opcode == Opcode::Launch); });
   }
 
   bool fitsOpcode(const Instruction& instruction) const {
@@ -85,8 +90,12 @@ class Verifier {
         return operands >= 1 && detail != Status::Ok && detail <= Status::InvalidAccess;
       case Opcode::DeviceAttribute: return results == 1;
       case Opcode::Launch:
-        return operands >= LaunchOperands::firstArgument && detail < plan_.kernels.size();
+        return operands >= LaunchOperands::firstArgument && detail < plan_.kernels.size() &&
+               tensorMapsOf(instruction).size() <= rt::TensorMap::maxCount;
       case Opcode::Dispatch: return blocks.size() == plan_.images.size();
+      case Opcode::TensorMap:
+        return operands >= TensorMapOperands::dimension(1) &&
+               operands <= TensorMapOperands::dimension(rt::TensorMap::maxRank);
     }
     return false;
   }

@@ -40,7 +40,7 @@ bool sameOperands(const Op& op, llvm::ArrayRef<Value*> operands) {
 bool isPure(Opcode opcode, const Payload& payload) {
   if (const auto* intrinsic = std::get_if<Intrinsic>(&payload)) return intrinsic->pure;
   if (const auto* code = std::get_if<Asm>(&payload)) return code->pure;
-  return opcode == Opcode::DeviceAttribute;
+  return opcode == Opcode::DeviceAttribute || opcode == Opcode::TensorMap;
 }
 
 }  // namespace

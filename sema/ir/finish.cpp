@@ -1,6 +1,7 @@
 // What passes between an entry and its kernels: shared memory, checks and parameters.
 #include "sema/ir/finish.h"
 
+#include <cutec/tensor_map.h>
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
@@ -17,6 +18,8 @@ namespace {
 constexpr uint64_t sharedBaseAlignment = 1024;
 constexpr uint64_t sharedLimit = INT32_MAX;
 constexpr uint64_t parameterLimit = 4096;
+
+bool isTensorMap(const Value* value) { return value->op && value->op->opcode == Opcode::TensorMap; }
 
 // Returns where the allocation ends.
 uint64_t place(Op& op, uint64_t start) {
@@ -135,8 +138,8 @@ class KernelFinisher {
     device.endBlock();
     llvm::append_range(body.ops, rest.ops);
 
-    uint64_t bytes = 0;
-    for (const Value* parameter : body.arguments) {
+    uint64_t bytes = kernel_.tensorMapCount * rt::TensorMap::bytes;
+    for (const Value* parameter : llvm::drop_begin(body.arguments, kernel_.tensorMapCount)) {
       const uint64_t size = byteWidth(parameter->type.element);
       bytes = llvm::alignTo(bytes, size) + size;
     }
@@ -149,7 +152,19 @@ class KernelFinisher {
     }
   }
 
+  // Tensor maps come first, where their alignment wastes no room.
+  Value* passTensorMap(Builder& device, Value* map) {
+    const uint32_t position = kernel_.tensorMapCount++;
+    launch_.operands.insert(launch_.operands.begin() + Launch::firstArgument + position, map);
+    Value* parameter =
+        device.addArgument(kernel_.body, map->type, alignedTo(rt::TensorMap::alignment));
+    auto& parameters = kernel_.body->arguments;
+    std::rotate(parameters.begin() + position, parameters.end() - 1, parameters.end());
+    return parameter;
+  }
+
   Value* pass(Builder& device, Value* value) {
+    if (isTensorMap(value)) return passTensorMap(device, value);
     if (value->type.space == Space::Register) {
       throw FinishError{launch_.span, fmt::format("`{}` uses a register tensor that the host made; "
                                                   "pass the values that it holds",
@@ -183,6 +198,22 @@ void finishKernels(Builder& host, Block& block) {
   }
 }
 
+// A tensor map has no address on the host, so each launch must know which one it passes.
+void checkTensorMapUses(const Function& entry) {
+  const auto refuseAny = [](llvm::ArrayRef<Value*> values, const Op& user) {
+    if (llvm::none_of(values, isTensorMap)) return;
+    throw FinishError{user.span,
+                      "host code cannot choose between TMA atoms at run time; choose the tensor "
+                      "and then make the atom, or launch the kernel in each branch"};
+  };
+  walk(*entry.body, [&](const Op& op) {
+    const auto* launch = std::get_if<Launch>(&op.payload);
+    const size_t passed = launch ? Launch::firstArgument + launch->kernel->tensorMapCount : 0;
+    refuseAny(llvm::ArrayRef(op.operands).drop_front(passed), op);
+    for (const Block* block : op.blocks) refuseAny(block->yields, op);
+  });
+}
+
 }  // namespace
 
 // Kernels come first, so that one launched from a loop stays one when the loop is unrolled.
@@ -191,6 +222,7 @@ std::optional<FinishError> finishEntry(Builder& builder, Function& entry) {
     Builder host(builder.module());
     finishKernels(host, *entry.body);
     optimise(builder.module(), entry);
+    checkTensorMapUses(entry);
     return std::nullopt;
   } catch (FinishError& error) {
     return std::move(error);

@@ -154,6 +154,10 @@ enum class Opcode : uint8_t {
   Check,
   // (), int64_t attribute, as rt::Call::deviceAttribute takes it: an I32 from the call's device.
   DeviceAttribute,
+  // (address, CUtensorMapDataType, CUtensorMapSwizzle, then for each dimension its extent, stride
+  // in bits and box's extent), all I64 but the address: a Generic pointer that only a kernel can
+  // use. A Launch that is not empty checks the map, encodes it and passes it by value.
+  TensorMap,
   // (grid x y z, block x y z, cluster x y z, sharedBytes, stream, arguments…), Launch. The first
   // ten are I64; a cluster of (0, 0, 0) is none. The stream is a Generic pointer. It fails if an
   // extent is out of range, and an empty grid launches nothing.
@@ -212,6 +216,12 @@ struct Asm {
   std::string constraints;
   bool pure = false;
   bool operator==(const Asm&) const = default;
+};
+
+struct TensorMapOperands {
+  static constexpr size_t address = 0, format = 1, swizzle = 2;
+  static constexpr size_t dimension(size_t index) { return 3 + 3 * index; }
+  static constexpr size_t rank(size_t operandCount) { return operandCount / 3 - 1; }
 };
 
 struct Launch {
@@ -297,6 +307,8 @@ struct Function {
   // Once finished: where the launch-sized area starts, and the end of the last allocation.
   uint64_t dynamicSharedOffset = 0;
   uint64_t sharedBytes = 0;
+  // Once finished: this many of the first parameters are tensor maps, seen as their addresses.
+  uint32_t tensorMapCount = 0;
 };
 
 // Owns the IR of one analysis.

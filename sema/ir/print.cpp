@@ -17,7 +17,7 @@ constexpr const char* opcodeNames[] = {
     "and", "or", "xor", "shl", "shr", "eq", "ne", "lt", "le", "neg", "not", "abs", "fma",
     "select", "cast", "bitcast", "assume", "concat", "splat", "extract", "shuffle",
     "stack_slot", "shared", "offset", "load", "store", "if", "for", "while",
-    "print", "intrinsic", "asm", "check", "device_attribute", "launch",
+    "print", "intrinsic", "asm", "check", "device_attribute", "tensor_map", "launch",
 };
 // clang-format on
 static_assert(std::size(opcodeNames) == static_cast<size_t>(Opcode::Launch) + 1);
@@ -37,6 +37,7 @@ class Printer {
     unlessZero(" min_blocks=", function.minBlocksPerMultiprocessor);
     unlessZero(" dynamic_shared_at=", function.dynamicSharedOffset);
     unlessZero(" shared_bytes=", function.sharedBytes);
+    unlessZero(" tensor_maps=", function.tensorMapCount);
     block(*function.body, 0);
     out_ << '\n';
   }

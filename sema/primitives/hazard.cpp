@@ -116,7 +116,17 @@ Value markCopy(Evaluator& ev, const Args& args) {
   return args[0];
 }
 
+Value isUnder(Evaluator& ev, const Args& args) {
+  const llvm::StringRef name = toText(ev, args[0]);
+  return Value::boolean(llvm::any_of(ev.session.regions, [&](const Region& region) {
+    const ir::Op* op =
+        region.taken && region.controls.size() == 1 ? region.controls[0]->op : nullptr;
+    return op && op->opcode == ir::Opcode::Intrinsic && op->get<ir::Intrinsic>().name == name;
+  }));
+}
+
 constexpr NativeSpec specs[] = {
+    {"is_under", "operation", isUnder},
     {"needs_whole_warp", "name", needsWholeWarp},
     {"needs_one_thread", "name, address", needsOneThread},
     {"thread_index", "value, axis", markThreadIndex},

@@ -12,9 +12,10 @@ constexpr int64_t maxLanes = 1 << 16;
 void definePrimitives(Evaluator& ev, Table* module) {
   module->init("Vector"_sym, ev.types.vector);
   module->init("Address"_sym, ev.types.address);
-  for (const auto specs : {pythonPrimitives(), numberPrimitives(), memoryPrimitives(),
-                           instructionPrimitives(), printfPrimitives(), regionPrimitives(),
-                           entryPrimitives(), launchPrimitives(), hazardPrimitives()})
+  for (const auto specs :
+       {pythonPrimitives(), numberPrimitives(), memoryPrimitives(), instructionPrimitives(),
+        printfPrimitives(), regionPrimitives(), entryPrimitives(), launchPrimitives(),
+        hazardPrimitives(), tensorMapPrimitives()})
     defineFunctions(ev, module, specs);
 }
 

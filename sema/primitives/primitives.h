@@ -18,6 +18,7 @@ llvm::ArrayRef<NativeSpec> regionPrimitives();
 llvm::ArrayRef<NativeSpec> entryPrimitives();
 llvm::ArrayRef<NativeSpec> launchPrimitives();
 llvm::ArrayRef<NativeSpec> hazardPrimitives();
+llvm::ArrayRef<NativeSpec> tensorMapPrimitives();
 
 // Each reads one argument, and raises TypeError or ValueError for a wrong one.
 DType dtypeArgument(Evaluator& ev, Value type);

@@ -22,6 +22,7 @@ struct Driver {
   // The simulator's `libraryLoadData` takes PTX text, ending in a NUL, where a GPU's takes a cubin.
   // It runs any target, so a build that suits its compute capability is preferred but not needed.
   bool simulated = false;
+  int version = 0;  // 13010 for 13.1.
   // Optional. After a call has failed: the full report, or a success if there is no more to say.
   Status (*takeFailure)() = nullptr;
 
@@ -49,6 +50,10 @@ struct Driver {
   CUresult (*occupancyMaxActiveClusters)(int*, CUfunction, const CUlaunchConfig*) = nullptr;
   // The function is always a CUkernel, and the arguments always come as `kernelParams`.
   CUresult (*launchKernelEx)(const CUlaunchConfig*, CUfunction, void**, void**) = nullptr;
+  CUresult (*tensorMapEncodeTiled)(CUtensorMap*, CUtensorMapDataType, cuuint32_t, void*,
+                                   const cuuint64_t*, const cuuint64_t*, const cuuint32_t*,
+                                   const cuuint32_t*, CUtensorMapInterleave, CUtensorMapSwizzle,
+                                   CUtensorMapL2promotion, CUtensorMapFloatOOBfill) = nullptr;
 
   CUresult (*memAlloc)(CUdeviceptr*, size_t) = nullptr;
   CUresult (*memFree)(CUdeviceptr) = nullptr;
@@ -95,7 +100,9 @@ inline Driver openCudaDriver() {
     if (!call) refuse(std::string("the CUDA driver is older than 12.0: it has no ") + name);
   };
   CUresult (*init)(unsigned) = nullptr;
+  CUresult (*getVersion)(int*) = nullptr;
   bind(init, "cuInit");
+  bind(getVersion, "cuDriverGetVersion");
   bind(driver.getErrorName, "cuGetErrorName");
   bind(driver.getErrorString, "cuGetErrorString");
   bind(driver.deviceGetAttribute, "cuDeviceGetAttribute");
@@ -115,12 +122,14 @@ inline Driver openCudaDriver() {
   bind(driver.kernelGetFunction, "cuKernelGetFunction");
   bind(driver.occupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters");
   bind(driver.launchKernelEx, "cuLaunchKernelEx");
+  bind(driver.tensorMapEncodeTiled, "cuTensorMapEncodeTiled");
   bind(driver.memAlloc, "cuMemAlloc_v2");
   bind(driver.memFree, "cuMemFree_v2");
   bind(driver.memcpyHtoD, "cuMemcpyHtoD_v2");
   bind(driver.memcpyDtoH, "cuMemcpyDtoH_v2");
   if (!driver.usable()) return driver;
 
+  getVersion(&driver.version);
   Status started = driver.check(init(0), "starting the CUDA driver");
   return started ? driver : refuse(started.message());
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "program.h"
+#include "tensor_map.h"
 
 namespace cutec::rt {
 
@@ -16,6 +17,8 @@ struct Launch {
   int64_t sharedBytes;
   uint64_t stream;
   unsigned flags;
+  // This many of the first arguments are TensorMaps, which the kernel gets encoded.
+  size_t tensorMapCount = 0;
 
   bool isEmpty() const {
     return grid[0] >= 0 && grid[1] >= 0 && grid[2] >= 0 && !(grid[0] && grid[1] && grid[2]);
@@ -68,6 +71,8 @@ class Call {
   [[gnu::noinline]] Status launchWith(const Launch& launch, void** arguments) const {
     if (launch.isEmpty()) return {};
     CUTEC_TRY(checkSizes(launch));
+    const auto map = [&](size_t i) { return static_cast<const TensorMap*>(arguments[i]); };
+    for (size_t i = 0; i < launch.tensorMapCount; ++i) CUTEC_TRY(map(i)->check());
 
     ContextScope scope;
     Program::Device* device = nullptr;
@@ -81,6 +86,12 @@ class Call {
     const KernelNeeds needs{static_cast<int>(launch.sharedBytes),
                             launch.clusterSize() > portableClusterSize};
     CUTEC_TRY(program_.findKernel(scope, *device, launch.kernel, needs, launch.where, kernel));
+
+    CUtensorMap encoded[TensorMap::maxCount];
+    for (size_t i = 0; i < launch.tensorMapCount; ++i) {
+      CUTEC_TRY(map(i)->encode(scope.driver(), encoded[i]));
+      arguments[i] = &encoded[i];
+    }
 
     CUlaunchAttribute attributes[3];
     const CUlaunchConfig config = configure(launch, device->sm, attributes);

@@ -23,7 +23,7 @@ class [[nodiscard]] Status {
     Ok,
     InvalidArgument,    // An argument fails one of the function's checks.
     ArithmeticError,    // Host code divides by zero, or computes a size that does not fit its type.
-    InvalidLaunch,      // A grid, block, cluster or shared-memory size is out of range.
+    InvalidLaunch,      // A launch's size or tensor map is outside the device's limits.
     NoDriver,           // There is no usable driver, or no GPU.
     UnsupportedDevice,  // None of the targets that were built runs on the device.
     DriverError,        // See `driverResult()`.
