@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/sim/device.h"
+#include "runtime/sim/tensor_map.h"
 #include "runtime/sim/text.h"
 
 namespace cutec::sim {
@@ -244,6 +245,7 @@ Driver makeDriver() {
   };
   table.occupancyMaxActiveClusters = countActiveClusters;
   table.launchKernelEx = launchKernel;
+  table.tensorMapEncodeTiled = encodeTensorMap;
   addContextCalls(table);
   addMemoryCalls(table);
   return table;

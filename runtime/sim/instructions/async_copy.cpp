@@ -1,8 +1,10 @@
 // `cp.async`, `cp.async.bulk` and `st.async`. Each checks its addresses when it starts and moves
 // its data when it finishes; any other access to its shared memory in between is a race.
+#include <algorithm>
 #include <array>
 
 #include "runtime/sim/instructions/async_groups.h"
+#include "runtime/sim/instructions/bulk_store.h"
 #include "runtime/sim/instructions/load_store.h"
 #include "runtime/sim/instructions/mbarrier.h"
 
@@ -28,12 +30,6 @@ struct Copy {
   // Two copies of the same bytes to the same place do not race.
   uint32_t content() const { return mixHash(reinterpret_cast<uintptr_t>(from.data), sourceSize); }
 };
-
-Place locateShared(Warp& warp, unsigned lane, const Address& address, Request request) {
-  const Place place = locate(warp, lane, address, request);
-  if (!place.block) warp.fail(lane, "invalid-argument", "this address must be in shared memory");
-  return place;
-}
 
 void decodeCopy(Decoder& d) {
   d.requireOneOf({"ca", "cg"});
@@ -74,16 +70,13 @@ void decodeCopy(Decoder& d) {
   });
 }
 
-template <class Groups>
 void decodeCommit(Decoder& d) {
-  d.run([](Warp& warp, Mask lanes) { warp.states.get<Groups>().commit(lanes); });
+  d.run([](Warp& warp, Mask lanes) { warp.states.get<CopyGroups>().commit(lanes); });
 }
 
-template <class Groups>
 void decodeWait(Decoder& d) {
-  d.take("read");
   d.run([pending = d.operandCount() ? d.immediate(0) : 0](Warp& warp, Mask lanes) {
-    warp.states.get<Groups>().wait(warp, lanes, pending);
+    warp.states.get<CopyGroups>().wait(warp, lanes, pending);
   });
 }
 
@@ -118,13 +111,14 @@ uint32_t bulkSize(const Warp& warp, unsigned lane, Operand size) {
 
 void decodeBulkStore(Decoder& d, const Address& to, const Address& from, Operand size) {
   d.run([=](Warp& warp, Mask lanes) {
-    BulkGroups& groups = warp.states.get<BulkGroups>();
     for (unsigned lane : LanesOf(lanes)) {
       const uint32_t bytes = bulkSize(warp, lane, size);
       const Copy copy{locate(warp, lane, to, {bytes, bulkAlignment, true}),
                       locateShared(warp, lane, from, {bytes, bulkAlignment, false}), bytes, bytes};
-      groups.start(warp, laneBit(lane), [copy](Mask) { copy(); });
-      checkRace(warp, copy.from, bytes, groups.access(warp, lane, Access::AsyncRead));
+      startBulkStore(warp, laneBit(lane), copy.from, bytes, [copy](std::span<const uint8_t> data) {
+        std::ranges::copy(data, copy.to.data);
+        if (copy.to.defined) std::memset(copy.to.defined, 0xff, data.size());
+      });
       for (uint32_t at = 0; at < bytes; at += 8)
         if (copy.from.undefinedBits(at, 8))
           warp.failUndefined(lane, warp.pcOf(lane), globalStoreUse);
@@ -132,13 +126,7 @@ void decodeBulkStore(Decoder& d, const Address& to, const Address& from, Operand
   });
 }
 
-// The same offset in the shared memory of the block with this rank.
-Place inBlock(Warp& warp, unsigned lane, unsigned rank, const Place& place, Request request) {
-  return locate(warp, lane, Space::SharedCluster, rank << rankShift | place.offset, request);
-}
-
 void decodeBulkCopy(Decoder& d) {
-  if (d.take("tensor")) d.unsupported("it has no such instruction");
   ignoreCacheHints(d);
   const Address to = d.address(0, d.space());
   const Address from = d.address(1, d.space());
@@ -206,16 +194,14 @@ void decodeAsyncStore(Decoder& d) {
 
 void addAsyncCopyInstructions(InstructionSet& set) {
   set.add({"cp.async"}, decodeCopy);
-  set.add({"cp.async.commit_group"}, decodeCommit<CopyGroups>);
-  set.add({"cp.async.wait_group"}, decodeWait<CopyGroups>);
+  set.add({"cp.async.commit_group"}, decodeCommit);
+  set.add({"cp.async.wait_group"}, decodeWait);
   set.add({"cp.async.wait_all"}, [](Decoder& d) {
-    decodeCommit<CopyGroups>(d);
-    decodeWait<CopyGroups>(d);
+    decodeCommit(d);
+    decodeWait(d);
   });
   set.add({"cp.async.mbarrier.arrive"}, decodeArriveAfterCopies);
   set.add({"cp.async.bulk"}, decodeBulkCopy);
-  set.add({"cp.async.bulk.commit_group"}, decodeCommit<BulkGroups>);
-  set.add({"cp.async.bulk.wait_group"}, decodeWait<BulkGroups>);
   set.add({"st.async"}, decodeAsyncStore);
 }
 

@@ -43,7 +43,4 @@ class AsyncGroups : public State {
   std::vector<Group> groups_;
 };
 
-// For `cp.async.bulk` and its tensor forms.
-struct BulkGroups : AsyncGroups {};
-
 }  // namespace cutec::sim

@@ -1,48 +1,28 @@
 // `atom` and `red`. A kernel that has them for global memory runs on one core, so they need no
 // lock.
+#include "runtime/sim/instructions/atomic.h"
+
 #include "runtime/sim/instructions/float.h"
 #include "runtime/sim/instructions/load_store.h"
 
 namespace cutec::sim {
 namespace {
 
-enum Operation : uint8_t { And, Or, Xor, Add, Inc, Dec, Min, Max, Exchange, CompareAndSwap };
+using enum Combination;
 
-U64 combineFloats(Operation operation, const FloatFormat& format, Space space, U64 old,
+U64 combineFloats(Combination operation, const FloatFormat& format, bool flushes, U64 old,
                   U64 operand) {
   if (operation != Add) return floatExtreme(format, old, operand, operation == Max, false);
   if (&format == &f64Format) return withF64NaN(asDouble(old) + asDouble(operand), old, operand);
   auto flush = [&](U64 bits) {
-    return &format == &f32Format && space == Space::Global ? format.flush(bits) : bits;
+    return &format == &f32Format && flushes ? format.flush(bits) : bits;
   };
   return flush(
       encodeFloat(format, decodeFloat(format, flush(old)) + decodeFloat(format, flush(operand))));
 }
 
-U64 combine(Operation operation, Type type, Space space, U64 old, U64 operand) {
-  if (type.isFloat() && operation < Exchange) {
-    U64 result = 0;
-    for (unsigned shift = 0; shift < type.width(); shift += type.bits)
-      result |= (combineFloats(operation, *type.format, space, old >> shift, operand >> shift) &
-                 lowBits(type.bits))
-                << shift;
-    return result;
-  }
-  switch (operation) {
-    case And: return old & operand;
-    case Or: return old | operand;
-    case Xor: return old ^ operand;
-    case Add: return old + operand;
-    case Inc: return old >= operand ? 0 : old + 1;
-    case Dec: return old == 0 || old > operand ? operand : old - 1;
-    case Min: return type.less(operand, old) ? operand : old;
-    case Max: return type.less(old, operand) ? operand : old;
-    default: return operand;
-  }
-}
-
 struct Atomic {
-  Operation operation;
+  Combination operation;
   Type type;
   unsigned size;  // Of each register's part of the memory.
   Ordering ordering;
@@ -96,7 +76,8 @@ struct Atomic {
       warp.requireDefined(operand, laneBit(lane), globalStoreUse);
       if (unwritten) warp.failUndefined(lane, warp.pcOf(lane), globalStoreUse);
     }
-    const U64 value = combine(operation, type, place.space, old, given) & lowBits(8 * size);
+    const U64 value =
+        combine(operation, type, place.space == Space::Global, old, given) & lowBits(8 * size);
     place.store(part * size, size, value,
                 unwritten || warp.undefinedBits(operand, lane) ? ~U64{0} : kept);
     warp.cluster.changes += value != old;
@@ -105,8 +86,7 @@ struct Atomic {
 
 void decodeAtomic(Decoder& d) {
   Atomic atomic{
-      .operation = static_cast<Operation>(
-          d.requireOneOf({"and", "or", "xor", "add", "inc", "dec", "min", "max", "exch", "cas"})),
+      .operation = takeCombination(d),
       .type = d.type(),
       .ordering = takeOrdering(d),
   };
@@ -129,6 +109,33 @@ void decodeAtomic(Decoder& d) {
 }
 
 }  // namespace
+
+Combination takeCombination(Decoder& d) {
+  return static_cast<Combination>(
+      d.requireOneOf({"and", "or", "xor", "add", "inc", "dec", "min", "max", "exch", "cas"}));
+}
+
+U64 combine(Combination operation, Type type, bool flushes, U64 old, U64 operand) {
+  if (type.isFloat() && operation < Exchange) {
+    U64 result = 0;
+    for (unsigned shift = 0; shift < type.width(); shift += type.bits)
+      result |= (combineFloats(operation, *type.format, flushes, old >> shift, operand >> shift) &
+                 lowBits(type.bits))
+                << shift;
+    return result;
+  }
+  switch (operation) {
+    case And: return old & operand;
+    case Or: return old | operand;
+    case Xor: return old ^ operand;
+    case Add: return old + operand;
+    case Inc: return old >= operand ? 0 : old + 1;
+    case Dec: return old == 0 || old > operand ? operand : old - 1;
+    case Min: return type.less(operand, old) ? operand : old;
+    case Max: return type.less(old, operand) ? operand : old;
+    default: return operand;
+  }
+}
 
 void addAtomicInstructions(InstructionSet& set) { set.add({"atom", "red"}, decodeAtomic); }
 

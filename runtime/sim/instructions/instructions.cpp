@@ -13,6 +13,7 @@ const InstructionSet& instructionSet() {
     addAtomicInstructions(set);
     addBarrierInstructions(set);
     addBitInstructions(set);
+    addBulkStoreInstructions(set);
     addCompareInstructions(set);
     addConvertInstructions(set);
     addFloatInstructions(set);
@@ -22,6 +23,8 @@ const InstructionSet& instructionSet() {
     addMatrixMoveInstructions(set);
     addMBarrierInstructions(set);
     addSystemInstructions(set);
+    addTensorCopyInstructions(set);
+    addTensorMapInstructions(set);
     addWarpInstructions(set);
     addWgmmaInstructions(set);
     return set;

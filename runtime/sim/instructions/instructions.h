@@ -29,6 +29,7 @@ void addAsyncCopyInstructions(InstructionSet& set);
 void addAtomicInstructions(InstructionSet& set);
 void addBarrierInstructions(InstructionSet& set);
 void addBitInstructions(InstructionSet& set);
+void addBulkStoreInstructions(InstructionSet& set);
 void addCompareInstructions(InstructionSet& set);
 void addConvertInstructions(InstructionSet& set);
 void addFloatInstructions(InstructionSet& set);
@@ -38,6 +39,8 @@ void addMatrixInstructions(InstructionSet& set);
 void addMatrixMoveInstructions(InstructionSet& set);
 void addMBarrierInstructions(InstructionSet& set);
 void addSystemInstructions(InstructionSet& set);
+void addTensorCopyInstructions(InstructionSet& set);
+void addTensorMapInstructions(InstructionSet& set);
 void addWarpInstructions(InstructionSet& set);
 void addWgmmaInstructions(InstructionSet& set);
 

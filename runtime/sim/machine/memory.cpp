@@ -82,6 +82,16 @@ Place locate(Warp& warp, unsigned lane, const Address& address, Request request)
   return locate(warp, lane, address.space, effectiveAddress(warp, address, lane), request);
 }
 
+Place locateShared(Warp& warp, unsigned lane, const Address& address, Request request) {
+  const Place place = locate(warp, lane, address, request);
+  if (!place.block) warp.fail(lane, "invalid-argument", "this address must be in shared memory");
+  return place;
+}
+
+Place inBlock(Warp& warp, unsigned lane, unsigned rank, const Place& place, Request request) {
+  return locate(warp, lane, Space::SharedCluster, rank << rankShift | place.offset, request);
+}
+
 void checkRace(const Warp& warp, const Place& place, uint32_t size, const Access& access,
                bool sameValue, uint32_t content) {
   const unsigned lane = firstLane(access.lanes);

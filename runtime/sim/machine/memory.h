@@ -95,6 +95,11 @@ inline uint64_t effectiveAddress(const Warp& warp, const Address& address, unsig
 
 Place locate(Warp& warp, unsigned lane, const Address& address, Request request);
 
+// It also reports an address that is not in shared memory.
+Place locateShared(Warp& warp, unsigned lane, const Address& address, Request request);
+// The same offset in the shared memory of the block with this rank.
+Place inBlock(Warp& warp, unsigned lane, unsigned rank, const Place& place, Request request);
+
 // An access that the lane makes now.
 inline Access accessBy(const Warp& warp, unsigned lane, Access::Kind kind) {
   const auto agent = static_cast<uint16_t>(warp.agent);

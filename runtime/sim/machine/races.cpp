@@ -82,4 +82,18 @@ std::optional<Access> RaceDetector::record(uint32_t offset, uint32_t size, const
   return std::nullopt;
 }
 
+std::optional<Access> RaceDetector::unseenWrite(uint32_t offset, uint32_t size,
+                                                const Clock& known) const {
+  for (uint32_t at = offset; at < offset + size;) {
+    const Page& page = pages_[at >> pageShift];
+    if (!page.cells.empty()) {
+      const Access& write = page.cells[(at % (1U << pageShift)) >> page.cellShift].write;
+      if (write.lanes && !write.isAsync() && known.unseen(write.agent, write.lanes, write.time))
+        return write;
+    }
+    at += 1U << std::min(page.cellShift, coarsestShift);
+  }
+  return std::nullopt;
+}
+
 }  // namespace cutec::sim

@@ -39,6 +39,9 @@ class RaceDetector {
   std::optional<Access> record(uint32_t offset, uint32_t size, const Access& access,
                                const Clock& known, bool sameValue, uint32_t content);
 
+  // An ordinary write to these bytes that is the last one there, and is not in the clock.
+  std::optional<Access> unseenWrite(uint32_t offset, uint32_t size, const Clock& known) const;
+
  private:
   static constexpr unsigned readSlots = 4;
   static constexpr unsigned pageShift = 8;

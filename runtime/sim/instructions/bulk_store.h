@@ -1,0 +1,15 @@
+// What the bulk copies out of shared memory share.
+#pragma once
+
+#include <span>
+
+#include "runtime/sim/machine/memory.h"
+
+namespace cutec::sim {
+
+// Starts one store for all these lanes, in their bulk groups. It reads `from` when a wait for its
+// reads demands that, and gives those bytes to `write` only when a full wait does.
+void startBulkStore(Warp& warp, Mask lanes, const Place& from, uint32_t bytes,
+                    std::function<void(std::span<const uint8_t>)> write);
+
+}  // namespace cutec::sim

@@ -1,0 +1,50 @@
+// The simulator's tensor maps. A GPU's 128 bytes are opaque, and these are not the same.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+namespace cutec::sim {
+
+struct TensorMap {
+  static constexpr unsigned maxRank = 5;
+  static constexpr uint32_t bytes = 128;
+  static constexpr uint32_t alignment = 64;
+  static constexpr uint32_t validTag = 0x70616d54;
+
+  uint64_t address;
+  uint32_t reserved;
+  uint32_t tag;
+  uint64_t strides[maxRank - 1];  // In bytes, from dimension 1 on.
+  uint32_t extents[maxRank];      // 0 stands for 2^32.
+  uint32_t box[maxRank];
+  uint32_t rank;
+  uint32_t format;   // A CUtensorMapDataType.
+  uint32_t swizzle;  // A CUtensorMapSwizzle.
+  // It has no interleaving, steps over no elements and fills with zeros.
+  uint32_t isPlain;
+
+  int64_t extent(unsigned dimension) const { return int64_t{extents[dimension] - 1} + 1; }
+  // In global memory.
+  unsigned elementBits() const;
+  // Whether each 16 elements are padded to 16 bytes in shared memory.
+  bool isPadded() const { return format >= CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B; }
+  // What the address and the strides are multiples of.
+  unsigned granule() const { return isPadded() ? 32 : 16; }
+  // The length of a box's row in shared memory.
+  uint32_t rowBits() const { return box[0] * (isPadded() ? 8 : elementBits()); }
+  uint32_t swizzleBytes() const { return swizzle < 3 ? 16 << swizzle : 128; }
+  // Whether it keeps the limits that the driver checks.
+  bool isValid() const;
+};
+static_assert(sizeof(TensorMap) <= TensorMap::bytes);
+
+// cuTensorMapEncodeTiled.
+CUresult encodeTensorMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuint32_t rank,
+                         void* address, const cuuint64_t* extents, const cuuint64_t* strides,
+                         const cuuint32_t* box, const cuuint32_t* steps,
+                         CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                         CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill);
+
+}  // namespace cutec::sim
