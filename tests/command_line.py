@@ -53,29 +53,29 @@ int main() {
 
 
 class InFolder(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.write("saxpy.cute", SAXPY)
         self.write("wrong.cute", WRONG)
 
-    def write(self, name, text):
+    def write(self, name: str, text: str) -> None:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
 
-    def cutec(self, *arguments, status=0, cwd="."):
+    def cutec(self, *arguments: str | Path, status: int = 0, cwd: str = ".") -> tuple[str, str]:
         done = subprocess.run(
             [CUTEC, *arguments], cwd=self.folder / cwd, env={}, capture_output=True, check=False
         )
         self.assertEqual(done.returncode, status, done.stderr.decode())
         return done.stdout.decode(), done.stderr.decode()
 
-    def contents(self, name):
+    def contents(self, name: str) -> dict[str, bytes]:
         return {path.name: path.read_bytes() for path in (self.folder / name).iterdir()}
 
 
 class Calls(InFolder):
-    def test_wrong_calls_exit_with_2(self):
+    def test_wrong_calls_exit_with_2(self) -> None:
         for arguments, words in [
             ("", "no file"),
             ("absent.cute", "cannot read 'absent.cute'"),
@@ -97,7 +97,7 @@ class Calls(InFolder):
                 self.assertIn(words, self.cutec(*arguments.split(), status=2)[1])
         self.assertEqual(set(self.contents(".")), {"saxpy.cute", "wrong.cute"})
 
-    def test_errors_in_the_program_exit_with_1(self):
+    def test_errors_in_the_program_exit_with_1(self) -> None:
         self.write("empty.cute", "")
         for arguments, code in [
             ("wrong.cute", "dynamic-index"),
@@ -109,23 +109,23 @@ class Calls(InFolder):
             with self.subTest(arguments):
                 self.assertIn(f"[{code}]", self.cutec(*arguments.split(), status=1)[1])
 
-    def test_check_is_silent_and_takes_python(self):
+    def test_check_is_silent_and_takes_python(self) -> None:
         self.write("kernel.py", SAXPY + "print('compile time')\n")
         self.assertEqual(self.cutec("check", "saxpy.cute", "kernel.py"), ("", ""))
         self.assertEqual(len(self.contents(".")), 3)
 
-    def test_include_dir(self):
+    def test_include_dir(self) -> None:
         folder = Path(self.cutec("--include-dir")[0].rstrip("\n"))
         self.assertTrue((folder / "cutec/runtime.h").is_file())
 
-    def test_every_option_is_documented(self):
+    def test_every_option_is_documented(self) -> None:
         page = (ROOT / "docs/cli.md").read_text()
         for option in re.findall(r"--[a-z-]+", self.cutec("--help")[0]):
             self.assertIn(option, page)
 
 
 class Outputs(InFolder):
-    def test_each_stage(self):
+    def test_each_stage(self) -> None:
         for stage, name, words in [
             ("ast", "saxpy.ast", b"saxpy_kernel"),
             ("ir", "saxpy.sm_90a.ir", b"launch"),
@@ -139,7 +139,7 @@ class Outputs(InFolder):
                 self.assertEqual(list(self.contents(stage)), [name])
                 self.assertIn(words, self.contents(stage)[name])
 
-    def test_bytes_do_not_depend_on_the_folder(self):
+    def test_bytes_do_not_depend_on_the_folder(self) -> None:
         self.write("other place/saxpy.cute", SAXPY)
         targets = "--arch=sm_80,sm_90a"
         self.cutec("saxpy.cute", targets, "-o", "a/b")
@@ -148,7 +148,7 @@ class Outputs(InFolder):
         self.assertEqual(set(first), {"saxpy.h", "saxpy.sm_80.cubin", "saxpy.sm_90a.cubin"})
         self.assertEqual(first, self.contents("a/c"))
 
-    def test_a_failure_leaves_the_old_outputs(self):
+    def test_a_failure_leaves_the_old_outputs(self) -> None:
         self.cutec("saxpy.cute", "-o", "out", "--depfile", "out/saxpy.d")
         before = self.contents("out")
         self.write("saxpy.cute", SAXPY + WRONG)
@@ -157,7 +157,7 @@ class Outputs(InFolder):
         self.cutec("saxpy.cute", "-o", "out", "--depfile", "wrong.cute/saxpy.d", status=2)
         self.assertEqual(self.contents("out"), before)
 
-    def test_defines_imports_and_depfile(self):
+    def test_defines_imports_and_depfile(self) -> None:
         self.write("my lib/tile.py", "import os\nTILE = int(os.environ['TILE'])\n")
         self.write("saxpy.cute", "from tile import TILE\n" + SAXPY.replace("256", "TILE"))
         call = ["saxpy.cute", "--emit", "ptx", "-o", "out", "--depfile", "out/d"]
@@ -169,7 +169,7 @@ class Outputs(InFolder):
         self.assertEqual(target, "out/saxpy.sm_90a.ptx:")
         self.assertLessEqual({"saxpy.cute", "my\\ lib/tile.py"}, set(sources))
 
-    def test_the_form_of_the_text_changes_nothing(self):
+    def test_the_form_of_the_text_changes_nothing(self) -> None:
         self.cutec("saxpy.cute", "--emit", "ptx", "-o", "plain")
         for name, text in {
             "crlf": SAXPY.replace("\n", "\r\n"),
@@ -183,18 +183,18 @@ class Outputs(InFolder):
                 self.cutec("saxpy.cute", "--emit", "ptx", "-o", name)
                 self.assertEqual(self.contents(name), self.contents("plain"))
 
-    def test_names_and_strings_stay_text(self):
+    def test_names_and_strings_stay_text(self) -> None:
         self.write("2-my kernel.cute", HOSTILE)
         self.write("caller.cpp", HOSTILE_CALLER)
         self.cutec("2-my kernel.cute")
-        includes = ["-I", ROOT / "runtime/include", "-isystem", CUDA_INCLUDE]
+        includes = ["-I", f"{ROOT}/runtime/include", "-isystem", CUDA_INCLUDE]
         build = [CXX, "-std=c++17", "-Wall", "-Werror", *includes, "caller.cpp", "-ldl"]
         subprocess.run(build, cwd=self.folder, check=True)
         self.assertIn(b'")\n#error -1 %s', subprocess.check_output([self.folder / "a.out"]))
 
 
 class Diagnostics(InFolder):
-    def test_text(self):
+    def test_text(self) -> None:
         out, errors = self.cutec("check", "wrong.cute", status=1)
         lines = errors.splitlines()
         self.assertEqual(out, "")
@@ -204,7 +204,7 @@ class Diagnostics(InFolder):
         self.assertIn("wrong.cute:7:1: note: in `pick`, called here", lines)
         self.assertNotIn("\x1b", errors)
 
-    def test_json_says_the_same(self):
+    def test_json_says_the_same(self) -> None:
         text = self.cutec("check", "wrong.cute", status=1)[1]
         record = json.loads(self.cutec("check", "wrong.cute", "--diagnostics=json", status=1)[1])
         self.assertEqual((record["endLine"], record["endColumn"]), (5, 26))
@@ -214,9 +214,16 @@ class Diagnostics(InFolder):
         self.assertIn("help: " + record["help"], text)
         self.assertEqual(len(record["notes"]), text.count(": note: "))
 
-    def test_colour_on_a_terminal(self):
+    def test_errors_in_an_imported_file(self) -> None:
+        self.write("faulty.py", "import math\nA = math.absent\nB = 1 // 0\nC = 3\n")
+        self.write("main.cute", "from faulty import A, C\nassert A + C == 0\n")
+        errors = self.cutec("check", "main.cute", status=1)[1]
+        places = re.findall(r"^(.*):\d+: error:", errors, re.MULTILINE)
+        self.assertEqual(places, ["faulty.py:2", "faulty.py:3"])
+
+    def test_colour_on_a_terminal(self) -> None:
         ours, theirs = pty.openpty()
-        call, shown = [CUTEC, "check", self.folder / "wrong.cute"], b""
+        call, shown = [CUTEC, "check", f"{self.folder}/wrong.cute"], b""
         with subprocess.Popen(call, stderr=theirs, env={"TERM": "xterm"}):
             os.close(theirs)
             # Linux ends a terminal's output with an error.
@@ -236,7 +243,7 @@ class Explain(InFolder):
         re.VERBOSE,
     )
 
-    def test_every_code_has_a_section(self):
+    def test_every_code_has_a_section(self) -> None:
         codes = {
             code
             for folder in ("cmd", "codegen", "frontend", "runtime/sim", "sema", "stdlib")
@@ -246,7 +253,7 @@ class Explain(InFolder):
         self.assertLessEqual({"syntax", "spill", "deadlock", "trap", "python-warning"}, codes)
         self.assertEqual(codes - set(self.cutec("explain")[0].split()), set())
 
-    def test_one_section(self):
+    def test_one_section(self) -> None:
         text = self.cutec("explain", "[type-change]")[0]
         self.assertIn("# error: type-change", text)
         self.assertNotIn("uninitialized-read", text)

@@ -148,8 +148,11 @@ Value importSource(Evaluator& ev, Module& importer, const Frame* frame,
 }
 
 Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
+  auto* module = source.as<Module>();
+  // An AttributeError while the module runs does not mean that it lacks the name.
+  if (module)
+    if (const Value found = findModuleAttribute(ev, *module, name); found.isBound()) return found;
   if (const Value found = findAttribute(ev, source, name); found.isBound()) return found;
-  const auto* module = source.as<Module>();
   // A folder with no __init__ has only submodules.
   if (module && !module->file && !module->directories.empty())
     return missingModule(ev, frame, fmt::format("{}.{}", module->name, name));
