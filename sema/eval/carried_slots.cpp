@@ -114,8 +114,12 @@ bool CarriedSlots::absorb(const Outcome& outcome) {
     if (isNew) slot.base = place.first->items[place.second];
     if (isNew || !slot.write) slot.isLoopTarget = write.isLoopTarget;
     if (write.span != region_ || !slot.write) slot.write = write.span;
+    slot.isGuess &= write.span == region_;
     changed |= absorbSlot(place, slot, write.value, outcome);
   }
+  const size_t before = slots_.size();
+  slots_.remove_if([](const auto& entry) { return entry.second.isGuess; });
+  changed |= slots_.size() != before;
   return changed;
 }
 
@@ -221,25 +225,27 @@ bool CarriedSlots::typeAdaptedNumbers() {
   return found;
 }
 
-std::vector<Session::Slot> CarriedSlots::hints(const Frame* frame) const {
-  std::vector<Session::Slot> hints;
+std::vector<LoopMemory::Slot> CarriedSlots::hints(const Frame* frame, uint32_t outerFloor) const {
+  std::vector<LoopMemory::Slot> hints;
   for (const auto& [place, slot] : slots_) {
     const auto [owner, index] = place;
-    // Another frame may be gone by the next time.
-    if (slot.carry.isLeaf() && (owner == frame || owner->kind == Kind::Instance))
+    // Another frame, or an object that the outer loop made, is gone by the next time.
+    const bool lasts =
+        owner == frame || (owner->kind == Kind::Instance && owner->birth < outerFloor);
+    if (slot.carry.isLeaf() && lasts && !slot.isLoopTarget)
       hints.push_back({owner == frame ? nullptr : owner, index, slot.carry.divisor()});
   }
   return hints;
 }
 
-void CarriedSlots::seed(llvm::ArrayRef<Session::Slot> hints, Frame* frame) {
-  for (const Session::Slot& hint : hints) {
+void CarriedSlots::seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame* frame) {
+  for (const LoopMemory::Slot& hint : hints) {
     Cells* owner = hint.owner ? hint.owner : frame;
     const Value base = owner->items[hint.index];
-    // A value that is typed already loses nothing by being carried when it need not be.
-    if (!base.isDynamic() || base.isLiteral() || !ir::Builder::inScope(base.asDynamic())) continue;
+    if (base.isDynamic() ? !ir::Builder::inScope(base.asDynamic()) : !isTypable(base)) continue;
     Slot& slot = slots_[{owner, hint.index}];
     slot.base = base;
+    slot.isGuess = true;
     slot.carry.makeLeaf(ev_, base, hint.divisor);
   }
 }

@@ -25,9 +25,8 @@ class CarriedSlots {
   // adapting as a literal. Returns whether there was one.
   bool typeAdaptedNumbers();
 
-  // A loop starts from the scalars that it carried last time, and so settles in one evaluation.
-  std::vector<Session::Slot> hints(const Frame* frame) const;
-  void seed(llvm::ArrayRef<Session::Slot> hints, Frame* frame);
+  std::vector<LoopMemory::Slot> hints(const Frame* frame, uint32_t outerFloor) const;
+  void seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame* frame);
 
  private:
   struct Slot {
@@ -35,6 +34,8 @@ class CarriedSlots {
     Carry carry;
     Span write;
     bool isLoopTarget = false;
+    // It comes from a hint, and the body has not written it yet.
+    bool isGuess = false;
     // If bound, it cannot be carried, and holds this from the first time round.
     Value replacement;
     // Faults of the latest evaluation: the value of another type, or an error's unknown.

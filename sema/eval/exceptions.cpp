@@ -9,6 +9,7 @@ namespace cutec::sema {
 namespace {
 
 Raised prepare(Evaluator& ev, Value exception) {
+  ev.step(unwindingSteps);
   const Session& session = ev.session;
   if (!session.handling.empty() && !session.handling.back().exception.same(exception))
     if (auto* instance = exception.as<Instance>())
@@ -100,8 +101,6 @@ std::optional<Raised> attempt(Evaluator& ev, llvm::function_ref<void()> body) {
   try {
     body();
   } catch (Raised& raised) {
-    constexpr int64_t unwindingSteps = 200;
-    ev.step(unwindingSteps);
     return std::move(raised);
   }
   return std::nullopt;

@@ -106,6 +106,8 @@ Value annotationOf(Evaluator& ev, Function& function, size_t index, bool strict)
   Frame& frame = *function.enclosing;
   if (!annotation.isBound()) {
     const llvm::SaveAndRestore span(ev.builder.span);
+    const llvm::SaveAndRestore<const Frame*> running(ev.session.frame, &frame);
+    const llvm::SaveAndRestore primitive(ev.session.inPrimitive, false);
     annotation = strict ? evaluate(ev, frame, expr) : tryAnnotation(ev, frame, expr);
   }
   if (const Value resolved = resolveAnnotation(ev, *frame.module, annotation); resolved.isBound())

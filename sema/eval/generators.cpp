@@ -115,6 +115,8 @@ struct Generator final : Iterator {
     const llvm::SaveAndRestore guard(session.guard);
     const unsigned outerHandlers = session.handlerDepth;
     const llvm::SaveAndRestore handlers(session.handlerDepth, outerHandlers + ownHandlers);
+    constexpr int64_t switchingSteps = 20;
+    ev.step(switchingSteps);
     floor = ev.journal.floor();
     state = Running;
     swapcontext(&caller, &own);

@@ -186,6 +186,8 @@ Value callNative(Evaluator& ev, Native& native, Values positional, Keywords keyw
   }
   const llvm::SaveAndRestore primitive(ev.session.inPrimitive,
                                        native.isPrimitive || ev.session.inPrimitive);
+  constexpr int64_t primitiveSteps = 80;
+  if (native.isPrimitive) ev.step(primitiveSteps);
   if (native.owner) checkReceiver(ev, native, positional);
   if (positional.size() > list.positional && !list.takesRest)
     raise(ev, ev.types.typeError, "{}() takes at most {} positional arguments, but {} were given",

@@ -90,13 +90,21 @@ Carry joinResults(Evaluator& ev, const RegionSite& site, const Arm& then, const 
 class Loop {
  public:
   Loop(Evaluator& ev, const RegionSite& site) : ev_(ev), site_(site), slots_(ev, site.span) {
-    if (site.node) slots_.seed(ev.session.loopHints.lookup(site.node), site.frame);
+    if (outer_ && site.node) {
+      auto& remembered = outer_->inner[{site.node, outer_->visits[site.node]++}];
+      if (!remembered) remembered = std::make_unique<LoopMemory>();
+      memory_ = remembered.get();
+    }
+    slots_.seed(memory_->slots, site.frame);
   }
 
   // `begin` may add the block's first arguments; the carried values follow them.
   ir::Block* settle(llvm::function_ref<void(ir::Block*)> begin, llvm::function_ref<void()> body) {
+    const llvm::SaveAndRestore current(ev_.session.loop, memory_);
     while (true) {
       Transaction transaction(ev_);
+      memory_->visits.clear();
+      memory_->floor = ev_.journal.floor();
       ir::Block* made = nullptr;
       const Writes writes = evaluateRegion(ev_, site_, transaction, [&](ir::Block* block) {
         begin(made = block);
@@ -107,7 +115,7 @@ class Loop {
       });
       if (!slots_.absorb({writes, made})) {
         made->yields = slots_.leaves(writes);
-        if (site_.node) ev_.session.loopHints[site_.node] = slots_.hints(site_.frame);
+        if (outer_) memory_->slots = slots_.hints(site_.frame, outer_->floor);
         return made;
       }
       slots_.clearFaults();
@@ -122,6 +130,9 @@ class Loop {
   Evaluator& ev_;
   RegionSite site_;
   CarriedSlots slots_;
+  LoopMemory* outer_ = ev_.session.loop;
+  LoopMemory own_;
+  LoopMemory* memory_ = &own_;
 };
 
 std::array<ir::Value*, 3> typedBounds(Evaluator& ev, const Range& range) {

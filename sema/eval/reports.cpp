@@ -37,6 +37,7 @@ std::vector<Label> callChain(const Evaluator& ev) {
 }
 
 Value emit(Evaluator& ev, Diagnostic diagnostic) {
+  ev.step(4 * unwindingSteps);
   Session& session = ev.session;
   const bool isError = diagnostic.severity == Severity::Error;
   if (session.guard.isBound()) {

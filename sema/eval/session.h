@@ -89,6 +89,23 @@ struct Region {
   bool taken = true;
 };
 
+// What a loop learned while the loop around it was last evaluated. Starting from that, it settles
+// at once, so nested loops take time in proportion to their depth.
+struct LoopMemory {
+  // A scalar that it carried.
+  struct Slot {
+    Cells* owner;  // Null for the loop's own frame.
+    uint32_t index;
+    uint64_t divisor;
+  };
+  std::vector<Slot> slots;
+  // The loops inside it, by statement and then by how often that has run in this evaluation.
+  std::map<std::pair<const ast::Node*, unsigned>, std::unique_ptr<LoopMemory>> inner;
+  llvm::SmallDenseMap<const ast::Node*, unsigned> visits;
+  // The journal's floor in this evaluation.
+  uint32_t floor = 0;
+};
+
 struct Entry {
   ir::Function* function = nullptr;
   // The open Struct parameters.
@@ -158,13 +175,8 @@ struct Session {
   // The floor of the innermost transaction that may be evaluated again.
   uint32_t replayFloor = 0;
   bool replayImpossible = false;
-  // The scalar slots that each loop carried when it last settled.
-  struct Slot {
-    Cells* owner;  // Null for the loop's own frame.
-    uint32_t index;
-    uint64_t divisor;
-  };
-  llvm::DenseMap<const ast::Node*, std::vector<Slot>> loopHints;
+  // Of the innermost loop that is being evaluated.
+  LoopMemory* loop = nullptr;
   // The objects whose fields are being merged.
   std::vector<const Object*> merging;
   // Why a value is dynamic.

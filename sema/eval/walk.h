@@ -186,6 +186,8 @@ inline std::string asNextSentence(const std::string& text) {
 }
 
 // budget.cpp
+// What a C++ exception costs, in steps.
+inline constexpr int64_t unwindingSteps = 400;
 void startBudget(Evaluator& ev);
 [[noreturn]] void stopAtLimit(Evaluator& ev, std::string message, std::string help);
 
