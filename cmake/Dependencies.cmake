@@ -46,7 +46,6 @@ cutec_import_archives(cutec::mlir
   MLIRTargetLLVMIRExport MLIRTensorDialect MLIRTransformUtils MLIRUBDialect
   MLIRValueBoundsOpInterface MLIRVectorDialect MLIRVectorInterfaces MLIRViewLikeInterface)
 
-find_package(fmt REQUIRED)
 find_package(Catch2 3 REQUIRED)
 find_program(CUTEC_PYTHON python HINTS "${CUTEC_TOOLCHAIN}/bin" REQUIRED)
 

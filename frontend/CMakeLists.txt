@@ -28,7 +28,7 @@ add_custom_command(
   COMMENT "Tabulating the lexer"
   VERBATIM)
 
-cutec_library(cutec_frontend cutec::llvm_support fmt::fmt-header-only)
+cutec_library(cutec_frontend cutec::llvm_support)
 target_sources(cutec_frontend PRIVATE ${generated}/CuteParser.cpp ${generated}/CuteTokens.h)
 target_include_directories(cutec_frontend SYSTEM PRIVATE "${generated}")
 target_link_libraries(cutec_frontend PRIVATE cutec::antlr)

@@ -1,6 +1,6 @@
 #include "sema/layout/module.h"
 
-#include <llvm/Support/StringSaver.h>
+#include <llvm/ADT/Twine.h>
 
 #include "sema/layout/algebra.h"
 #include "sema/layout/boundary.h"
@@ -24,11 +24,12 @@ using layout::Side;
 
 // Adds the keywords `loc` and `ip`, which CuTe DSL's functions all take.
 void definePublic(Evaluator& ev, Table* module, llvm::ArrayRef<NativeSpec> specs) {
-  llvm::StringSaver saver(ev.heap.arena());
   for (NativeSpec spec : specs) {
     const llvm::StringRef signature = spec.signature;
     spec.signature =
-        saver.save(signature + (signature.contains('*') ? "" : ", *") + ", loc=, ip=").data();
+        Symbol((signature + (signature.contains('*') ? "" : ", *") + ", loc=, ip=").str())
+            .str()
+            .data();
     defineFunctions(ev, module, spec);
   }
 }
