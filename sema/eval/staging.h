@@ -24,4 +24,7 @@ class OpenFunction {
   std::vector<Region> regions_;
 };
 
+// Of an ended kernel. `asked` is its launch's `smem=`, or null.
+void checkSharedMemory(Evaluator& ev, ir::Function& kernel, ir::Value* asked);
+
 }  // namespace cutec::sema

@@ -44,8 +44,13 @@ void check(Evaluator& ev, Function& function) {
   const Transaction transaction(ev);
   if (function.role != Function::Plain) {
     // A jit function may be host or device code; both are allowed while it is checked.
-    const OpenFunction open(ev, /*isKernel=*/true);
-    callWithPlaceholders(ev, function);
+    ir::Function* built = nullptr;
+    {
+      const OpenFunction open(ev, /*isKernel=*/true);
+      built = open.function;
+      callWithPlaceholders(ev, function);
+    }
+    checkSharedMemory(ev, *built, nullptr);
     return;
   }
   // Plain Python has no rules of its own. It runs only to define the jit functions inside it.

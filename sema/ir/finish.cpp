@@ -22,7 +22,7 @@ constexpr uint64_t parameterLimit = 4096;
 bool isTensorMap(const Value* value) { return value->op && value->op->opcode == Opcode::TensorMap; }
 
 // Returns where the allocation ends.
-uint64_t place(Op& op, uint64_t start) {
+uint64_t place(Op& op, uint64_t start, uint64_t capacity) {
   auto& allocation = std::get<Allocation>(op.payload);
   if (allocation.alignment > sharedBaseAlignment) {
     throw FinishError{op.span,
@@ -32,23 +32,25 @@ uint64_t place(Op& op, uint64_t start) {
   allocation.offset = llvm::alignTo(start, allocation.alignment);
   op.results[0]->facts = alignedTo(allocation.offset | sharedBaseAlignment);
   const uint64_t end = llvm::SaturatingAdd(allocation.offset, allocation.bytes);
-  if (end > sharedLimit) {
-    throw FinishError{op.span, fmt::format("the kernel needs {} bytes of shared memory, which is "
-                                           "more than any GPU has",
-                                           end)};
+  if (end > capacity) {
+    throw FinishError{
+        op.span,
+        fmt::format(
+            "with this, the kernel needs {} bytes of shared memory, but a block can have only {}",
+            end, capacity)};
   }
   return end;
 }
 
 // This comes before any unrolling or folding, so the layout is the one that the source shows.
-void layOutSharedMemory(Function& kernel) {
+void placeAllShared(Function& kernel, uint64_t capacity) {
   uint64_t end = 0;
   uint64_t dynamicAlignment = 1;
   std::vector<Op*> dynamic;
   walk(*kernel.body, [&](Op& op) {
     if (op.opcode != Opcode::Shared) return;
     if (op.get<Allocation>().area == Allocation::Static) {
-      end = place(op, end);
+      end = place(op, end, capacity);
     } else {
       dynamic.push_back(&op);
       dynamicAlignment = std::max(dynamicAlignment, op.get<Allocation>().alignment);
@@ -58,9 +60,9 @@ void layOutSharedMemory(Function& kernel) {
   kernel.dynamicSharedOffset = end;
   for (Op* op : dynamic) {
     if (op->get<Allocation>().area == Allocation::Dynamic) {
-      end = place(*op, end);
+      end = place(*op, end, capacity);
     } else {
-      place(*op, kernel.dynamicSharedOffset);
+      place(*op, kernel.dynamicSharedOffset, capacity);
     }
   }
   kernel.sharedBytes = end;
@@ -73,7 +75,7 @@ class KernelFinisher {
       : host_(host), launch_(launch), kernel_(*launch.get<Launch>().kernel) {}
 
   void run() {
-    layOutSharedMemory(kernel_);
+    placeAllShared(kernel_, sharedLimit);
     optimise(host_.module(), kernel_,
              [this](Builder& device, Value* result) { return moveCheck(device, result); });
     host_.span = launch_.span;
@@ -215,6 +217,15 @@ void checkTensorMapUses(const Function& entry) {
 }
 
 }  // namespace
+
+std::optional<FinishError> layOutSharedMemory(Function& kernel, uint64_t capacity) {
+  try {
+    placeAllShared(kernel, capacity);
+    return std::nullopt;
+  } catch (FinishError& error) {
+    return std::move(error);
+  }
+}
 
 // Kernels come first, so that one launched from a loop stays one when the loop is unrolled.
 std::optional<FinishError> finishEntry(Builder& builder, Function& entry) {

@@ -12,6 +12,10 @@ struct FinishError {
   std::string message;
 };
 
+// Finds an ended kernel's `dynamicSharedOffset` and `sharedBytes`, or the allocation that passes
+// `capacity`.
+std::optional<FinishError> layOutSharedMemory(Function& kernel, uint64_t capacity);
+
 // Rewrites an ended entry and its kernels, each of which has one Launch, in place. After an error
 // they are of no further use. It
 // - gives each Shared op its offset;

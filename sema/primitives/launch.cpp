@@ -97,7 +97,7 @@ Value launchKernel(Evaluator& ev, const Args& args) {
   const Function& function = functionArgument(ev, args[Kernel]);
   llvm::SmallVector<ir::Value*> operands;
   for (const Argument level : {Grid, Block, Cluster}) appendExtents(ev, args[level], operands);
-  operands.push_back(extentOperand(ev, args[Shared]));
+  operands.push_back(extentOperand(ev, args[Shared].isGiven() ? args[Shared] : Value::integer(0)));
   const ir::Type streamType = ir::Type::pointer(ir::Space::Generic);
   const Entry* entry = ev.session.entry;
   ir::Value* stream = entry && entry->stream ? entry->stream : ev.builder.constant(streamType, 0);
@@ -107,6 +107,8 @@ Value launchKernel(Evaluator& ev, const Args& args) {
 
   ir::Function* kernel =
       evaluateKernel(ev, args, llvm::ArrayRef(operands).slice(ir::Launch::block, 3));
+  checkSharedMemory(ev, *kernel,
+                    args[Shared].isGiven() ? operands[ir::Launch::sharedBytes] : nullptr);
   kernel->name = toText(ev, args[Name]);
   kernel->span = function.enclosing->isUser ? function.code->nameSpan : ev.builder.span;
   if (args[MaxBlock].isGiven() && !kernel->requiredBlock) {
@@ -124,7 +126,8 @@ Value launchKernel(Evaluator& ev, const Args& args) {
 constexpr NativeSpec specs[] = {
     {"kernel_arguments", "kernel, values", typeArguments},
     {"launch",
-     "kernel, body, name, grid, block, cluster, shared, stream, max_block, min_blocks, "
+     "kernel, body, name, grid, block, cluster, shared, stream, max_block, "
+     "min_blocks, "
      "cooperative, dependent",
      launchKernel, OnUnknown::Report},
     {"grid", "", [](Evaluator& ev, const Args&) { return ev.session.grid; }},

@@ -22,6 +22,8 @@ Value allocateShared(Evaluator& ev, Value size, Value alignment, ir::Allocation:
   requireKernel(ev, "using shared memory");
   ir::Allocation allocation = allocationOf(ev, size, alignment, maxSharedBytes);
   allocation.area = area;
+  // It may not be made at all, so it does not count towards the kernel's limit.
+  if (ev.session.guard.isBound()) allocation.bytes = 0;
   return Value::dynamic(ev.builder.shared(allocation));
 }
 
