@@ -15,7 +15,7 @@ void definePrimitives(Evaluator& ev, Table* module) {
   for (const auto specs :
        {pythonPrimitives(), numberPrimitives(), memoryPrimitives(), instructionPrimitives(),
         printfPrimitives(), regionPrimitives(), entryPrimitives(), launchPrimitives(),
-        hazardPrimitives(), tensorMapPrimitives()})
+        hazardPrimitives(), tensorMapPrimitives(), alignmentPrimitives()})
     defineFunctions(ev, module, specs);
 }
 

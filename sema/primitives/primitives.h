@@ -12,6 +12,7 @@ void definePrimitives(Evaluator& ev, Table* module);
 llvm::ArrayRef<NativeSpec> pythonPrimitives();
 llvm::ArrayRef<NativeSpec> numberPrimitives();
 llvm::ArrayRef<NativeSpec> memoryPrimitives();
+llvm::ArrayRef<NativeSpec> alignmentPrimitives();
 llvm::ArrayRef<NativeSpec> instructionPrimitives();
 llvm::ArrayRef<NativeSpec> printfPrimitives();
 llvm::ArrayRef<NativeSpec> regionPrimitives();
