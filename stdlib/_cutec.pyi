@@ -118,6 +118,9 @@ def space_of(address: Address) -> str: ...
 def offset(address: Address, index: Any, scale: int) -> Address:
     """`address + index * scale` bytes."""
 
+def misaligned(address: Address, needed: int, message: str, help: str) -> NoReturn:
+    """An `invalid-argument` error, with a note where the address lost that alignment."""
+
 def load(address: Address, dtype: type, lanes: int = 0) -> Any:
     """As wide as the address's alignment allows. On the host, only from "rmem"."""
 
@@ -152,8 +155,14 @@ def printf(format: str, *values: Any) -> None:
     """C's printf at run time. Each conversion must suit its value; its length is set from the
     value's type. Outside a jit function it prints at once."""
 
+def format_pieces(text: str) -> tuple[str | tuple[str, Any, str], ...]:
+    """The text in pieces. In an f-string, a field with a run-time value is (text, value, spec)."""
+
 # Regions. `with manager:` is also a region, entered when `manager.__region__()` is true, if the
-# manager's class has that method.
+# manager's class has that method. With `__while__` instead, it is a loop whose passes begin with
+# `__enter__()`. `for item in loop:` is a region over the range `loop.__for__()`, with the items
+# `loop.__item__(index)`, and binds one more item after it. Each pass of either loop ends with
+# `__end_iteration__()`.
 
 def if_region(condition: Any, then: Callable[[], Any], otherwise: Any = None) -> Any:
     """`then() if condition else otherwise()`, as in a jit function."""
@@ -232,7 +241,10 @@ def launch(
     cooperative: bool,
     dependent: bool,
 ) -> None:
-    """Calls `body` as device code, and undoes what it wrote to Python objects."""
+    """Calls `body` as device code, and undoes what it wrote to Python objects.
+
+    `shared` is the launch's `smem=`, or None. It and the allocations must fit the target.
+    """
 
 # The running program
 

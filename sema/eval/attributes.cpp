@@ -63,7 +63,13 @@ Value findFallback(Evaluator& ev, Value object, Symbol name) {
     const Value hook = module->get("__getattr__"_sym);
     return hook.isBound() ? call(ev, hook, makeStr(ev, name.str())) : module->fallback;
   }
-  if (!typeOf(ev, object)->lookup("__getattr__"_sym).isBound()) return {};
+  // As MLIR values, they have these two.
+  const Class* type = typeOf(ev, object);
+  if ((type == ev.types.vector || type == ev.types.address) &&
+      (name == "type"_sym || name == "ir_value"_sym))
+    return call(ev, libraryValue(ev, "cutlass._mlir.ir", "value_attribute"_sym),
+                {object, makeStr(ev, name.str())});
+  if (!type->lookup("__getattr__"_sym).isBound()) return {};
   return callSpecial(ev, object, "__getattr__"_sym, makeStr(ev, name.str()));
 }
 

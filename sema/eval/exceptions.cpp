@@ -167,6 +167,19 @@ Flow executeWith(Evaluator& ev, Frame& frame, const ast::With& node, size_t firs
   }
 
   const Class* type = typeOf(ev, manager);
+  if (type->lookup("__while__"_sym).isBound()) {
+    if (!isStaging(ev))
+      raise(ev, ev.types.runtimeError, "a run-time loop needs jit code around it");
+    whileRegion(
+        ev, {item.manager->span, &frame},
+        [&] { return condition(ev, callSpecial(ev, manager, "__while__"_sym)); },
+        [&] {
+          checkNoExit(ev, enter(callSpecial(ev, manager, "__enter__"_sym)));
+          at(ev, frame, item.manager->span);
+          callSpecial(ev, manager, "__end_iteration__"_sym);
+        });
+    return Flow::Next;
+  }
   if (!type->lookup("__enter__"_sym).isBound() || !type->lookup("__exit__"_sym).isBound())
     raise(ev, ev.types.typeError, "'{}' object does not support the context manager protocol",
           type->name);

@@ -103,6 +103,20 @@ Flow executeFor(Evaluator& ev, Frame& frame, const ast::For& node) {
     return execute(ev, frame, node.otherwise);
   }
 
+  if (iterable.is(Kind::Instance) && isStaging(ev) &&
+      typeOf(ev, iterable)->lookup("__for__"_sym).isBound()) {
+    const auto* range = callSpecial(ev, iterable, "__for__"_sym).as<Range>();
+    if (!range) raise(ev, ev.types.typeError, "`__for__` must give a range");
+    const auto item = [&](Value index) { return callSpecial(ev, iterable, "__item__"_sym, index); };
+    forRegion(ev, {node.iterable->span, &frame}, *range, [&](Value index) {
+      checkNoExit(ev, runBody(item(index)));
+      at(ev, frame, node.iterable->span);
+      callSpecial(ev, iterable, "__end_iteration__"_sym);
+    });
+    assign(ev, frame, node.target, item(range->stop));
+    return execute(ev, frame, node.otherwise);
+  }
+
   const Value outerGuard = ev.session.guard;
   const bool wasCertain = !frame.uncertain.isBound();
   Flow flow = Flow::Next;
