@@ -155,9 +155,6 @@ def printf(format: str, *values: Any) -> None:
     """C's printf at run time. Each conversion must suit its value; its length is set from the
     value's type. Outside a jit function it prints at once."""
 
-def format_pieces(text: str) -> tuple[str | tuple[str, Any, str], ...]:
-    """The text in pieces. In an f-string, a field with a run-time value is (text, value, spec)."""
-
 # Regions. `with manager:` is also a region, entered when `manager.__region__()` is true, if the
 # manager's class has that method. With `__while__` instead, it is a loop whose passes begin with
 # `__enter__()`. `for item in loop:` is a region over the range `loop.__for__()`, with the items
