@@ -3,6 +3,8 @@
 #include <llvm-c/Target.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/CodeGen/TargetLowering.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/InlineAsm.h>
@@ -96,6 +98,17 @@ bool isUsersSlot(const llvm::Instruction& instruction) {
     return call && call->getCalledOperand()->getName() == "vprintf";
   });
 }
+
+// No store converts floats. But LLVM 21 takes a store of two Float32s as two Float16s to be
+// one instruction, and drops the conversion.
+struct NarrowingStores : llvm::TargetLowering {
+  static void forbid(const llvm::TargetSubtargetInfo& subtarget) {
+    auto& lowering = const_cast<llvm::TargetLowering&>(*subtarget.getTargetLowering());
+    for (const llvm::MVT wide : llvm::MVT::fp_fixedlen_vector_valuetypes())
+      for (const llvm::MVT narrow : llvm::MVT::fp_fixedlen_vector_valuetypes())
+        (lowering.*&NarrowingStores::setTruncStoreAction)(wide, narrow, Expand);
+  }
+};
 
 void runPipeline(llvm::StringRef pipeline, llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::LoopAnalysisManager loops;
@@ -212,6 +225,8 @@ std::string Backend::printLlvm() const {
 }
 
 std::string Backend::emitPtx() {
+  // Every function has the same subtarget.
+  if (!module_->empty()) NarrowingStores::forbid(*machine_->getSubtargetImpl(*module_->begin()));
   llvm::SmallString<0> buffer;
   {
     llvm::raw_svector_ostream out(buffer);
