@@ -23,12 +23,12 @@ void Formula::run(Warp& warp, Mask lanes) const {
   }
   Lanes values;
   if (rounding_ == Rounding::Nearest) {
-    evaluate(values, sources);
+    evaluate(values, sources, lanes);
   } else {
     std::fesetround(rounding_ == Rounding::Zero ? FE_TOWARDZERO
                     : rounding_ == Rounding::Up ? FE_UPWARD
                                                 : FE_DOWNWARD);
-    evaluate(values, sources);
+    evaluate(values, sources, lanes);
     std::fesetround(FE_TONEAREST);
   }
   if (doubtful & lanes) return runWithUndefined(warp, lanes, values);
@@ -54,8 +54,8 @@ Lanes Formula::probe(const Warp& warp, Mask lanes, const Lanes& values) const {
     const Lanes* sources[mostSources];
     for (unsigned i = 0; i < mostSources; ++i) sources[i] = &extremes[i][choice >> i & 1];
     Lanes probed;
-    evaluate(probed, sources);
-    for (unsigned lane = 0; lane < warpSize; ++lane) changed[lane] |= probed[lane] ^ values[lane];
+    evaluate(probed, sources, lanes);
+    for (unsigned lane : LanesOf(lanes)) changed[lane] |= probed[lane] ^ values[lane];
   }
   return changed;
 }

@@ -36,8 +36,23 @@ class Formula : public Action {
   void connect(Operand result, const Operands& sources, Spread spread, Rounding rounding);
 
  protected:
-  // In every lane, so it must not trap on any operands.
-  virtual void evaluate(Lanes& result, const Lanes* const* sources) const = 0;
+  // In at least these lanes. It may do the others too, so it must not trap on any operands.
+  virtual void evaluate(Lanes& result, const Lanes* const* sources, Mask lanes) const = 0;
+
+  // Passes as many sources as the function takes.
+  template <class Function>
+  [[gnu::always_inline]] static uint64_t apply(const Function& f, uint64_t a, uint64_t b,
+                                               uint64_t c, uint64_t d) {
+    if constexpr (requires { f(a); }) {
+      return f(a);
+    } else if constexpr (requires { f(a, b); }) {
+      return f(a, b);
+    } else if constexpr (requires { f(a, b, c); }) {
+      return f(a, b, c);
+    } else {
+      return f(a, b, c, d);
+    }
+  }
 
  private:
   void runWithUndefined(Warp& warp, Mask lanes, const Lanes& values) const;
@@ -50,26 +65,25 @@ class Formula : public Action {
   Rounding rounding_ = Rounding::Nearest;
 };
 
-// From a function of one `uint64_t` for each source. The host's floating-point arithmetic in it
-// rounds as `rounding` says.
+// From a function of one `uint64_t` for each source, or one with `evaluate`'s parameters. The
+// host's floating-point arithmetic in it rounds as `rounding` says.
 template <class Function>
 std::unique_ptr<Action> makeFormula(Operand result, const Operands& sources, Spread spread,
                                     Function function, Rounding rounding = Rounding::Nearest) {
   struct Lambda final : Formula {
     explicit Lambda(Function function) : function(function) {}
-    void evaluate(Lanes& __restrict out, const Lanes* const* in) const override {
-      using U = uint64_t;
-      const Function f = function;
-      const Lanes &a = *in[0], &b = *in[1], &c = *in[2], &d = *in[3];
-      for (unsigned lane = 0; lane < warpSize; ++lane) {
-        if constexpr (std::is_invocable_v<Function, U>) {
-          out[lane] = f(a[lane]);
-        } else if constexpr (std::is_invocable_v<Function, U, U>) {
-          out[lane] = f(a[lane], b[lane]);
-        } else if constexpr (std::is_invocable_v<Function, U, U, U>) {
-          out[lane] = f(a[lane], b[lane], c[lane]);
+    void evaluate(Lanes& __restrict out, const Lanes* const* in, Mask lanes) const override {
+      if constexpr (std::is_invocable_v<Function, Lanes&, const Lanes* const*, Mask>) {
+        function(out, in, lanes);
+      } else {
+        const Function f = function;
+        const Lanes &a = *in[0], &b = *in[1], &c = *in[2], &d = *in[3];
+        if (lanes == allLanes) {
+          for (unsigned lane = 0; lane < warpSize; ++lane)
+            out[lane] = apply(f, a[lane], b[lane], c[lane], d[lane]);
         } else {
-          out[lane] = f(a[lane], b[lane], c[lane], d[lane]);
+          for (unsigned lane : LanesOf(lanes))
+            out[lane] = apply(f, a[lane], b[lane], c[lane], d[lane]);
         }
       }
     }

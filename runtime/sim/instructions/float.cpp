@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "runtime/sim/instructions/multiply_add.h"
+
 namespace cutec::sim {
 namespace {
 
@@ -60,44 +62,44 @@ void emitThroughDouble(Decoder& d, Type type, size_t sourceCount, Function funct
   });
 }
 
+// Each of these operations is `a * b + c` for some operands.
+void emitHalfArithmetic(Decoder& d, const FloatFormat& format, Operand result, Operands sources) {
+  const Operand one = d.constant(format.one());
+  if (d.opcode() == "add") sources = {sources[0], one, sources[1]};
+  if (d.opcode() == "sub")
+    sources = {sources[1], d.constant(format.one() | format.signBit()), sources[0]};
+  if (d.opcode() == "mul") sources.push_back(d.constant(format.signBit()));
+  if (sources.size() != 3 || (&format != &f16Format && &format != &bf16Format))
+    d.unsupported("it lacks that type");
+  d.compute(result, sources, Spread::Whole,
+            &format == &f16Format ? multiplyAddF16 : multiplyAddBF16);
+}
+
 // An operation that IEEE 754 defines. The host does it in f32 and f64, in the right rounding mode.
 template <class Operation>
 void emitExact(Decoder& d, size_t sourceCount, Operation) {
   const Type type = d.type();
   const Rounding rounding = d.rounding().value_or(Rounding::Nearest);
-  if (type.bits < 32) {
-    if (rounding != Rounding::Nearest) d.unsupported("it lacks that rounding");
-    return emitThroughDouble(d, type, sourceCount, Operation());
-  }
-  emitElements(d, type, sourceCount, {Operation(), rounding},
-               [&](Operand result, const Operands& sources) {
-                 if (type.bits == 32) {
-                   d.compute(
-                       result, sources, Spread::Whole,
-                       [](U64 a, U64 b, U64 c) {
-                         return bitsOf(Operation()(asFloat(a), asFloat(b), asFloat(c)));
-                       },
-                       rounding);
-                 } else {
-                   d.compute(
-                       result, sources, Spread::Whole,
-                       [](U64 a, U64 b, U64 c) {
-                         const double value = Operation()(asDouble(a), asDouble(b), asDouble(c));
-                         return value == value ? bitsOf(value) : withF64NaN(value, a, b, c);
-                       },
-                       rounding);
-                 }
-               });
+  if (type.bits < 32 && rounding != Rounding::Nearest) d.unsupported("it lacks that rounding");
+  auto inF32 = [](U64 a, U64 b) { return bitsOf(Operation()(asFloat(a), asFloat(b), 0.0F)); };
+  auto inF64 = [](U64 a, U64 b, U64 c) {
+    return withF64NaN(Operation()(asDouble(a), asDouble(b), asDouble(c)), a, b, c);
+  };
+  auto scalar = [&](Operand result, const Operands& sources) {
+    if (type.bits < 32) {
+      emitHalfArithmetic(d, *type.format, result, sources);
+    } else if (type.bits == 64) {
+      d.compute(result, sources, Spread::Whole, inF64, rounding);
+    } else if (sourceCount == 3) {
+      d.compute(result, sources, Spread::Whole, multiplyAddF32, rounding);
+    } else {
+      d.compute(result, sources, Spread::Whole, inF32, rounding);
+    }
+  };
+  emitElements(d, type, sourceCount, {Operation(), rounding}, scalar);
 }
 
 void decodeFusedMultiplyAdd(Decoder& d) {
-  if (const int half = d.takeOneOf({"f16", "bf16", "f16x2", "bf16x2"}); half >= 0) {
-    d.take("rn");
-    const Type type{Type::Float, 16, static_cast<uint8_t>(1 + half / 2),
-                    half % 2 ? &bf16Format : &f16Format};
-    return emitThroughDouble(
-        d, type, 3, [](double a, double b, double c) { return addForNarrowing(a * b, c); });
-  }
   emitExact(d, 3, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
 }
 

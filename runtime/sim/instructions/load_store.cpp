@@ -29,13 +29,17 @@ void load(const Transfer& transfer, Warp& warp, Mask lanes) {
   Lanes* results[mostElements];
   for (size_t i = 0; i < count; ++i) results[i] = &warp.define(transfer.registers[i], lanes);
 
+  Access access = accessBy(warp, firstLane(lanes), atomic ? Access::AtomicRead : Access::Read);
   uint64_t sight = 0;
   for (unsigned lane : LanesOf(lanes)) {
     const uint64_t at = effectiveAddress(warp, address, lane);
     const Place place = locate(warp, lane, address.space, at, request);
-    if (place.block)
-      checkRace(warp, place, request.size,
-                accessBy(warp, lane, atomic ? Access::AtomicRead : Access::Read));
+    if (place.block) {
+      access.lanes = laneBit(lane);
+      if (!place.block->races.recordOrderedRead(place.offset, request.size, access,
+                                                warp.clocks().of(lane)))
+        checkRace(warp, place, request.size, access);
+    }
     for (size_t i = 0; i < count; ++i) {
       const uint64_t value = place.load(i * size, size);
       (*results[i])[lane] = type.isSigned() ? signExtend(value, 8 * size) : value;

@@ -33,21 +33,6 @@ void RaceDetector::refine(Page& page, unsigned cellShift) {
   page.cellShift = cellShift;
 }
 
-void RaceDetector::addRead(Cell& cell, const Access& access) {
-  for (unsigned i = 0; i < readSlots; ++i) {
-    Access& slot = cell.reads[(access.warp + i) % readSlots];
-    if (slot.agent == access.agent && slot.time == access.time && slot.pc == access.pc) {
-      slot.lanes |= access.lanes;
-      return;
-    }
-    if (!slot.lanes) {
-      slot = access;
-      return;
-    }
-  }
-  cell.reads[access.warp % readSlots] = access;
-}
-
 std::optional<Access> RaceDetector::record(uint32_t offset, uint32_t size, const Access& access,
                                            const Clock& known, bool sameValue, uint32_t content) {
   const unsigned shift = std::countr_zero(size | 1U << coarsestShift);

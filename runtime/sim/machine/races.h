@@ -42,6 +42,18 @@ class RaceDetector {
   // An ordinary write to these bytes that is the last one there, and is not in the clock.
   std::optional<Access> unseenWrite(uint32_t offset, uint32_t size, const Clock& known) const;
 
+  // A short cut for most reads. If it is false, `record` must be asked.
+  bool recordOrderedRead(uint32_t offset, uint32_t size, const Access& access, const Clock& known) {
+    Page& page = pages_[offset >> pageShift];
+    if (size >> page.cellShift == 0 || size > 1U << coarsestShift) return false;
+    Cell* cell = &page.cells[(offset % (1U << pageShift)) >> page.cellShift];
+    for (Cell* end = cell + (size >> page.cellShift); cell != end; ++cell) {
+      if (known.unseen(cell->write.agent, cell->write.lanes, cell->write.time)) return false;
+      addRead(*cell, access);
+    }
+    return true;
+  }
+
  private:
   static constexpr unsigned readSlots = 4;
   static constexpr unsigned pageShift = 8;
@@ -62,7 +74,18 @@ class RaceDetector {
   };
 
   static void refine(Page& page, unsigned cellShift);
-  static void addRead(Cell& cell, const Access& access);
+
+  // A read takes its warp's slot, and moves what was there to the next one if that is free.
+  static void addRead(Cell& cell, const Access& access) {
+    Access& slot = cell.reads[access.warp % readSlots];
+    if (slot.time == access.time && slot.agent == access.agent && slot.pc == access.pc) {
+      slot.lanes |= access.lanes;
+      return;
+    }
+    Access& next = cell.reads[(access.warp + 1) % readSlots];
+    if (!next.lanes) next = slot;
+    slot = access;
+  }
 
   std::vector<Page> pages_;
 };

@@ -95,13 +95,4 @@ double roundToIntegral(double value, Rounding rounding) {
   return std::round(value);
 }
 
-// Rounds to odd: an inexact sum is never mistaken for a tie later.
-double addForNarrowing(double a, double b) {
-  const double sum = a + b;
-  const double fromB = sum - a;
-  const double lost = (a - (sum - fromB)) + (b - fromB);
-  if (lost == 0 || !std::isfinite(sum) || bitsOf(sum) & 1) return sum;
-  return asDouble((lost > 0) == (sum > 0) ? bitsOf(sum) + 1 : bitsOf(sum) - 1);
-}
-
 }  // namespace cutec::sim

@@ -68,7 +68,4 @@ uint64_t encodeInteger(const FloatFormat& format, bool negative, uint64_t magnit
 
 double roundToIntegral(double value, Rounding rounding);
 
-// `a + b`, such that rounding it to a format of at most 32 bits is as right as rounding once.
-double addForNarrowing(double a, double b);
-
 }  // namespace cutec::sim

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <random>
 
+#include "runtime/sim/instructions/multiply_add.h"
+
 namespace cutec::sim {
 
 TEST_CASE("every number of a small format survives a round trip") {
@@ -49,11 +51,17 @@ TEST_CASE("each rounding mode agrees with the host") {
   }
 }
 
-TEST_CASE("a sum just beyond a tie is not rounded as a tie") {
-  const double tie = 1 + 0x1p-8;
-  CHECK(decodeFloat(bf16Format, encodeFloat(bf16Format, addForNarrowing(tie, 0x1p-100))) ==
-        1 + 0x1p-7);
-  CHECK(decodeFloat(bf16Format, encodeFloat(bf16Format, addForNarrowing(tie, -0x1p-100))) == 1);
+TEST_CASE("a 16-bit multiply-add rounds once") {
+  // The product is halfway between two bf16 numbers, and a double cannot hold the sum.
+  Lanes a{{0x3fc0, 0x3fc0, 0x3fc0}};
+  Lanes b{{0x3f83, 0x3f83, 0x3f83}};
+  Lanes c{{0x0001, 0x8001, 0x0000}};
+  const Lanes* sources[] = {&a, &b, &c};
+  Lanes result;
+  multiplyAddBF16(result, sources, allLanes);
+  CHECK(result[0] == 0x3fc5);
+  CHECK(result[1] == 0x3fc4);
+  CHECK(result[2] == 0x3fc4);
 }
 
 }  // namespace cutec::sim

@@ -1,0 +1,15 @@
+// `a * b + c` with one rounding, in all of a warp's lanes. Most arithmetic in real kernels is this.
+#pragma once
+
+#include "runtime/sim/machine/lanes.h"
+
+namespace cutec::sim {
+
+// In the host's rounding mode.
+void multiplyAddF32(Lanes& result, const Lanes* const* sources, Mask lanes);
+
+// To nearest.
+void multiplyAddF16(Lanes& result, const Lanes* const* sources, Mask lanes);
+void multiplyAddBF16(Lanes& result, const Lanes* const* sources, Mask lanes);
+
+}  // namespace cutec::sim
