@@ -46,6 +46,7 @@ add_test(NAME command-line
                  $<TARGET_FILE:cutec> "${CMAKE_CXX_COMPILER}" "${cuda_include}")
 
 add_subdirectory(gpu)
+add_subdirectory(sim)
 
 add_subdirectory(fuzz)
 
