@@ -82,6 +82,9 @@ NativeSpec callMethod() {
 }
 
 void defineAnyLayout(Evaluator& ev, Class* type) {
+  // As an MLIR value.
+  defineProperties(ev, type,
+                   layoutNative<"value">("self", [](Call c) { return c.result(c.tree(0)); }));
   defineMethods(ev, type, {callMethod(), layoutNative<"__getitem__">("self, index, /", [](Call c) {
                              return modeOf(c);
                            })});
