@@ -3,12 +3,16 @@ set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set(package "${PROJECT_BINARY_DIR}/gpu-tests")
 
 foreach(source IN ITEMS examples/saxpy examples/elementwise examples/transpose tests/gpu/launches
-                        tests/gpu/structs)
+                        tests/gpu/structs tests/gpu/tiles)
   cmake_path(GET source FILENAME name)
+  set(targets sm_90a,sm_100,sm_110,sm_120)
+  if(NOT name STREQUAL "tiles")  # It uses TMA.
+    string(PREPEND targets sm_80,)
+  endif()
   add_custom_command(
     OUTPUT "${generated}/${name}.h"
-    COMMAND cutec "${PROJECT_SOURCE_DIR}/${source}.cute" --arch sm_80,sm_90a,sm_100,sm_110,sm_120
-            -o "${generated}" --depfile "${generated}/${name}.d"
+    COMMAND cutec "${PROJECT_SOURCE_DIR}/${source}.cute" --arch ${targets} -o "${generated}"
+            --depfile "${generated}/${name}.d"
     DEPENDS cutec "${PROJECT_SOURCE_DIR}/${source}.cute"
     DEPFILE "${generated}/${name}.d")
   list(APPEND headers "${generated}/${name}.h")
@@ -45,6 +49,7 @@ cutec_gpu_test(capture)
 cutec_gpu_test(contexts other_unit.cpp)
 cutec_gpu_test(results)
 cutec_gpu_test(structs)
+cutec_gpu_test(tensor_maps)
 cutec_gpu_program(examples saxpy "${PROJECT_SOURCE_DIR}/examples/saxpy.cpp")
 
 # The same programs run on the simulator when they link it.
@@ -57,6 +62,7 @@ endfunction()
 
 cutec_simulated_test(results results.cpp)
 cutec_simulated_test(structs structs.cpp)
+cutec_simulated_test(tensor_maps tensor_maps.cpp)
 cutec_simulated_test(saxpy "${PROJECT_SOURCE_DIR}/examples/saxpy.cpp")
 set_tests_properties(simulated/saxpy PROPERTIES PASS_REGULAR_EXPRESSION "^3 6 9 12\n$")
 
