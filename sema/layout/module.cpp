@@ -317,9 +317,14 @@ void defineAlgebra(Evaluator& ev, Table* module) {
       });
 }
 
-// Drops the modes that `proj`, the fourth argument, has as None.
+// Drops the modes that `proj`, the fourth argument, has as None. It keeps those beyond its own.
 Tree projected(Call c, size_t index) {
-  return c.args[3].isGiven() ? layout::dice(c.cx, c.tree(index), c.tree(3)) : c.tree(index);
+  const Tree tree = c.tree(index);
+  if (!c.args[3].isGiven()) return tree;
+  Tree proj = c.tree(3);
+  if (proj.isTuple() && proj.modes().size() < tree.modes().size())
+    proj = layout::pad(c.cx, proj, c.cx.integer(1), std::ssize(tree.modes()), layout::Side::Back);
+  return layout::dice(c.cx, tree, proj);
 }
 
 Value localTile(Call c) {
