@@ -48,6 +48,8 @@ add_test(NAME command-line
 add_subdirectory(gpu)
 add_subdirectory(sim)
 
+add_subdirectory(packages)
+
 add_subdirectory(fuzz)
 
 add_test(NAME random-programs

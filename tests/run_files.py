@@ -11,8 +11,8 @@ A test states what it expects in comments. A file with no `# run:` line is a mod
   # emits: REGEX            some output file matches
   # never emits: REGEX      no output file matches
 
-Any other error or warning fails the test. In ARGS, `{here}` is the file's folder, and a run that
-compiles writes to a temporary folder.
+Any other error or warning fails the test. In ARGS, `{here}` is the file's folder and `$NAME` is from
+the environment. A run that compiles writes to a temporary folder.
 
 In a Markdown file, each fenced example with a `# run:` line is a test. An example that starts with
 `# prelude` goes before each later one.
@@ -119,7 +119,8 @@ def emitted_failure(source: str, folder: Path) -> str | None:
 
 
 def run_failure(cutec: str, case: Path, source: str, run: str) -> str | None:
-    arguments = [word.replace("{here}", str(case.parent)) for word in shlex.split(run)]
+    words = map(os.path.expandvars, shlex.split(run))
+    arguments = [word.replace("{here}", str(case.parent)) for word in words]
     with tempfile.TemporaryDirectory() as folder:
         if arguments[:1] not in (["check"], ["run"]):
             arguments += ["-o", folder]
