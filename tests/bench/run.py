@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Runs the benchmarks: run.py BUILD_FOLDER [compile] [parse] [simulator] [gpu]"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ["saxpy", "elementwise", "transpose", "softmax", "ampere_gemm", "hopper_gemm"]
+STAGES = ["parse", "sema", "finish", "mlir", "llvm", "ptx", "ptxas", "host"]
+RUNS = 15
+
+
+def milliseconds(command: list[str | Path]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return (time.perf_counter() - start) * 1e3
+
+
+def stage_milliseconds(trace: Path) -> Counter[str]:
+    """The time in each stage itself, without the stages that run inside it."""
+    events = [e for e in json.loads(trace.read_text())["traceEvents"] if e["name"] in STAGES]
+    own: Counter[str] = Counter()
+    enclosing: list[tuple[str, int]] = []
+    for event in sorted(events, key=lambda e: (e["ts"], -e["dur"])):
+        enclosing = [(name, end) for name, end in enclosing if end > event["ts"]]
+        own[event["name"]] += event["dur"] / 1e3
+        if enclosing:
+            own[enclosing[-1][0]] -= event["dur"] / 1e3
+        enclosing.append((event["name"], event["ts"] + event["dur"]))
+    return own
+
+
+def compile_times(build: Path) -> None:
+    print(f"Compiling for sm_90a: milliseconds, the median of {RUNS} runs")
+    print(f"{'':12}" + "".join(f"{name:>8}" for name in ["process", *STAGES]))
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder, "trace.json")
+        for name in EXAMPLES:
+            command: list[str | Path] = [build / "bin/cutec", ROOT / f"examples/{name}.cute"]
+            command += ["-o", folder]
+            wholes, stages = [], []
+            for _ in range(RUNS):
+                wholes.append(milliseconds(command))
+                milliseconds([*command, "--time-trace", trace])
+                stages.append(stage_milliseconds(trace))
+            columns = [wholes] + [[run[stage] for run in stages] for stage in STAGES]
+            print(f"{name:12}" + "".join(f"{statistics.median(c):8.1f}" for c in columns))
+
+
+def parse_rate(build: Path) -> None:
+    sources = sorted((ROOT / "stdlib").rglob("*.cute"))
+    subprocess.run([build / "frontend/parse_bench", *sources], check=True)
+
+
+def gpu(build: Path) -> None:
+    subprocess.run([build / "gpu-tests/run", "bench"], check=True)
+
+
+BENCHMARKS = {"compile": compile_times, "parse": parse_rate, "gpu": gpu}
+
+
+def main(build: str, *names: str) -> int:
+    if unknown := set(names) - set(BENCHMARKS):
+        print(f"there is no benchmark {min(unknown)}; try {', '.join(BENCHMARKS)}", file=sys.stderr)
+        return 2
+    for name in names or BENCHMARKS:
+        BENCHMARKS[name](Path(build))
+        print(flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
