@@ -58,11 +58,15 @@ def parse_rate(build: Path) -> None:
     subprocess.run([build / "frontend/parse_bench", *sources], check=True)
 
 
+def simulator(build: Path) -> None:
+    subprocess.run([build / "tests/sim/simulator_bench"], check=True)
+
+
 def gpu(build: Path) -> None:
     subprocess.run([build / "gpu-tests/run", "bench"], check=True)
 
 
-BENCHMARKS = {"compile": compile_times, "parse": parse_rate, "gpu": gpu}
+BENCHMARKS = {"compile": compile_times, "parse": parse_rate, "simulator": simulator, "gpu": gpu}
 
 
 def main(build: str, *names: str) -> int:

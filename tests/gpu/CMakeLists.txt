@@ -2,21 +2,25 @@
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set(package "${PROJECT_BINARY_DIR}/gpu-tests")
 
-foreach(source IN ITEMS examples/saxpy examples/elementwise examples/transpose tests/gpu/launches
-                        tests/gpu/structs tests/gpu/tiles)
-  cmake_path(GET source FILENAME name)
-  set(targets sm_90a,sm_100,sm_110,sm_120)
-  if(NOT name STREQUAL "tiles")  # It uses TMA.
-    string(PREPEND targets sm_80,)
-  endif()
-  add_custom_command(
-    OUTPUT "${generated}/${name}.h"
-    COMMAND cutec "${PROJECT_SOURCE_DIR}/${source}.cute" --arch ${targets} -o "${generated}"
-            --depfile "${generated}/${name}.d"
-    DEPENDS cutec "${PROJECT_SOURCE_DIR}/${source}.cute"
-    DEPFILE "${generated}/${name}.d")
-  list(APPEND headers "${generated}/${name}.h")
-endforeach()
+function(cutec_generate_headers targets)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source FILENAME name)
+    add_custom_command(
+      OUTPUT "${generated}/${name}.h"
+      COMMAND cutec "${PROJECT_SOURCE_DIR}/${source}.cute" --arch ${targets} -o "${generated}"
+              --depfile "${generated}/${name}.d"
+      DEPENDS cutec "${PROJECT_SOURCE_DIR}/${source}.cute"
+      DEPFILE "${generated}/${name}.d")
+    list(APPEND headers "${generated}/${name}.h")
+  endforeach()
+  set(headers ${headers} PARENT_SCOPE)
+endfunction()
+
+set(since_hopper sm_90a,sm_100,sm_110,sm_120)
+cutec_generate_headers(sm_80,${since_hopper} examples/saxpy examples/elementwise examples/transpose
+                       examples/ampere_gemm tests/gpu/launches tests/gpu/structs)
+cutec_generate_headers(${since_hopper} examples/softmax examples/rmsnorm tests/gpu/tiles)
+cutec_generate_headers(sm_90a examples/hopper_gemm)
 add_custom_target(gpu_test_headers DEPENDS ${headers})
 add_custom_target(gpu_programs)
 
@@ -67,7 +71,8 @@ cutec_simulated_test(saxpy "${PROJECT_SOURCE_DIR}/examples/saxpy.cpp")
 set_tests_properties(simulated/saxpy PROPERTIES PASS_REGULAR_EXPRESSION "^3 6 9 12\n$")
 
 add_custom_target(benchmarks)
-foreach(name IN ITEMS bandwidth launch_cost)
+add_dependencies(benchmarks parse_bench)
+foreach(name IN ITEMS bandwidth gemm launch_cost)
   cutec_gpu_program(bench ${name} ../bench/${name}.cpp)
   add_dependencies(benchmarks gpu_bench_${name})
 endforeach()
