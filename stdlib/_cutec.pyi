@@ -121,6 +121,9 @@ def offset(address: Address, index: Any, scale: int) -> Address:
 def misaligned(address: Address, needed: int, message: str, help: str) -> NoReturn:
     """An `invalid-argument` error, with a note where the address lost that alignment."""
 
+def split_offsets(address: Address) -> tuple[Address, tuple[tuple[Any, int], ...]]:
+    """An address, and the `(index, scale)` of each `offset` that leads from it to this one."""
+
 def load(address: Address, dtype: type, lanes: int = 0) -> Any:
     """As wide as the address's alignment allows. On the host, only from "rmem"."""
 

@@ -43,6 +43,21 @@ ir::Value* accessedAddress(Evaluator& ev, Value address) {
   return pointer;
 }
 
+Value splitOffsets(Evaluator& ev, const Args& args) {
+  ir::Value* pointer = addressArgument(ev, args[0]);
+  ValueVector steps;
+  // An op of another function is left whole, or its operands would become kernel parameters.
+  while (pointer->op && pointer->op->opcode == ir::Opcode::Offset &&
+         pointer->block->function == ev.builder.function()) {
+    const ir::Op& step = *pointer->op;
+    steps.push_back(
+        makeTuple(ev, {Value::dynamic(step.operands[1]), Value::integer(step.get<int64_t>())}));
+    pointer = step.operands[0];
+  }
+  std::ranges::reverse(steps);
+  return makeTuple(ev, {Value::dynamic(pointer), makeTuple(ev, steps)});
+}
+
 constexpr NativeSpec specs[] = {
     {"stack_alloc", "size, alignment",
      [](Evaluator& ev, const Args& args) {
@@ -77,6 +92,7 @@ constexpr NativeSpec specs[] = {
        return Value::dynamic(
            ev.builder.offset(pointer, integerArgument(ev, args[1]), toIndex(ev, args[2])));
      }},
+    {"split_offsets", "address", splitOffsets},
     {"load", "address, dtype, lanes=",
      [](Evaluator& ev, const Args& args) {
        const ir::Type type(dtypeArgument(ev, args[1]), laneCountArgument(ev, args[2]));
