@@ -98,12 +98,6 @@ Row unpacked(const Row& row, unsigned bits, uint8_t padding) {
   return result;
 }
 
-Place locateRow(Warp& warp, unsigned lane, const Address& address, bool writes) {
-  const Place place = locate(warp, lane, address, {rowBytes, rowBytes, writes});
-  if (!place.block) warp.fail(lane, "invalid-argument", "this address must be in shared memory");
-  return place;
-}
-
 // It is part of the meeting, so every lane knows that it is over.
 Access accessInMeeting(const Warp& warp, unsigned lane, Access::Kind kind) {
   Access access = accessBy(warp, lane, kind);
@@ -118,7 +112,7 @@ void decodeLoadMatrix(Decoder& d) {
   emitForWholeWarp(d, [=, address = d.address(1, d.space())](Warp& warp) {
     Rows rows;
     for (unsigned lane = 0; lane < spreading.rowCount(); ++lane) {
-      const Place place = locateRow(warp, lane, address, false);
+      const Place place = locateShared(warp, lane, address, {rowBytes, rowBytes, false});
       checkRace(warp, place, rowBytes, accessInMeeting(warp, lane, Access::Read));
       std::memcpy(rows.data[lane].data(), place.data, rowBytes);
       std::memcpy(rows.defined[lane].data(), place.defined, rowBytes);
@@ -136,7 +130,7 @@ void decodeStoreMatrix(Decoder& d) {
   emitForWholeWarp(d, [=, address = d.address(0, d.space())](Warp& warp) {
     const Rows rows = spreading.fromRegisters(warp);
     for (unsigned lane = 0; lane < spreading.rowCount(); ++lane) {
-      const Place place = locateRow(warp, lane, address, true);
+      const Place place = locateShared(warp, lane, address, {rowBytes, rowBytes, true});
       const bool same = !std::memcmp(place.data, rows.data[lane].data(), rowBytes) &&
                         !std::memcmp(place.defined, rows.defined[lane].data(), rowBytes);
       checkRace(warp, place, rowBytes, accessInMeeting(warp, lane, Access::Write), same);
