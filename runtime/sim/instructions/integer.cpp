@@ -89,12 +89,8 @@ void decodeMultiply(Decoder& d) {
 void decodeDivide(Decoder& d) {
   const Type type = d.type();
   const Operands sources = d.sourceList(1, 2, type);
-  d.run([divisor = sources[1]](Warp& warp, Mask lanes) {
-    for (unsigned lane : LanesOf(lanes))
-      if (warp.value(divisor, lane) == 0 && !warp.undefinedBits(divisor, lane))
-        warp.fail(lane, "division-by-zero", "an integer is divided by zero");
-  });
-  d.compute(d.result(), sources, Spread::Whole,
+  const Operand answer = d.temporary(type.bits);
+  d.compute(answer, sources, Spread::Whole,
             [type, remainder = d.opcode() == "rem"](U64 a, U64 b) -> U64 {
               a = type.extend(a);
               b = type.extend(b);
@@ -103,6 +99,13 @@ void decodeDivide(Decoder& d) {
               if (int64_t(b) == -1) return remainder ? 0 : -a;
               return remainder ? int64_t(a) % int64_t(b) : int64_t(a) / int64_t(b);
             });
+  // Real kernels divide by zero and then drop the result, so only its use is reported.
+  d.run([answer, divisor = sources[1]](Warp& warp, Mask lanes) {
+    for (unsigned lane : LanesOf(lanes))
+      if (warp.value(divisor, lane) == 0 && !warp.undefinedBits(divisor, lane))
+        warp.undefine(answer, lane, ~U64{0}, warp.pcOf(lane) | Warp::divisionFlag);
+  });
+  d.compute(d.result(), {answer}, Spread::Whole, [](U64 value) { return value; });
 }
 
 void decodeNegate(Decoder& d) {

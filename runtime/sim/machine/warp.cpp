@@ -247,11 +247,14 @@ void Warp::failUndefined(unsigned lane, uint32_t origin, std::string_view use) c
          {{kernel.place(origin & ~inFlightFlag), "no wait has covered this MMA"}});
   constexpr const char* code = "uninitialized-read";
   if (origin == noOrigin) fail(lane, code, text("a value that nothing has written reaches ", use));
+  const std::vector<Note> used = {{kernel.place(pcOf(lane)), text("it reaches ", use, " here")}};
+  if (origin & divisionFlag)
+    failAt(origin & ~divisionFlag, lane, "division-by-zero",
+           text("an integer is divided by zero, and the result reaches ", use), used);
   const std::string message =
       text("this reads a value that nothing has written, and it reaches ", use);
   if (origin == pcOf(lane)) fail(lane, code, message);
-  failAt(origin, lane, code, message,
-         {{kernel.place(pcOf(lane)), text("it reaches ", use, " here")}});
+  failAt(origin, lane, code, message, used);
 }
 
 }  // namespace cutec::sim

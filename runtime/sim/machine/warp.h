@@ -41,6 +41,8 @@ class Warp {
   // The instruction that read the undefined bits from memory.
   uint32_t origin(Operand operand) const { return shadows_[operand.index].origin; }
   static constexpr uint32_t noOrigin = ~uint32_t{0};
+  // In an origin: the instruction divided by zero.
+  static constexpr uint32_t divisionFlag = 1U << 30;
 
   // Marks the lanes as defined, for the caller to fill.
   Lanes& define(Operand target, Mask lanes) {
