@@ -55,6 +55,7 @@ class RandomEntry {
   Value* expression() {
     using enum Opcode;
     const DType type = anyType();
+    if (isStorage(type)) return builder_.cast(pick(widened(type)), type);
     Value* a = pick(type);
     Value* b = pick(type);
     if (random_() % 6 == 0) return builder_.select(pick(DType::Bool), a, b);
@@ -252,7 +253,12 @@ TEST_CASE("a compiled header and the interpreter agree") {
       std::string arguments;
       for (const DTypeInfo& type : dtypeInfos) {
         leaves.push_back(i % 2 ? random() : random() % 9 - 4);
-        arguments += fmt::format("cutec::fromBits<{}>({}u), ", type.cppName, leaves.back());
+        if (type.family == DTypeInfo::Storage) {
+          leaves.back() %= 16;  // The narrowest has four bits.
+          arguments += fmt::format("{}::fromBits({}), ", type.cppName, leaves.back());
+        } else {
+          arguments += fmt::format("cutec::fromBits<{}>({}u), ", type.cppName, leaves.back());
+        }
       }
       leaves.push_back(0);
       comparison.call(1 + i / 4, leaves, fmt::format("file::f{}({}nullptr)", i / 4, arguments));
