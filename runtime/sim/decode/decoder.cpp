@@ -109,6 +109,10 @@ bool Decoder::isVector(size_t index) const {
   return index < operandCount() && statement_.operands[index].kind == ptx::Operand::Vector;
 }
 
+bool Decoder::isAddress(size_t index) const {
+  return index < operandCount() && statement_.operands[index].kind == ptx::Operand::Address;
+}
+
 bool Decoder::isPredicate(size_t index) {
   const Symbol* symbol = builder_.find(operand(index).name);
   return symbol && symbol->operand.bits == 1;

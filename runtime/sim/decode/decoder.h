@@ -44,6 +44,7 @@ class Decoder {
 
   size_t operandCount() const { return statement_.operands.size(); }
   bool isVector(size_t index) const;
+  bool isAddress(size_t index) const;
   bool isPredicate(size_t index);
   Operand source(size_t index, Type type);
   Operands sources(size_t index, Type type);

@@ -78,11 +78,6 @@ U64 convertNaN(const FloatFormat& to, const FloatFormat& from, U64 nan) {
 constexpr U64 scaleNaN = 0xff;
 constexpr int scaleBias = 127;
 
-double decodeScale(U64 bits) {
-  bits &= 0xff;
-  return bits == scaleNaN ? NAN : std::ldexp(1, static_cast<int>(bits) - scaleBias);
-}
-
 // The power of two that is next to the magnitude, towards zero or up.
 U64 encodeScale(double value, Rounding rounding, bool finite) {
   if (value != value) return scaleNaN;
@@ -150,6 +145,11 @@ void decodePack(Decoder& d) {
 }
 
 }  // namespace
+
+double decodeScale(U64 bits) {
+  bits &= 0xff;
+  return bits == scaleNaN ? NAN : std::ldexp(1, static_cast<int>(bits) - scaleBias);
+}
 
 void addConvertInstructions(InstructionSet& set) {
   set.add({"cvt"}, decodeConvert);

@@ -26,6 +26,9 @@ struct Finish {
 // The lesser or greater number, where -0 is less than +0. A NaN loses, unless `nanWins`.
 U64 floatExtreme(const FloatFormat& format, U64 a, U64 b, bool greatest, bool nanWins);
 
+// A `ue8m0` number, in the low byte.
+double decodeScale(U64 bits);
+
 // f64 arithmetic passes on the payload of a NaN operand.
 U64 withF64NaN(double result, U64 a, U64 b = 0, U64 c = 0);
 

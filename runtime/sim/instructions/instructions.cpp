@@ -18,13 +18,17 @@ const InstructionSet& instructionSet() {
     addConvertInstructions(set);
     addFloatInstructions(set);
     addIntegerInstructions(set);
+    addLaunchControlInstructions(set);
     addLoadStoreInstructions(set);
     addMatrixInstructions(set);
     addMatrixMoveInstructions(set);
     addMBarrierInstructions(set);
     addSystemInstructions(set);
+    addTcgen05Instructions(set);
     addTensorCopyInstructions(set);
     addTensorMapInstructions(set);
+    addTensorMemoryInstructions(set);
+    addTensorMemoryMoveInstructions(set);
     addWarpInstructions(set);
     addWgmmaInstructions(set);
     return set;

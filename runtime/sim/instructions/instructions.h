@@ -34,13 +34,17 @@ void addCompareInstructions(InstructionSet& set);
 void addConvertInstructions(InstructionSet& set);
 void addFloatInstructions(InstructionSet& set);
 void addIntegerInstructions(InstructionSet& set);
+void addLaunchControlInstructions(InstructionSet& set);
 void addLoadStoreInstructions(InstructionSet& set);
 void addMatrixInstructions(InstructionSet& set);
 void addMatrixMoveInstructions(InstructionSet& set);
 void addMBarrierInstructions(InstructionSet& set);
 void addSystemInstructions(InstructionSet& set);
+void addTcgen05Instructions(InstructionSet& set);
 void addTensorCopyInstructions(InstructionSet& set);
 void addTensorMapInstructions(InstructionSet& set);
+void addTensorMemoryInstructions(InstructionSet& set);
+void addTensorMemoryMoveInstructions(InstructionSet& set);
 void addWarpInstructions(InstructionSet& set);
 void addWgmmaInstructions(InstructionSet& set);
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "runtime/sim/instructions/float.h"
+
 namespace cutec::sim {
 namespace {
 
@@ -10,9 +12,92 @@ namespace {
 constexpr unsigned lanesPerRow = 4;
 
 bool isInput(Type type) {
-  return type.count == 1 &&
-         (type.isFloat() ? type.bits >= 8 && type.bits <= 32 && type.format != &f32Format
-                         : type.bits == 8 && type.kind != Type::Bits);
+  return type.count == 1 && (type.isFloat() ? type.bits <= 32 && type.format != &f32Format
+                                            : type.bits == 8 && type.kind != Type::Bits);
+}
+
+// The scale factors of A or B in a block-scaled `mma`.
+struct RegisterScales {
+  // The operand after the factors chooses their first byte, and which lanes of four hold them.
+  RegisterScales(Decoder& d, size_t index, unsigned count, bool arePowersOfTwo)
+      : factors(Product::registers(d, index, 1, b32Type)[0]),
+        choice(d.sources(index + 1, {Type::Bits, 16})),
+        count(count),
+        arePowersOfTwo(arePowersOfTwo) {
+    if (choice.size() != 2) d.unsupported("its scale factors need a byte and a thread");
+  }
+
+  void apply(const Warp& warp, Factor& factor) const {
+    const unsigned firstByte = uniformValue(warp, choice[0], "a choice of scale factors");
+    const unsigned holder = uniformValue(warp, choice[1], "a choice of scale factors");
+    const unsigned bands = factor.rows / 8;
+    if (firstByte % count != 0 || firstByte >= 4 || holder >= lanesPerRow / bands)
+      warp.fail(0, "invalid-argument",
+                text("this MMA cannot take its scale factors from byte ", firstByte, " of thread ",
+                     holder));
+    for (unsigned row = 0; row < factor.rows; ++row) {
+      const unsigned lane = row % 8 * lanesPerRow + holder * bands + row / 8;
+      for (unsigned i = 0; i < count; ++i)
+        factor.scale(row, i, count, warp.value(factors, lane) >> 8 * (firstByte + i),
+                     arePowersOfTwo);
+      if (warp.undefinedBits(factors, lane) >> 8 * firstByte & lowBits(8 * count))
+        factor.spoil(row, warp.origin(factors));
+    }
+  }
+
+  Operand factors;
+  Operands choice;
+  unsigned count;
+  bool arePowersOfTwo;
+};
+
+// None, or those of A and B.
+std::vector<RegisterScales> decodeScales(Decoder& d, const Product& product) {
+  if (!d.take("block_scale")) return {};
+  const int given = d.takeOneOf({"scale_vec::1X", "scale_vec::2X", "scale_vec::4X"});
+  const unsigned count = given < 0 ? product.k / 32 : 1U << given;
+  const bool arePowersOfTwo = d.requireOneOf({"ue4m3", "ue8m0"}) == 1;
+  if (count == 0) d.unsupported("it lacks that shape");
+  return {{d, 4, count, arePowersOfTwo}, {d, 6, count, arePowersOfTwo}};
+}
+
+void decodeMma(Decoder& d) {
+  d.requireOneOf({"row"});
+  d.requireOneOf({"col"});
+  const bool padded = d.takeOneOf({"kind::f8f6f4", "kind::mxf8f6f4"}) >= 0;
+  d.takeOneOf({"kind::mxf4", "kind::mxf4nvf4"});
+  const Product product = Product::decode(d, warpRows, padded);
+  const Type addendType = d.type();
+  const std::vector<RegisterScales> scales = decodeScales(d, product);
+  if (product.n != 8) d.unsupported("it lacks that shape");
+  const Operands results = product.results(d);
+  const Operands a = Product::registers(d, 1, warpRows * product.k / warpSize, product.a);
+  const Operands b = Product::registers(d, 2, product.n * product.k / warpSize, product.b);
+  const Operands c = Product::registers(d, 3, warpRows * product.n / warpSize, addendType);
+  emitForWholeWarp(d, [=](Warp& warp) {
+    Factor left(product.a, warpRows, product.k);
+    Factor right(product.b, product.n, product.k);
+    left.read(warp, a);
+    right.read(warp, b);
+    if (!scales.empty()) {
+      scales[0].apply(warp, left);
+      scales[1].apply(warp, right);
+    }
+    product.run(warp, left, right, 1, c, addendType, results);
+  });
+}
+
+}  // namespace
+
+Chunk spreadToBytes(Chunk packed, unsigned bits) {
+  Chunk bytes = 0;
+  for (unsigned i = 0; i < chunkBytes; ++i) bytes |= (packed >> i * bits & lowBits(bits)) << 8 * i;
+  return bytes;
+}
+
+Type inByte(Type type) {
+  static constexpr FloatFormat centredE2m1{2, 1, FloatFormat::None, 2};
+  return {type.kind, 8, 1, type.format == &e2m1Format ? &centredE2m1 : type.format};
 }
 
 double decodeSum(Type type, U64 bits) {
@@ -27,26 +112,29 @@ U64 encodeSum(Type type, double sum, bool saturates) {
   return static_cast<uint32_t>(static_cast<int64_t>(sum));
 }
 
-void decodeMma(Decoder& d) {
-  d.requireOneOf({"row"});
-  d.requireOneOf({"col"});
-  const Product product = Product::decode(d, warpRows);
-  const Type addendType = d.type();
-  if (product.n != 8) d.unsupported("it lacks that shape");
-  const Operands results = product.results(d);
-  const Operands a = Product::registers(d, 1, warpRows * product.k / warpSize, product.a);
-  const Operands b = Product::registers(d, 2, product.n * product.k / warpSize, product.b);
-  const Operands c = Product::registers(d, 3, warpRows * product.n / warpSize, addendType);
-  emitForWholeWarp(d, [=](Warp& warp) {
-    Factor left(product.a, warpRows, product.k);
-    Factor right(product.b, product.n, product.k);
-    left.read(warp, a);
-    right.read(warp, b);
-    product.run(warp, left, right, 1, c, addendType, results);
-  });
+U64 uniformValue(const Warp& warp, Operand operand, std::string_view use) {
+  warp.requireDefined(operand, allLanes, use);
+  for (unsigned lane = 1; lane < warpSize; ++lane)
+    if (warp.value(operand, lane) != warp.value(operand, 0))
+      warp.fail(lane, "invalid-argument", text(use, " must be the same in the whole warp"));
+  return warp.value(operand, 0);
 }
 
-}  // namespace
+void Factor::scale(unsigned row, unsigned block, unsigned count, U64 bits, bool isPowerOfTwo) {
+  const double factor = isPowerOfTwo ? decodeScale(bits) : decodeFloat(e4m3Format, bits & 0x7f);
+  for (unsigned k = block * depth / count; k < (block + 1) * depth / count; ++k)
+    values[k][row] *= factor;
+}
+
+void Factor::multiplyRow(unsigned row, double scale, const Factor& right, unsigned first,
+                         std::span<double> products) const {
+  std::ranges::fill(products, 0.0);
+  for (unsigned k = 0; k < depth; ++k) {
+    const double factor = scale * values[k][row];
+    const double* others = &right.values[k][first];
+    for (size_t i = 0; i < products.size(); ++i) products[i] += factor * others[i];
+  }
+}
 
 void Factor::read(const Warp& warp, const Operands& registers) {
   const unsigned run = 32 / type.bits;
@@ -63,7 +151,7 @@ void Factor::read(const Warp& warp, const Operands& registers) {
   }
 }
 
-Product Product::decode(Decoder& d, unsigned m) {
+Product Product::decode(Decoder& d, unsigned m, bool padded) {
   Product product;
   for (unsigned n = 8; n <= Factor::mostRows && !product.n; n += 8) {
     for (unsigned k = 4; k <= Factor::mostDepth; k *= 2) {
@@ -75,8 +163,8 @@ Product Product::decode(Decoder& d, unsigned m) {
   if (!product.n) d.unsupported("it lacks that shape");
   product.saturates = d.take("satfinite");
   product.d = d.type();
-  product.a = d.type();
-  product.b = d.type();
+  product.a = padded ? inByte(d.type()) : d.type();
+  product.b = padded ? inByte(d.type()) : d.type();
   const unsigned rowBits = product.k * product.a.bits;
   if (!isInput(product.a) || !isInput(product.b) || product.a.bits != product.b.bits ||
       (rowBits != 128 && rowBits != 256) ||
@@ -102,14 +190,8 @@ Operands Product::results(Decoder& decoder) const {
 void Product::run(Warp& warp, const Factor& left, const Factor& right, double scale,
                   const Operands& addends, Type addendType, const Operands& results) const {
   double sums[warpRows][Factor::mostRows];
-  for (unsigned row = 0; row < warpRows; ++row) {
-    std::fill_n(sums[row], n, 0.0);
-    for (unsigned step = 0; step < k; ++step) {
-      const double factor = scale * left.values[step][row];
-      for (unsigned column = 0; column < n; ++column)
-        sums[row][column] += factor * right.values[step][column];
-    }
-  }
+  for (unsigned row = 0; row < warpRows; ++row)
+    left.multiplyRow(row, scale, right, 0, std::span(sums[row], n));
 
   // A lane has pairs of neighbours: one, one 8 rows down, then the same 8 columns on.
   const auto rowOf = [](unsigned element, unsigned lane) {

@@ -10,9 +10,29 @@ namespace cutec::sim {
 
 inline constexpr unsigned warpRows = 16;
 
+// What a swizzle keeps together.
+using Chunk = unsigned __int128;
+inline constexpr unsigned chunkBytes = sizeof(Chunk);
+
+inline Chunk loadChunk(const uint8_t* bytes) {
+  Chunk chunk = 0;
+  std::memcpy(&chunk, bytes, chunkBytes);
+  return chunk;
+}
+
+// Gives each of the first 16 elements of that width a byte.
+Chunk spreadToBytes(Chunk packed, unsigned bits);
+
+// A narrow type as an MMA reads it from a byte of its own.
+Type inByte(Type type);
+
+// An element of D.
+double decodeSum(Type type, U64 bits);
+U64 encodeSum(Type type, double sum, bool saturates);
+
 // A, or B transposed: each row runs along K.
 struct Factor {
-  static constexpr unsigned mostRows = 256, mostDepth = 32;
+  static constexpr unsigned mostRows = 256, mostDepth = 96;
 
   // `bits` holds the element in its low bits.
   void set(unsigned row, unsigned k, U64 bits) {
@@ -25,6 +45,11 @@ struct Factor {
   }
   // From the registers of all 32 lanes.
   void read(const Warp& warp, const Operands& registers);
+  // Multiplies one of a row's `count` blocks by the `ue8m0` or `ue4m3` number in the low byte.
+  void scale(unsigned row, unsigned block, unsigned count, U64 bits, bool isPowerOfTwo);
+  // The products of one row, times `scale`, with the rows of `right` from `first` on.
+  void multiplyRow(unsigned row, double scale, const Factor& right, unsigned first,
+                   std::span<double> products) const;
 
   Factor(Type type, unsigned rows, unsigned depth) : type(type), rows(rows), depth(depth) {}
 
@@ -43,8 +68,9 @@ struct Product {
   Type d, a, b;
   bool saturates = false;
 
-  // Reads the shape, whose M must be `m`, and the types of D, A and B.
-  static Product decode(Decoder& d, unsigned m);
+  // Reads the shape, whose M must be `m`, and the types of D, A and B. With `padded`, each element
+  // of A and B has a byte.
+  static Product decode(Decoder& d, unsigned m, bool padded = false);
   // Operand `index`, as the registers of a matrix with that many elements in each lane.
   static Operands registers(Decoder& d, size_t index, unsigned elements, Type type);
   Operands results(Decoder& decoder) const;
@@ -53,6 +79,16 @@ struct Product {
   void run(Warp& warp, const Factor& left, const Factor& right, double scale,
            const Operands& addends, Type addendType, const Operands& results) const;
 };
+
+// The operand, which must be defined and the same in all 32 lanes.
+U64 uniformValue(const Warp& warp, Operand operand, std::string_view use);
+
+// An access that is part of a warp's meeting, so every lane knows that it is over.
+inline Access accessInMeeting(const Warp& warp, unsigned lane, Access::Kind kind) {
+  Access access = accessBy(warp, lane, kind);
+  --access.time;
+  return access;
+}
 
 // Emits an instruction that needs all 32 lanes, from `void(Warp&)`.
 template <class Function>

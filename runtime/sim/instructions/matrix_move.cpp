@@ -90,19 +90,11 @@ Spreading decodeSpreading(Decoder& d, Operands registers) {
 
 // Gives each of the 16 values at the start of the row a byte.
 Row unpacked(const Row& row, unsigned bits, uint8_t padding) {
-  unsigned __int128 packed = 0;
-  std::memcpy(&packed, row.data(), rowBytes);
+  const Chunk bytes = spreadToBytes(loadChunk(row.data()), bits);
   Row result;
   for (unsigned i = 0; i < rowBytes; ++i)
-    result[i] = (packed >> i * bits & lowBits(bits)) | (padding & ~lowBits(bits));
+    result[i] = static_cast<uint8_t>(bytes >> 8 * i) | (padding & ~lowBits(bits));
   return result;
-}
-
-// It is part of the meeting, so every lane knows that it is over.
-Access accessInMeeting(const Warp& warp, unsigned lane, Access::Kind kind) {
-  Access access = accessBy(warp, lane, kind);
-  --access.time;
-  return access;
 }
 
 void decodeLoadMatrix(Decoder& d) {

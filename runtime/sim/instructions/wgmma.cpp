@@ -5,13 +5,12 @@
 #include <map>
 #include <utility>
 
-#include "runtime/sim/instructions/matrix.h"
+#include "runtime/sim/instructions/matrix_descriptor.h"
 
 namespace cutec::sim {
 namespace {
 
 constexpr unsigned groupWarps = 4;
-constexpr unsigned chunkBytes = 16;
 
 // A product is the work of four warps, so it finishes only after all have started it. Its time is
 // its number in the order in which they did.
@@ -106,63 +105,11 @@ class Warpgroups : public State {
   std::map<unsigned, Warpgroup> groups_;
 };
 
-U64 uniformValue(const Warp& warp, Operand operand, std::string_view use) {
-  warp.requireDefined(operand, allLanes, use);
-  for (unsigned lane = 1; lane < warpSize; ++lane)
-    if (warp.value(operand, lane) != warp.value(operand, 0))
-      warp.fail(lane, "invalid-argument", text(use, " must be the same in the whole warp"));
-  return warp.value(operand, 0);
-}
-
-// A matrix in shared memory. It is made of lines, in sets of eight that share a swizzle.
-class Descriptor {
- public:
-  explicit Descriptor(U64 bits)
-      : start_(field(bits, 0)),
-        leading_(field(bits, 16)),
-        stride_(field(bits, 32)),
-        firstLine_(bits >> 49 & 7),
-        chunksPerLine_(1U << (-(bits >> 62) & 3)) {}
-
-  // A line runs along K, or along M or N if the matrix is transposed.
-  uint32_t address(unsigned line, unsigned chunk, bool transposed) const {
-    const bool swapped = transposed && chunksPerLine_ == 1;
-    const uint32_t plain = start_ + line / 8 * (swapped ? leading_ : stride_) +
-                           chunk / chunksPerLine_ * (swapped ? stride_ : leading_) +
-                           (line % 8 * chunksPerLine_ + chunk % chunksPerLine_) * chunkBytes;
-    return plain ^ (plain / 128 - firstLine_) % chunksPerLine_ * chunkBytes;
-  }
-
- private:
-  static uint32_t field(U64 bits, unsigned first) { return (bits >> first & 0x3fff) * chunkBytes; }
-
-  uint32_t start_;
-  uint32_t leading_;
-  uint32_t stride_;
-  uint32_t firstLine_;
-  uint32_t chunksPerLine_;
-};
-
 struct SharedOperand {
   // Fills `factor` with the rows from `firstRow` on.
   void read(Warp& warp, Factor& factor, unsigned firstRow, const Access& access) const {
-    const Descriptor matrix(uniformValue(warp, descriptor, "a matrix descriptor"));
-    const unsigned size = factor.type.bytes(), run = chunkBytes / size;
-    for (unsigned row = 0; row < factor.rows; row += transposed ? run : 1) {
-      for (unsigned k = 0; k < factor.depth; k += transposed ? 1 : run) {
-        const uint32_t address = transposed ? matrix.address(k, (firstRow + row) / run, true)
-                                            : matrix.address(firstRow + row, k / run, false);
-        const Place place =
-            locate(warp, 0, Space::Shared, address, {chunkBytes, chunkBytes, false});
-        checkRace(warp, place, chunkBytes, access);
-        const bool doubtful = place.undefinedBits(0, 8) | place.undefinedBits(8, 8);
-        for (unsigned i = 0; i < run; ++i) {
-          const unsigned at = transposed ? row + i : row;
-          factor.set(at, transposed ? k : k + i, place.load(i * size, size));
-          if (doubtful && place.undefinedBits(i * size, size)) factor.spoil(at, access.pc);
-        }
-      }
-    }
+    SharedMatrix::ofWarpgroup(uniformValue(warp, descriptor, "a matrix descriptor"), transposed)
+        .read(warp, factor, {warp.block.rank, firstRow, factor.rows}, access);
   }
 
   Operand descriptor;

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "runtime/sim/machine/cluster.h"
+#include "runtime/sim/machine/unstarted.h"
 #include "runtime/sim/text.h"
 
 namespace cutec::sim {
@@ -185,6 +186,9 @@ class InterleavedRun {
       resident_.push_back(std::move(spare_.back()));
       spare_.pop_back();
       resident_.back()->start(clusterAt(launch_, started_++));
+      resident_.back()->states.get<Unstarted>().cancel = [this] {
+        return started_ < count_ ? std::optional(clusterAt(launch_, started_++)) : std::nullopt;
+      };
     }
     return wanted != 0;
   }
