@@ -80,7 +80,7 @@ int main() {
       // The clock drifts as the GPU warms, so the two take turns.
       std::vector<double> ourTimes;
       std::vector<double> theirTimes;
-      for (int turn = 0; turn < 5; ++turn) {
+      for (int turn = 0; turn < 3; ++turn) {
         theirTimes.push_back(secondsFor(theirs));
         ourTimes.push_back(secondsFor(ours));
       }

@@ -12,6 +12,7 @@ namespace bench {
 inline CUstream stream;
 
 inline void start() {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   check::needGpu();
   check::enterPrimaryContext();
   CUDA(cuStreamCreate, &stream, CU_STREAM_DEFAULT);
@@ -61,10 +62,12 @@ double secondsFor(Run run) {
 
 // Seeded values between -1 and 1. Real data matters, because it sets the GPU's power and clock.
 inline cutec::DeviceBuffer<cutec::BFloat16> randomArray(size_t size) {
+  constexpr size_t period = 1'000'003;
   std::vector<cutec::BFloat16> values(size);
   std::minstd_rand random(size);
   std::uniform_real_distribution<float> uniform(-1, 1);
-  for (auto& value : values) value = cutec::convert<cutec::BFloat16>(uniform(random));
+  for (size_t i = 0; i < size; ++i)
+    values[i] = i < period ? cutec::convert<cutec::BFloat16>(uniform(random)) : values[i - period];
   cutec::DeviceBuffer<cutec::BFloat16> buffer;
   CHECK_OK(buffer.upload(values.data(), size));
   return buffer;
