@@ -1,0 +1,32 @@
+// Runs `cutec` as a child process, and keeps what it makes on disk.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runtime/operators/target.h"
+
+namespace cutec::ops {
+
+// The compiler is $CUTEC_COMPILER, or else this, which at first is `cutec` on the PATH.
+void setDefaultCompiler(std::string path);
+
+// $CUTEC_CACHE_DIR, or else cutec/modules under $XDG_CACHE_HOME or ~/.cache.
+std::string cacheDirectory();
+
+struct CompileOptions {
+  TargetSm target;
+  std::vector<std::string> includeDirectories;
+  std::map<std::string, std::string> defines;
+};
+
+// Each gives the bytes that `plan::Module::load` takes. A file is compiled again when it, or one
+// that it imports, has changed.
+Status compileFile(const std::string& path, const CompileOptions& options, std::string& module);
+Status compileText(std::string_view source, TargetSm target, std::string& module);
+
+// What `cutec epilogue` prints for this text.
+Status describeEpilogue(std::string_view source, std::string& description);
+
+}  // namespace cutec::ops
