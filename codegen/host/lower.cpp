@@ -28,6 +28,15 @@ uint32_t intern(std::vector<std::string>& table, const std::string& text) {
   return position;
 }
 
+std::vector<plan::Parameter> describe(llvm::ArrayRef<ir::Parameter> parameters) {
+  static_assert(static_cast<int>(ir::Parameter::Struct) == plan::Parameter::Struct);
+  std::vector<plan::Parameter> described;
+  for (const ir::Parameter& each : parameters)
+    described.push_back({static_cast<plan::Parameter::Form>(each.form), each.name, each.element,
+                         each.rank, each.readOnly, describe(each.fields)});
+  return described;
+}
+
 // Lowers one target's body of an entry. Slots count up from 0 in order of definition, so that
 // bodies which begin alike give equal instructions.
 class BodyLowering {
@@ -296,6 +305,7 @@ plan::Plan makePlan(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) 
 
   for (size_t index = 0; index < builds[0].entries.size(); ++index) {
     plan::Entry entry{.name = builds[0].entries[index]->name, .stream = constant(DType::U64, 0)};
+    entry.parameters = describe(builds[0].entries[index]->parameters);
     std::vector<plan::Block> bodies;
     for (const TargetBuild& build : builds)
       bodies.push_back(BodyLowering(plan, entry, sources).lower(*build.entries[index]));

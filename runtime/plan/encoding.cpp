@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view signature =
     "\x7f"
     "cutec\r\n";
-constexpr uint64_t formatVersion = 1;
+constexpr uint64_t formatVersion = 2;
 constexpr size_t checksumBytes = 8;
 constexpr unsigned maxDepth = 4096;
 
@@ -36,8 +36,11 @@ void fields(auto& visit, Is<Block> auto& x) { visit(x.arguments, x.instructions,
 void fields(auto& visit, Is<Instruction> auto& x) {
   visit(x.opcode, x.operands, x.results, x.detail, x.text, x.place, x.flags, x.blocks);
 }
+void fields(auto& visit, Is<Parameter> auto& x) {
+  visit(x.form, x.name, x.element, x.rank, x.readOnly, x.fields);
+}
 void fields(auto& visit, Is<Entry> auto& x) {
-  visit(x.name, x.body, x.stream, x.slotCount, x.scratchBytes, x.scratchAlignment);
+  visit(x.name, x.body, x.stream, x.slotCount, x.scratchBytes, x.scratchAlignment, x.parameters);
 }
 void fields(auto& visit, Is<Image> auto& x) { visit(x.sm, x.suffix, x.cubin, x.ptx); }
 void fields(auto& visit, Is<Plan> auto& x) { visit(x.entries, x.images, x.kernels, x.paths); }

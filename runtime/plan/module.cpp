@@ -41,6 +41,10 @@ size_t Module::entryCount() const { return state_ ? state_->plan.entries.size() 
 
 std::string_view Module::entryName(size_t entry) const { return state_->plan.entries[entry].name; }
 
+std::span<const Parameter> Module::parameters(size_t entry) const {
+  return state_->plan.entries[entry].parameters;
+}
+
 Status Module::call(size_t entry, std::span<const uint64_t> leaves, OpenDriver openDriver) const {
   if (entry >= entryCount())
     return rt::fail(Status::InvalidArgument, {}, "the module has no entry {}", {entry});

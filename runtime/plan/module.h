@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "runtime/plan/parameter.h"
+
 namespace cutec::plan {
 
 // Cubins with their launch plans, as `cutec --emit module` writes them.
@@ -23,6 +25,7 @@ class Module {
 
   size_t entryCount() const;
   std::string_view entryName(size_t entry) const;
+  std::span<const Parameter> parameters(size_t entry) const;
 
   // Takes a bit pattern for each leaf of the entry's parameters, the stream among them: integers
   // extended to 64 bits by their sign, floats in their own format. It does not wait for kernels,

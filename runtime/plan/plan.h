@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/plan/parameter.h"
+
 namespace cutec::plan {
 
 // A constant, or a slot that one result or block argument of the entry defines.
@@ -107,6 +109,7 @@ struct Entry {
   uint64_t slotCount = 0;
   uint64_t scratchBytes = 0;
   uint64_t scratchAlignment = 1;
+  std::vector<Parameter> parameters;
 };
 
 struct Image {

@@ -16,6 +16,11 @@ bool hasShape(const Block& block, size_t arguments, size_t yields) {
   return block.arguments.size() == arguments && block.yields.size() == yields;
 }
 
+bool isValidParameter(const Parameter& parameter) {
+  return parameter.form <= Parameter::Struct && isType(static_cast<uint64_t>(parameter.element)) &&
+         std::ranges::all_of(parameter.fields, isValidParameter);
+}
+
 class Verifier {
  public:
   Verifier(const Plan& plan, const Entry& entry) : plan_(plan), entry_(entry) {}
@@ -23,7 +28,8 @@ class Verifier {
   bool verify() {
     constexpr uint64_t maxScratch = uint64_t{1} << 62;
     return isValid(entry_.body) && isValid(entry_.stream) && entry_.slotCount <= definitions_ &&
-           entry_.scratchBytes < maxScratch && entry_.scratchAlignment - 1 < maxScratch;
+           entry_.scratchBytes < maxScratch && entry_.scratchAlignment - 1 < maxScratch &&
+           std::ranges::all_of(entry_.parameters, isValidParameter);
   }
 
  private:
