@@ -35,6 +35,22 @@ def upload(operand, values):
     return whole, Array((whole.data_ptr(), shape, strides), whole._seen_as)
 
 
+def scale(operand, lines, seed):
+    """Scales each line along K, and returns the scales in their order in memory."""
+    block, rows = operand.scale_block, len(lines[0])
+    across = -(-len(lines[0][0]) // (4 * block))
+    size = -(-rows // 128) * across * 512
+    scales = [1] * (len(lines) * size)
+    for h, matrix in enumerate(lines):
+        for i, line in enumerate(matrix):
+            factors = [1 << (i + i // 32 + j * seed + j // 4 + h) % 3 for j in range(4 * across)]
+            first = h * size + i // 128 * across * 512 + i % 32 * 16 + i % 128 // 32 * 4
+            for j, factor in enumerate(factors):
+                scales[first + j // 4 * 512 + j % 4] = factor
+            matrix[i] = [x * factors[j // block] for j, x in enumerate(line)]
+    return cutec.array(operand.scale_dtype, scales)
+
+
 def check(design, a, b, operands, shapes, epilogue=None, reference=None, outputs=("D",), ends=None):
     """`reference` takes numbers. For a reduction it gives a pair: a built-in and its argument."""
     entry = compile_operator(design, a, b, operands, epilogue, outputs, ends is not None)
@@ -54,10 +70,11 @@ def check(design, a, b, operands, shapes, epilogue=None, reference=None, outputs
         }
         offsets = [cutec.array(Int32, ends)] if ends else []
         factors = upload(a, left)[1], upload(b, right)[1]
-        entry(*factors, *offsets, SimpleNamespace(**given), CUstream(0))
+        columns = [list(zip(*matrix)) for matrix in right]
+        scales = [scale(a, left, 1), scale(b, columns, 2)] if a.scale_block else []
+        entry(*factors, *offsets, *scales, SimpleNamespace(**given), CUstream(0))
 
         folded = {}
-        columns = [list(zip(*matrix)) for matrix in right]
         for h in range(batches):
             for i in range(min(m, max(ends)) if ends else m):
                 group = [i < end for end in ends].index(True) if ends else h
