@@ -40,7 +40,7 @@ def scale(operand, lines, seed):
     block, rows = operand.scale_block, len(lines[0])
     across = -(-len(lines[0][0]) // (4 * block))
     size = -(-rows // 128) * across * 512
-    scales = [1] * (len(lines) * size)
+    scales, plain = [1] * (len(lines) * size), []
     for h, matrix in enumerate(lines):
         for i, line in enumerate(matrix):
             factors = [1 << (i + i // 32 + j * seed + j // 4 + h) % 3 for j in range(4 * across)]
@@ -48,7 +48,8 @@ def scale(operand, lines, seed):
             for j, factor in enumerate(factors):
                 scales[first + j // 4 * 512 + j % 4] = factor
             matrix[i] = [x * factors[j // block] for j, x in enumerate(line)]
-    return cutec.array(operand.scale_dtype, scales)
+            plain += factors[: -(-len(line) // block)]
+    return cutec.array(operand.scale_dtype, scales if operand.scale_swizzled else plain)
 
 
 def check(design, a, b, operands, shapes, epilogue=None, reference=None, outputs=("D",), ends=None):
