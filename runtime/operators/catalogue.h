@@ -52,14 +52,23 @@ struct Problem : Signature {
   GemmProblemSize size;  // Each fits an Int32.
 };
 
+// As `Design` in `cutec.kernels`.
+struct Design {
+  std::array<int, 2> tile{};
+  std::array<int, 2> cluster{1, 1};
+  bool pingpong = false;
+  bool swap = false;
+  int split = 1;
+};
+
 struct Kernel {
   OperatorMetadata metadata;
   bool grouped = false;
-  // Keyword arguments for `export_gemm` or `export_grouped_gemm`: "tile=(128, 256, 64), stages=4".
+  // The first argument of `export_gemm` or `export_grouped_gemm`: "Design('sm80', (64, 64))".
   std::string configuration;
   // For the functions below.
-  int family = 0;
-  int splits = 1;
+  int family = 0;  // 90 for sm90.
+  Design design;
 };
 
 std::span<const Kernel> catalogue();
@@ -68,6 +77,9 @@ std::span<const Kernel> catalogue();
 Status checkOperands(const Kernel& kernel, const Problem& problem);
 Status checkEpilogue(const Kernel& kernel, const Problem& problem);
 size_t workspaceBytes(const Kernel& kernel, const Problem& problem);
+
+// How many tiles the clusters share, if each group's ragged end adds `tilesPerGroup` to a column.
+double countTiles(const Design& design, const Problem& problem, double tilesPerGroup);
 
 // For a problem that the kernel takes, on a device of compute capability `cc`.
 double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc);

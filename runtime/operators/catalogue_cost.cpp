@@ -1,0 +1,108 @@
+// A model of each kernel's time, which only has to put the kernels in the right order.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/operators/catalogue.h"
+
+namespace cutec::ops {
+namespace {
+
+double divideUp(double a, double b) { return std::ceil(a / b); }
+
+// The time of work that overlaps: a little more than that of the longest part.
+template <class... Times>
+double overlapped(Times... times) {
+  return std::sqrt(std::sqrt((... + (times * times * times * times))));
+}
+
+// The result's extents as the kernel sees them.
+std::array<double, 2> extents(const Design& design, const Problem& problem) {
+  const auto m = static_cast<double>(problem.size.M), n = static_cast<double>(problem.size.N);
+  return design.swap ? std::array{n, m} : std::array{m, n};
+}
+
+// What the epilogue reads and writes for each element of the result.
+double epilogueBytes(const Problem& problem) {
+  if (!problem.epilogue) return byteWidth(problem.out.dtype);
+  double bytes = 0;
+  for (const EpilogueOperand& each : problem.operands())
+    if (each.kind == EpilogueOperand::Matrix)
+      bytes += (each.isInput + each.isOutput) * byteWidth(each.form.dtype);
+  return bytes;
+}
+
+// Microseconds, fitted to an H100. A step covers 128 bytes of K, and a line is that much of a row.
+constexpr double productTime = 1.55e-05;  // For each element of the tile, in a step.
+constexpr double sharedLineTime = 0.000485;
+constexpr double stepTime = 0.0522;
+constexpr double tmaLineTime = 0.000254;
+constexpr double cacheLineTime = 7.95e-06;  // All blocks share this.
+constexpr double straddledTmaFactor = 5.88;
+constexpr double straddledCacheFactor = 2.18;
+constexpr double zeroLineTime = 0.00331;  // For a line beyond the matrix's edge.
+constexpr double epilogueByteTime = 1.79e-05;
+constexpr double epilogueTime = 0.00454;
+constexpr double launchTime = 1.79;
+constexpr double splitTime = 2.89;
+constexpr double splitElementTime = 4.28e-05;
+constexpr double memoryByteTime = 1.83e-07;
+constexpr double clusterTime = 0.666;
+constexpr double lastEpilogueFactor = 1.29;
+
+constexpr double cacheBytes = 40e6;
+
+}  // namespace
+
+double countTiles(const Design& design, const Problem& problem, double tilesPerGroup) {
+  const auto [m, n] = extents(design, problem);
+  const auto batches = static_cast<double>(problem.size.L);
+  const double down = divideUp(m, design.tile[0] * design.cluster[0]);
+  const double across = divideUp(n, design.tile[1] * design.cluster[1]);
+  return (problem.grouped ? down + tilesPerGroup * batches : down * batches) * across;
+}
+
+double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc) {
+  const Design& design = kernel.design;
+  const auto [m, n] = extents(design, problem);
+  const double rows = design.tile[0], columns = design.tile[1], area = rows * columns;
+  const int blocks = design.cluster[0] * design.cluster[1] * design.split;
+  // Large clusters leave some multiprocessors idle.
+  const int slots = (cc < 90 ? 108 : (blocks > 2 ? 120 : 132)) / blocks;
+  const double tiles = countTiles(design, problem, 0.5), waves = divideUp(tiles, slots);
+  if (tiles == 0 || m == 0) return 0;
+
+  // If the pitch is not whole lines, as it is taken to be, each line straddles two of the cache's.
+  const int64_t bits = elementBits(problem.a.dtype);
+  const auto straddles = [&](const MatrixForm& form, int64_t height, int64_t width) {
+    return (form.rowMajor ? width : height) * bits % 1024 != 0;
+  };
+  const bool straddled = straddles(problem.a, problem.size.M, problem.size.K) ||
+                         straddles(problem.b, problem.size.K, problem.size.N);
+  const double lines = rows / design.cluster[1] + columns / design.cluster[0];
+  const double zeros = (rows - m / divideUp(m, rows)) / design.cluster[1] +
+                       (columns - n / divideUp(n, columns)) / design.cluster[0];
+  const double running = std::min<double>(tiles, slots) * blocks;
+  const double step =
+      overlapped(area * productTime, (rows + area / 64) * sharedLineTime + stepTime,
+                 lines * (straddled ? straddledTmaFactor : 1) * tmaLineTime + zeros * zeroLineTime,
+                 running * lines * (straddled ? straddledCacheFactor : 1) * cacheLineTime);
+
+  const double depth = static_cast<double>(problem.size.K * bits) / 8;
+  const double loop = divideUp(divideUp(depth, 128), design.split) * step;
+  const double resultBytes = epilogueBytes(problem);
+  double epilogue = area * resultBytes * epilogueByteTime + epilogueTime;
+  if (design.split > 1) epilogue += splitTime + area * splitElementTime;
+  const double work = design.pingpong
+                          ? waves * overlapped(loop, epilogue) + epilogue * lastEpilogueFactor
+                          : waves * (loop + epilogue);
+
+  const auto batches = static_cast<double>(problem.size.L);
+  const double bytes =
+      n * depth * batches + m * (depth + n * resultBytes) * (problem.grouped ? 1 : batches);
+  const double time = launchTime + (blocks > 1 ? clusterTime : 0) +
+                      overlapped(work, bytes > cacheBytes ? bytes * memoryByteTime : 0);
+  // mma.sync has half of wgmma's speed.
+  return time * (kernel.family == 80 ? 2e-6 : 1e-6);
+}
+
+}  // namespace cutec::ops
