@@ -11,6 +11,8 @@ const char* const helpText = R"(usage:
   cutec check FILE… [OPTIONS]    report errors, and write nothing
   cutec run FILE [OPTIONS]       run FILE as `__main__`, on a GPU or in the simulator
   cutec explain [CODE]           explain an error code, or list the codes
+  cutec epilogue FILE            check an operator's epilogue function, and list its steps
+  cutec --fingerprint            print a value that changes with the compiler, its library or ptxas
   cutec --include-dir            print the folder that generated headers need on the include path
 
 options:
@@ -54,6 +56,7 @@ enum LongOption : uint16_t {
   Device,
   Seed,
   IncludeDir,
+  Fingerprint,
   Version,
 };
 
@@ -68,6 +71,7 @@ constexpr option longOptions[] = {
     {"device", required_argument, nullptr, Device},
     {"seed", required_argument, nullptr, Seed},
     {"include-dir", no_argument, nullptr, IncludeDir},
+    {"fingerprint", no_argument, nullptr, Fingerprint},
     {"version", no_argument, nullptr, Version},
     {"help", no_argument, nullptr, 'h'},
     {},
@@ -143,6 +147,7 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
         return wrongCall("--seed takes a number, not '" + value + "'");
       break;
     case IncludeDir: call.command = Command::IncludeDirectory; break;
+    case Fingerprint: call.command = Command::Fingerprint; break;
     default: call.command = Command::Version; break;
   }
   return llvm::Error::success();
@@ -178,6 +183,7 @@ llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
   const Command command = llvm::StringSwitch<Command>(word)
                               .Case("check", Command::Check)
                               .Case("run", Command::Run)
+                              .Case("epilogue", Command::Epilogue)
                               .Case("explain", Command::Explain)
                               .Case("help", Command::Help)
                               .Default(Command::Compile);

@@ -12,7 +12,17 @@ namespace cutec::cmd {
 
 enum class ExitStatus : uint8_t { Success, ProgramError, WrongCall };
 
-enum class Command : uint8_t { Compile, Check, Run, Explain, IncludeDirectory, Help, Version };
+enum class Command : uint8_t {
+  Compile,
+  Check,
+  Run,
+  Epilogue,
+  Explain,
+  IncludeDirectory,
+  Fingerprint,
+  Help,
+  Version
+};
 enum class Stage : uint8_t { Header, Ast, Ir, Mlir, Llvm, Ptx, Module };
 enum class DeviceChoice : uint8_t { Auto, Gpu, Simulator };
 

@@ -17,6 +17,8 @@ ExitStatus dispatch(Context& context) {
     case Command::Compile: return compile(context);
     case Command::Check: return check(context);
     case Command::Run: return run(context);
+    case Command::Epilogue: return epilogue(context);
+    case Command::Fingerprint: return fingerprint(context);
     case Command::Explain: return explain(context);
     case Command::IncludeDirectory: return print(context.installed("include") + "\n");
     case Command::Help: return print(helpText);

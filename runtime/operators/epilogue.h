@@ -43,13 +43,18 @@ struct EpilogueFunction {
     bool isInput = false;
     bool isOutput = false;
     Reduction reduction = Reduction::None;
+
+    bool operator==(const Parameter&) const = default;
   };
 
   // The inputs after `accum`, then the other outputs.
   std::vector<Parameter> parameters;
-  // For the driver file. Input `i` of `parameters` is `p{i}`, and output `i` is assigned to `r{i}`.
-  // It holds none of the user's text.
+  // For the driver file. They read `inputName`s, assign output `i` to `r{i}`, and hold none of the
+  // user's text.
   std::vector<std::string> statements;
+
+  bool operator==(const EpilogueFunction&) const = default;
+  static std::string inputName(size_t index, std::string_view name);
 
   // Runs `cutec` unless the verdict on this text is cached.
   static Status parse(std::string_view source, const Closure& closure,

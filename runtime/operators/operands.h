@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cutec/dtype.h>
+#include <dlpack/dlpack.h>
 
 #include <array>
 #include <optional>
@@ -9,8 +10,6 @@
 #include <string_view>
 
 #include "runtime/operators/errors.h"
-
-struct DLTensor;
 
 namespace cutec {
 inline const char* toString(DType type) { return info(type).name; }

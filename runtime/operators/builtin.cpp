@@ -1,0 +1,126 @@
+#include "runtime/operators/builtin.h"
+
+#include <mutex>
+#include <shared_mutex>
+
+#include "runtime/operators/compiler.h"
+#include "runtime/operators/problem.h"
+#include "runtime/plan/module.h"
+
+namespace cutec::ops {
+namespace {
+
+struct CompiledKernel final : CompiledArtifact {
+  const Kernel* kernel = nullptr;
+  TargetSm target;
+  Signature signature;
+  plan::Module module;
+};
+
+class BuiltinOperator final : public Operator {
+ public:
+  explicit BuiltinOperator(const Kernel& kernel) : Operator(kernel.metadata), kernel_(kernel) {}
+
+  double cost(const RuntimeArguments& args, std::optional<TargetSm> target) const override {
+    Problem problem;
+    if (!describe(args, problem)) return 0;
+    return estimateSeconds(kernel_, problem, target.value_or(metadata().supportedTargets[0]).cc);
+  }
+
+ protected:
+  Status supportsOperands(const RuntimeArguments& args) const override {
+    Problem problem;
+    CUTEC_TRY(checkKind(args));
+    CUTEC_TRY(describeOperands(gemm(args), problem));
+    return checkOperands(kernel_, problem);
+  }
+
+  Status supportsEpilogue(const RuntimeArguments& args) const override {
+    if (!args.epilogue) return {};
+    Problem problem;
+    CUTEC_TRY(describe(args, problem));
+    return checkEpilogue(kernel_, problem);
+  }
+
+  Status compileSupported(const RuntimeArguments& args, TargetSm target,
+                          Artifact& artifact) const override {
+    Problem problem;
+    CUTEC_TRY(describe(args, problem));
+    target = codeTarget(target);
+    {
+      const std::shared_lock lock(mutex_);
+      if (findCompiled(problem, target, artifact)) return {};
+    }
+    auto made = std::make_shared<CompiledKernel>();
+    made->kernel = &kernel_;
+    made->target = target;
+    made->signature = static_cast<const Signature&>(problem);
+    std::string bytes;
+    CUTEC_TRY(compileText(driverText(kernel_, problem), target, bytes));
+    CUTEC_TRY(made->module.load(bytes));
+    const std::scoped_lock lock(mutex_);
+    if (!findCompiled(problem, target, artifact))
+      artifact = compiled_.emplace_back(std::move(made));
+    return {};
+  }
+
+  Status launch(const RuntimeArguments& args, const RunOptions& options) const override {
+    CUTEC_TRY(checkKind(args));
+    const auto* compiled = dynamic_cast<const CompiledKernel*>(options.artifact);
+    if (!compiled || compiled->kernel != &kernel_)
+      return refuse("the artifact was compiled by another operator");
+    Leaves leaves;
+    CUTEC_TRY(leaves.bind(compiled->signature, gemm(args), options.stream));
+    return compiled->module.call(0, leaves.values(), driver);
+  }
+
+ private:
+  static const GemmArguments& gemm(const RuntimeArguments& args) {
+    return static_cast<const GemmArguments&>(args);
+  }
+
+  Status checkKind(const RuntimeArguments& args) const {
+    using enum RuntimeArguments::Kind;
+    if (args.kind() == (kernel_.grouped ? GroupedGemm : Gemm)) return {};
+    return refuse("the operator takes ",
+                  kernel_.grouped ? "GroupedGemmArguments" : "GemmArguments");
+  }
+
+  Status describe(const RuntimeArguments& args, Problem& problem) const {
+    CUTEC_TRY(checkKind(args));
+    CUTEC_TRY(describeOperands(gemm(args), problem));
+    return describeEpilogueOperands(gemm(args), problem);
+  }
+
+  // A cubin runs on one generation only, so a portable kernel is compiled for the device's.
+  TargetSm codeTarget(TargetSm device) const {
+    for (const TargetSm each : metadata().supportedTargets)
+      if (each.portability != ArchPortability::Portable && each.isPortableTo(device)) return each;
+    return {device.cc};
+  }
+
+  bool findCompiled(const Signature& signature, TargetSm target, Artifact& artifact) const {
+    for (const auto& each : compiled_) {
+      if (each->target != target || each->signature != signature) continue;
+      artifact = each;
+      return true;
+    }
+    return false;
+  }
+
+  const Kernel& kernel_;
+  mutable std::shared_mutex mutex_;
+  // They are never unloaded, since a CUDA graph may refer to them.
+  mutable std::vector<std::shared_ptr<const CompiledKernel>> compiled_;
+};
+
+}  // namespace
+
+Operators builtinOperators() {
+  Operators operators;
+  for (const Kernel& kernel : catalogue())
+    operators.push_back(std::make_shared<BuiltinOperator>(kernel));
+  return operators;
+}
+
+}  // namespace cutec::ops

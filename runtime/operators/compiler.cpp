@@ -1,0 +1,266 @@
+#include "runtime/operators/compiler.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "runtime/operators/cache.h"
+
+namespace cutec::ops {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::mutex mutex;
+
+std::string& defaultCompiler() {
+  static std::string path = "cutec";
+  return path;
+}
+
+std::string compilerPath() {
+  if (const char* chosen = std::getenv("CUTEC_COMPILER"); chosen && *chosen) return chosen;
+  const std::scoped_lock lock(mutex);
+  return defaultCompiler();
+}
+
+// One run of the compiler, with a private folder for what goes in and comes out.
+class Job {
+ public:
+  Job() {
+    std::error_code error;
+    std::string pattern = fs::temp_directory_path(error) / "cutec-XXXXXX";
+    if (!error && mkdtemp(pattern.data())) folder_ = pattern + "/";
+  }
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() {
+    std::error_code error;
+    if (!folder_.empty()) fs::remove_all(folder_, error);
+  }
+
+  std::string path(const std::string& name) const { return folder_ + name; }
+
+  Status write(const std::string& name, std::string_view text) const {
+    if (!folder_.empty() && writeFile(path(name), text)) return {};
+    return {CompileError, "cannot write the compiler's input in the temporary folder"};
+  }
+
+  Status read(const std::string& name, std::string& text) const {
+    text = readFile(path(name)).value_or("");
+    return text.empty() ? Status(CompileError, "the compiler wrote no " + name) : Status();
+  }
+
+  // What it prints goes to the file "output". An error in the source has the kind `rejected`.
+  Status run(std::vector<std::string> words, Status::Code rejected = CompileError) const {
+    CUTEC_TRY(write("output", ""));
+    words.insert(words.begin(), compilerPath());
+    int status = 0;
+    if (const int error = spawn(words, status))
+      return {CompileError,
+              "cannot run the compiler '" + words[0] + "' (" +
+                  std::generic_category().message(error) +
+                  "), and the cache does not have the result; set CUTEC_COMPILER to its path"};
+    if (status == 0) return {};
+    if (WIFSIGNALED(status))
+      return {CompileError,
+              "the compiler was stopped by signal " + std::to_string(WTERMSIG(status))};
+    std::string report = readFile(path("errors")).value_or("");
+    for (size_t at = 0; (at = report.find(folder_, at)) != std::string::npos;)
+      report.erase(at, folder_.size());
+    if (report.ends_with('\n')) report.pop_back();
+    if (report.empty()) return {CompileError, "the compiler failed with no message"};
+    return {WEXITSTATUS(status) == 1 ? rejected : CompileError, report};
+  }
+
+ private:
+  // Returns an errno.
+  int spawn(std::vector<std::string>& words, int& status) const {
+    std::vector<char*> argv(words.size() + 1);
+    for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path("output").c_str(), O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, path("errors").c_str(),
+                                     O_WRONLY | O_CREAT, 0600);
+    pid_t child = 0;
+    const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error) return error;
+    // A process that ignores SIGCHLD gets no status. Then what the child wrote tells.
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    return 0;
+  }
+
+  std::string folder_;
+};
+
+// Empty if there is no compiler that works. One that answers is not asked again.
+std::string compilerFingerprint() {
+  static std::map<std::string, std::string> known;
+  static std::mutex asking;
+  const std::string path = compilerPath();
+  const std::scoped_lock lock(asking);
+  std::string& fingerprint = known[path];
+  if (!fingerprint.empty()) return fingerprint;
+  const Job job;
+  return job.run({"--fingerprint"}) && job.read("output", fingerprint) ? fingerprint : "";
+}
+
+bool isCurrent(const CacheEntry& entry, const std::string& fingerprint) {
+  if (!fingerprint.empty() && entry.fingerprint != fingerprint) return false;
+  return std::ranges::all_of(entry.sources, [&](const auto& source) {
+    const std::optional<std::string> text = readFile(source.first);
+    // The compiler's library may have gone with it.
+    return text ? digest(*text) == source.second : fingerprint.empty();
+  });
+}
+
+// `make` fills in the entry's result and sources.
+Status cached(const std::string& key, const std::string& fingerprint, std::string& result,
+              const std::function<Status(const Job&, CacheEntry&)>& make) {
+  std::optional<CacheEntry> entry = readEntry(key);
+  if (!entry || !isCurrent(*entry, fingerprint)) {
+    entry = {.fingerprint = fingerprint};
+    const auto start = fs::file_time_type::clock::now();
+    CUTEC_TRY(make(Job(), *entry));
+    const auto wasEditedMeanwhile = [&](const auto& source) {
+      std::error_code error;
+      return fs::last_write_time(source.first, error) > start;
+    };
+    if (std::ranges::none_of(entry->sources, wasEditedMeanwhile)) writeEntry(key, *entry);
+  }
+  result = std::move(entry->result);
+  return {};
+}
+
+// Each line of a depfile after the first names one, indented by two and escaped for Make.
+std::vector<std::string> prerequisites(std::string_view depfile) {
+  constexpr std::string_view separator = " \\\n  ";
+  std::vector<std::string> paths;
+  depfile.remove_suffix(1);
+  depfile.remove_prefix(std::min(depfile.find(separator), depfile.size()));
+  while (!depfile.empty()) {
+    if (depfile.starts_with(separator)) {
+      depfile.remove_prefix(separator.size());
+      paths.emplace_back();
+      continue;
+    }
+    for (const std::string_view escape : {"\\ ", "\\#", "\\:", "$$"})
+      if (depfile.starts_with(escape)) depfile.remove_prefix(1);
+    paths.back() += depfile[0];
+    depfile.remove_prefix(1);
+  }
+  return paths;
+}
+
+// Changes when a file appears that an import might find first.
+std::string importableNames(const fs::path& folder) {
+  std::set<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const fs::path& path = entry->path();
+    std::error_code absent;
+    if (path.extension() == ".cute" || path.extension() == ".py" ||
+        fs::exists(path / "__init__.cute", absent) || fs::exists(path / "__init__.py", absent))
+      names.insert(path.filename());
+  }
+  std::string text;
+  for (const std::string& name : names) appendField(text, name);
+  return digest(text);
+}
+
+std::vector<std::string> moduleCommand(TargetSm target) {
+  return {"--emit", "module", "--arch", "sm_" + toString(target)};
+}
+
+std::string keyOf(const std::vector<std::string>& command, std::string_view source) {
+  std::string key;
+  for (const std::string& word : command) appendField(key, word);
+  appendField(key, source);
+  return key;
+}
+
+std::string absolutePath(const std::string& path) {
+  std::error_code error;
+  return fs::absolute(path, error);
+}
+
+}  // namespace
+
+void setDefaultCompiler(std::string path) {
+  const std::scoped_lock lock(mutex);
+  defaultCompiler() = std::move(path);
+}
+
+Status compileFile(const std::string& path, const CompileOptions& options, std::string& module) {
+  const std::optional<std::string> source = readFile(path);
+  if (!source) return refuse("cannot read '", path, "'");
+  const fs::path file = absolutePath(path);
+  std::vector<std::string> command = moduleCommand(options.target);
+  command.push_back(file);
+  std::string importable = importableNames(file.parent_path());
+  for (const std::string& folder : options.includeDirectories) {
+    command.insert(command.end(), {"-I", absolutePath(folder)});
+    appendField(importable, importableNames(folder));
+  }
+  for (const auto& [name, value] : options.defines) {
+    if (name.find('=') != std::string::npos)
+      return refuse("the name of the define '", name, "' has a '='");
+    command.insert(command.end(), {"-D", (name + '=').append(value)});
+  }
+  std::string fingerprint = compilerFingerprint();
+  if (!fingerprint.empty()) fingerprint += importable;
+
+  return cached(keyOf(command, *source), fingerprint, module,
+                [&](const Job& job, CacheEntry& entry) -> Status {
+                  command.insert(command.end(),
+                                 {"-o", job.path(""), "--depfile", job.path("depfile")});
+                  CUTEC_TRY(job.run(command));
+                  std::string depfile;
+                  CUTEC_TRY(job.read("depfile", depfile));
+                  for (const std::string& read : prerequisites(depfile))
+                    entry.sources.emplace_back(read, digest(readFile(read).value_or("")));
+                  return job.read(file.stem().string() + ".module", entry.result);
+                });
+}
+
+Status compileText(std::string_view source, TargetSm target, std::string& module) {
+  std::vector<std::string> command = moduleCommand(target);
+  return cached(keyOf(command, source), compilerFingerprint(), module,
+                [&](const Job& job, CacheEntry& entry) -> Status {
+                  CUTEC_TRY(job.write("driver.cute", source));
+                  command.insert(command.end(), {job.path("driver.cute"), "-o", job.path("")});
+                  CUTEC_TRY(job.run(command));
+                  return job.read("driver.module", entry.result);
+                });
+}
+
+Status describeEpilogue(std::string_view source, std::string& description) {
+  constexpr std::string_view rejection = "rejected: ";
+  CUTEC_TRY(cached(keyOf({"epilogue"}, source), compilerFingerprint(), description,
+                   [&](const Job& job, CacheEntry& entry) {
+                     Status status = job.write("epilogue.py", source);
+                     if (status)
+                       status =
+                           job.run({"epilogue", job.path("epilogue.py")}, Status::InvalidArgument);
+                     if (status.code() != Status::InvalidArgument)
+                       return status ? job.read("output", entry.result) : status;
+                     entry.result = std::string(rejection) + status.message();
+                     return Status();
+                   }));
+  if (!description.starts_with(rejection)) return {};
+  const bool isSyntax = description.substr(0, description.find('\n')).ends_with("[syntax]");
+  return {isSyntax ? InvalidSyntax : Status::InvalidArgument, description.substr(rejection.size())};
+}
+
+}  // namespace cutec::ops

@@ -1,0 +1,111 @@
+#include "runtime/operators/operator.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "runtime/operators/builtin.h"
+
+namespace cutec::ops {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  Operators operators = builtinOperators();
+};
+
+// Never destroyed: at exit the driver may be gone, and kernels may still be running.
+Registry& registry() {
+  static auto* const only = new Registry;
+  return *only;
+}
+
+Status checkTarget(const OperatorMetadata& metadata, TargetSm target) {
+  const auto suits = [&](TargetSm each) { return each.isPortableTo(target); };
+  if (std::ranges::any_of(metadata.supportedTargets, suits)) return {};
+  std::string list;
+  for (const TargetSm each : metadata.supportedTargets)
+    list += (list.empty() ? "" : ", ") + toString(each);
+  return refuse("Operator cannot be compiled for target ", target, ". Supported targets: ", list);
+}
+
+Status unsupported(const Status& why) {
+  return {why.code(), "Operator does not support the provided arguments: " + why.message()};
+}
+
+}  // namespace
+
+Status Operator::supports(const RuntimeArguments& args, std::optional<TargetSm> target) const {
+  if (target) CUTEC_TRY(checkTarget(metadata_, *target));
+  CUTEC_TRY(args.validate());
+  CUTEC_TRY(supportsOperands(args));
+  CUTEC_TRY(supportsDesign(args));
+  return supportsEpilogue(args);
+}
+
+Status Operator::supportsDesign(const RuntimeArguments& args) const {
+  return args.performance ? refuse("design metadata is absent but argument is provided") : Status();
+}
+
+Status Operator::supportsEpilogue(const RuntimeArguments& args) const {
+  return args.epilogue ? refuse("epilogue metadata is absent but argument is provided") : Status();
+}
+
+Status Operator::compile(const RuntimeArguments& args, std::optional<TargetSm> target,
+                         Artifact& artifact) const {
+  if (!target) CUTEC_TRY(TargetSm::ofDevice(nullptr, target.emplace()));
+  if (const Status status = supports(args, target); !status) return unsupported(status);
+  return compileSupported(args, *target, artifact);
+}
+
+Status Operator::run(const RuntimeArguments& args, const RunOptions& options) const {
+  if (!options.assumeSupportedArgs)
+    if (const Status status = supports(args); !status) return unsupported(status);
+  if (const size_t needed = workspaceSize(args); needed > options.workspace.bytes)
+    return refuse("the operator needs a workspace of ", needed, " bytes, but was given ",
+                  options.workspace.bytes);
+  if (options.artifact) return launch(args, options);
+
+  TargetSm target;
+  CUTEC_TRY(TargetSm::ofDevice(options.stream, target));
+  CUTEC_TRY(checkTarget(metadata_, target));
+  Artifact artifact;
+  CUTEC_TRY(compileSupported(args, target, artifact));
+  RunOptions compiled = options;
+  compiled.artifact = artifact.get();
+  return launch(args, compiled);
+}
+
+Status registerOperator(std::shared_ptr<const Operator> added) {
+  if (!added) return refuse("the operator is null");
+  const std::scoped_lock lock(registry().mutex);
+  for (const auto& known : registry().operators)
+    if (known->metadata().name == added->metadata().name)
+      return refuse("an operator named '", added->metadata().name, "' is already registered");
+  registry().operators.push_back(std::move(added));
+  return {};
+}
+
+void unregisterOperator(std::string_view name) {
+  // This copy keeps a user's destructor from running under the lock.
+  const Operators before = allOperators();
+  const std::scoped_lock lock(registry().mutex);
+  std::erase_if(registry().operators,
+                [&](const auto& each) { return each->metadata().name == name; });
+}
+
+Operators allOperators() {
+  const std::scoped_lock lock(registry().mutex);
+  return registry().operators;
+}
+
+Operators getOperators(const RuntimeArguments& args, std::optional<TargetSm> target) {
+  if (TargetSm device; !target && TargetSm::ofDevice(nullptr, device)) target = device;
+  std::multimap<double, std::shared_ptr<const Operator>> byCost;
+  for (const auto& each : allOperators())
+    if (each->supports(args, target)) byCost.emplace(each->cost(args, target), each);
+  Operators found;
+  for (auto& [cost, each] : byCost) found.push_back(std::move(each));
+  return found;
+}
+
+}  // namespace cutec::ops

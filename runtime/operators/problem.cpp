@@ -1,0 +1,300 @@
+#include "runtime/operators/problem.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace cutec::ops {
+namespace {
+
+// The modes of a tensor, counted from its end.
+enum Mode : uint8_t { Columns, Rows, Batches };
+
+bool steps(const TensorWrapper& tensor, int mode) { return tensor.extentFromEnd(mode) > 1; }
+bool varies(const TensorWrapper& tensor, int mode) {
+  return tensor.extentFromEnd(mode) == 0 ||
+         (steps(tensor, mode) && tensor.strideFromEnd(mode) != 0);
+}
+bool isCompact(const TensorWrapper& tensor, int mode) {
+  return !steps(tensor, mode) || tensor.strideFromEnd(mode) == 1 || tensor.numel() == 0;
+}
+
+uint8_t alignmentOf(const TensorWrapper& tensor, int compactMode) {
+  uint64_t bits = tensor.address * 8 | 128;
+  for (const int mode : {Columns, Rows, Batches})
+    if (mode != compactMode && steps(tensor, mode))
+      bits |= static_cast<uint64_t>(tensor.strideFromEnd(mode)) * elementBits(tensor.dtype);
+  return static_cast<uint8_t>((bits & -bits) / 8);
+}
+
+int compactModeOf(const EpilogueOperand& operand) { return operand.form.rowMajor ? Columns : Rows; }
+
+Status describeForm(std::string_view name, const TensorWrapper& tensor, MatrixForm& form) {
+  if (!isCompact(tensor, Columns) && !isCompact(tensor, Rows))
+    return refuse(name, " must have stride 1 in one of its last two modes");
+  for (const int mode : {Columns, Rows, Batches})
+    if (steps(tensor, mode) && tensor.strideFromEnd(mode) < 0)
+      return refuse(name, " has a negative stride");
+  form.dtype = tensor.dtype;
+  // A single column is better seen as column-major, since then no stride has to be aligned.
+  form.rowMajor = isCompact(tensor, Columns) && (steps(tensor, Columns) || !steps(tensor, Rows) ||
+                                                 tensor.strideFromEnd(Rows) != 1);
+  form.alignment = alignmentOf(tensor, form.rowMajor ? Columns : Rows);
+  if (form.alignment * 8 < elementBits(form.dtype) || form.alignment == 0)
+    return refuse(name, " is not aligned to its elements");
+  return {};
+}
+
+Status checkWritable(std::string_view name, const TensorWrapper& tensor) {
+  if (tensor.readOnly) return refuse(name, " is read-only, but the operator writes it");
+  if (tensor.numel() == 0) return {};
+  for (const int inner : {Columns, Rows, Batches}) {
+    if (!steps(tensor, inner)) continue;
+    const int64_t stride = tensor.strideFromEnd(inner);
+    bool overlaps = stride == 0;
+    for (const int outer : {Columns, Rows, Batches}) {
+      const int64_t other = tensor.strideFromEnd(outer);
+      if (outer != inner && steps(tensor, outer) && other >= stride)
+        overlaps |= other <= __int128{stride} * (tensor.extentFromEnd(inner) - 1);
+    }
+    if (overlaps)
+      return refuse(name, " is written, so its strides must not make its elements overlap");
+  }
+  return {};
+}
+
+Status checkScale(const char* name, const Scale& scale, std::array<int64_t, 3> shape) {
+  int64_t count = 0;
+  CUTEC_TRY(numelScale(shape, scale.mode, scale.swizzle, count));
+  if (!scale.tensor.isContiguous()) return refuse(name, "'s scale tensor must be contiguous");
+  if (scale.tensor.numel() != count)
+    return refuse(name, "'s scale tensor must have ", count, " elements, but has ",
+                  scale.tensor.numel());
+  if (scale.swizzle != ScaleSwizzleMode::Swizzle32x4x4 ||
+      (scale.mode != Blockwise1x16 && scale.mode != Blockwise1x32))
+    return refuse(name, "'s scales must be Blockwise1x16 or Blockwise1x32, in Swizzle32x4x4");
+  if (scale.tensor.address % 16 != 0)
+    return refuse(name, "'s scale tensor must be aligned to 16 bytes");
+  return {};
+}
+
+Status describeScales(const GemmArguments& args, Problem& problem) {
+  if (args.out.scale) return refuse("out must be a dense tensor");
+  if (!args.A.scale && !args.B.scale) return {};
+  if (!args.A.scale || !args.B.scale) return refuse("A and B must both be scaled, or neither");
+  const Scale &a = *args.A.scale, &b = *args.B.scale;
+  const auto [M, N, K, L] = problem.size;
+  CUTEC_TRY(checkScale("A", a, {args.A.tensor.extentFromEnd(Batches), M, K}));
+  CUTEC_TRY(checkScale("B", b, {L, N, K}));
+  if (a.mode != b.mode || a.tensor.dtype != b.tensor.dtype)
+    return refuse("A's and B's scales must have the same mode and type");
+  problem.scaleBlock = static_cast<int>(a.mode.numel());
+  problem.scaleType = a.tensor.dtype;
+  return {};
+}
+
+const Operand& offsetsOf(const GemmArguments& args) {
+  return static_cast<const GroupedGemmArguments&>(args).offsets;
+}
+
+Status checkOffsets(const GemmArguments& args) {
+  const TensorWrapper& offsets = offsetsOf(args).tensor;
+  const int64_t groups = args.problemSize().L;
+  if (offsetsOf(args).scale || offsets.dtype != DType::I32 || !offsets.isContiguous() ||
+      offsets.address % 4 != 0)
+    return refuse("offsets must be a dense, contiguous Int32 tensor, aligned to 4 bytes");
+  if (offsets.numel() != groups)
+    return refuse("offsets must have an element for each of the ", groups, " groups, but has ",
+                  offsets.numel());
+  return {};
+}
+
+const TensorWrapper& resultOf(const GemmArguments& args) {
+  if (args.epilogue)
+    for (const EpilogueValue& each : args.epilogue->values)
+      if (const auto* tensor = std::get_if<TensorWrapper>(&each.value); tensor && each.name == "D")
+        return *tensor;
+  return args.out.tensor;
+}
+
+EpilogueOperand::Kind kindOf(const TensorWrapper& tensor,
+                             const EpilogueFunction::Parameter& parameter) {
+  if (parameter.isOutput)
+    return parameter.reduction == Reduction::None ? EpilogueOperand::Matrix
+                                                  : EpilogueOperand::Scalar;
+  if (varies(tensor, Rows))
+    return varies(tensor, Columns) ? EpilogueOperand::Matrix : EpilogueOperand::Column;
+  return varies(tensor, Columns) || varies(tensor, Batches) ? EpilogueOperand::Row
+                                                            : EpilogueOperand::Scalar;
+}
+
+// Whether a kernel that was compiled for this kind and order of modes finds each element.
+bool hasLayout(const TensorWrapper& tensor, const EpilogueOperand& wanted,
+               const GemmProblemSize& size) {
+  const auto isWhole = [&](int mode) {
+    return tensor.extentFromEnd(mode) == (mode == Rows ? size.M : size.N);
+  };
+  switch (wanted.kind) {
+    case EpilogueOperand::Number: return false;
+    case EpilogueOperand::Scalar:
+      return !varies(tensor, Columns) && !varies(tensor, Rows) && !varies(tensor, Batches);
+    case EpilogueOperand::Row:
+      return !varies(tensor, Rows) && isWhole(Columns) && isCompact(tensor, Columns);
+    case EpilogueOperand::Column:
+      return !varies(tensor, Columns) && isWhole(Rows) && isCompact(tensor, Rows);
+    case EpilogueOperand::Matrix: break;
+  }
+  return isWhole(Rows) && isWhole(Columns) && isCompact(tensor, compactModeOf(wanted));
+}
+
+Status describeTensor(const EpilogueValue& value, const TensorWrapper& tensor,
+                      const GemmProblemSize& size, EpilogueOperand& operand) {
+  const std::string& name = value.name;
+  if (operand.kind == EpilogueOperand::Matrix) {
+    CUTEC_TRY(describeForm(name, tensor, operand.form));
+  } else {
+    operand.form = {tensor.dtype, operand.kind != EpilogueOperand::Column};
+    operand.form.alignment = alignmentOf(tensor, compactModeOf(operand));
+    if (operand.form.alignment < byteWidth(tensor.dtype))
+      return refuse(name, " is not aligned to its elements");
+    if (operand.kind == EpilogueOperand::Scalar)
+      operand.form.alignment = static_cast<uint8_t>(byteWidth(tensor.dtype));
+    if (!hasLayout(tensor, operand, size))
+      return refuse(name, " must be a matrix, one element, or a row or column of stride 1");
+  }
+  if (operand.isOutput) CUTEC_TRY(checkWritable(name, tensor));
+  if (operand.reduction != Reduction::None && tensor.dtype != DType::F32)
+    return refuse("the reduction ", name, " must be Float32, not ", tensor.dtype);
+  if (!value.movement) return {};
+
+  CUTEC_TRY(value.movement->validate());
+  (value.movement->direction == Movement::Load ? operand.load : operand.store) =
+      value.movement->via;
+  const int bits = value.movement->numBitsPerCopy.value_or(0);
+  if (bits != 0 && (bits < elementBits(tensor.dtype) || bits > operand.form.alignment * 8))
+    return refuse(name, "'s num_bits_per_copy is ", bits, ", but its type and alignment allow ",
+                  elementBits(tensor.dtype), " to ", operand.form.alignment * 8);
+  operand.numBitsPerCopy = static_cast<uint16_t>(bits);
+  return {};
+}
+
+Status checkData(std::string_view name, const TensorWrapper& tensor) {
+  if (!tensor.hasData) return refuse(name, " has no data, so it serves only to compile");
+  if (!tensor.onDevice && !driver().simulated) return refuse(name, " is not in CUDA memory");
+  return {};
+}
+
+Status mismatch(std::string_view what) {
+  return refuse("the artifact was compiled for other arguments: ", what,
+                " differs in type, layout or alignment");
+}
+
+}  // namespace
+
+Status describeOperands(const GemmArguments& args, Problem& problem) {
+  problem.grouped = args.kind() == RuntimeArguments::Kind::GroupedGemm;
+  problem.size = args.problemSize();
+  const auto [M, N, K, L] = problem.size;
+  if (std::max({M, N, K, L}) > INT32_MAX) return refuse("M, N, K and L must each be under 2^31");
+  problem.accumulator = args.accumulatorType;
+  CUTEC_TRY(describeForm("A", args.A.tensor, problem.a));
+  CUTEC_TRY(describeForm("B", args.B.tensor, problem.b));
+  CUTEC_TRY(describeForm("out", resultOf(args), problem.out));
+  CUTEC_TRY(checkWritable("out", resultOf(args)));
+  CUTEC_TRY(describeScales(args, problem));
+  return problem.grouped ? checkOffsets(args) : Status();
+}
+
+Status describeEpilogueOperands(const GemmArguments& args, Problem& problem) {
+  if (!args.epilogue) return {};
+  const auto& [function, values] = *args.epilogue;
+  if (values.size() > Signature::maxEpilogueOperands)
+    return refuse("the epilogue has ", values.size(), " inputs and outputs, but the limit is ",
+                  Signature::maxEpilogueOperands);
+  problem.epilogue = function;
+  problem.operandCount = values.size();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const EpilogueFunction::Parameter& parameter = function->parameters[i];
+    EpilogueOperand& operand = problem.operandSlots[i];
+    operand = {.isInput = parameter.isInput,
+               .isOutput = parameter.isOutput,
+               .reduction = parameter.reduction};
+    if (const auto* tensor = std::get_if<TensorWrapper>(&values[i].value)) {
+      operand.kind = kindOf(*tensor, parameter);
+      CUTEC_TRY(describeTensor(values[i], *tensor, problem.size, operand));
+    }
+  }
+  return {};
+}
+
+Status Leaves::addTensor(std::string_view name, const TensorWrapper& tensor,
+                         const EpilogueOperand& wanted, const GemmProblemSize& size) {
+  CUTEC_TRY(checkData(name, tensor));
+  const int compact = compactModeOf(wanted);
+  if (tensor.dtype != wanted.form.dtype || !hasLayout(tensor, wanted, size) ||
+      alignmentOf(tensor, compact) < wanted.form.alignment)
+    return mismatch(name);
+
+  const bool isMatrix = wanted.kind == EpilogueOperand::Matrix;
+  const int64_t extents[] = {isMatrix || wanted.kind == EpilogueOperand::Row ? size.N : 1,
+                             isMatrix || wanted.kind == EpilogueOperand::Column ? size.M : 1,
+                             wanted.kind == EpilogueOperand::Scalar ? 1 : size.L};
+  // A mode of one element may have any stride, so it gets one that TMA accepts.
+  const int64_t aligned = (extents[compact] / 128 + 1) * 128;
+  add(tensor.address);
+  for (const int mode : {Batches, Rows, Columns}) add(extents[mode]);
+  for (const int mode : {Batches, Rows, Columns}) {
+    const int64_t own = steps(tensor, mode) ? tensor.strideFromEnd(mode) : 0;
+    const int64_t stride = extents[mode] > 1 ? own : aligned;
+    const bool isShared =
+        wanted.kind == EpilogueOperand::Scalar || (!isMatrix && mode != compact && mode != Batches);
+    add(isShared ? 0 : (mode == compact ? 1 : stride));
+  }
+  return {};
+}
+
+Status Leaves::addVector(std::string_view name, const TensorWrapper& tensor) {
+  add(tensor.address);
+  add(tensor.numel());
+  add(1);
+  return checkData(name, tensor);
+}
+
+Status Leaves::bind(const Signature& signature, const GemmArguments& args, CUstream stream) {
+  const auto matrix = [](MatrixForm form) {
+    return EpilogueOperand{.kind = EpilogueOperand::Matrix, .form = form};
+  };
+  if (signature.epilogue != (args.epilogue ? args.epilogue->function : nullptr))
+    return mismatch("the epilogue");
+
+  const auto [M, N, K, groups] = args.problemSize();
+  const int64_t L = signature.grouped ? 1 : groups;
+  CUTEC_TRY(addTensor("A", args.A.tensor, matrix(signature.a), {.M = M, .N = K, .L = L}));
+  CUTEC_TRY(addTensor("B", args.B.tensor, matrix(signature.b), {.M = K, .N = N, .L = groups}));
+  if (signature.grouped) CUTEC_TRY(addVector("offsets", offsetsOf(args).tensor));
+  for (const Operand* factor : {&args.A, &args.B}) {
+    const std::optional<Scale>& scale = factor->scale;
+    if (signature.scaleBlock != (scale ? scale->mode.numel() : 0) ||
+        (scale && scale->tensor.dtype != signature.scaleType))
+      return mismatch("a scale tensor");
+    if (scale) CUTEC_TRY(addVector("a scale tensor", scale->tensor));
+  }
+  const GemmProblemSize size{M, N, K, L};
+  if (!args.epilogue) {
+    CUTEC_TRY(addTensor("out", args.out.tensor, matrix(signature.out), size));
+  } else {
+    for (size_t i = 0; i < signature.operandCount; ++i) {
+      const EpilogueValue& each = args.epilogue->values[i];
+      const EpilogueOperand& wanted = signature.operandSlots[i];
+      if (const auto* number = std::get_if<double>(&each.value)) {
+        if (wanted.kind != EpilogueOperand::Number) return mismatch(each.name);
+        add(std::bit_cast<uint32_t>(static_cast<float>(*number)));
+      } else {
+        CUTEC_TRY(addTensor(each.name, std::get<TensorWrapper>(each.value), wanted, size));
+      }
+    }
+  }
+  add(reinterpret_cast<uint64_t>(stream));
+  return {};
+}
+
+}  // namespace cutec::ops
