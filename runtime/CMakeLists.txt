@@ -8,3 +8,5 @@ add_subdirectory(operators)
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/sim/CMakeLists.txt")
   add_subdirectory(sim)
 endif()
+
+add_subdirectory(python)

@@ -49,6 +49,7 @@ add_subdirectory(gpu)
 add_subdirectory(sim)
 
 add_subdirectory(packages)
+add_subdirectory(python)
 
 add_subdirectory(fuzz)
 

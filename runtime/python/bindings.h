@@ -1,0 +1,11 @@
+// The parts of `cutec._native`, whose types are in cutec/_native.pyi.
+#pragma once
+
+#include "runtime/python/errors.h"
+
+namespace cutec::python {
+
+void bindExports(nb::module_& module);
+void bindOperators(nb::module_& module);
+
+}  // namespace cutec::python

@@ -1,0 +1,58 @@
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from cutec import _native
+from cutec._native import Function, TargetSm
+
+type PathLike = str | os.PathLike[str]
+
+
+def to_target(target: TargetSm | str) -> TargetSm:
+    return target if isinstance(target, TargetSm) else TargetSm(target)
+
+
+class Module:
+    """A file's exports, as attributes. `module["name"]` reaches one of any name."""
+
+    def __init__(self, functions: Iterable[Function]) -> None:
+        vars(self).update({function.name: function for function in functions})
+
+    def __getitem__(self, name: str) -> Function:
+        function: Function = vars(self)[name]
+        return function
+
+    def __getattr__(self, name: str) -> Function:
+        raise AttributeError(f"there is no export {name!r}; the file has {list(vars(self))}")
+
+
+def load(
+    path: PathLike,
+    *,
+    arch: TargetSm | str | None = None,
+    include_dirs: Iterable[PathLike] = (),
+    defines: Mapping[str, object] | None = None,
+) -> Module:
+    """Compiles a file through the cache, by default for the current device.
+
+    A `.module` file, from `cutec --emit module`, is loaded as it is.
+    """
+    if Path(path).suffix == ".module":
+        return Module(_native.load_module(Path(path).read_bytes()))
+    if isinstance(include_dirs, str):
+        raise TypeError("include_dirs takes a list of folders, not one string")
+    compiled = _native.compile_file(
+        str(Path(path).resolve(strict=True)),
+        TargetSm.of_device() if arch is None else to_target(arch),
+        [os.path.abspath(folder) for folder in include_dirs],
+        {name: str(value) for name, value in (defines or {}).items()},
+    )
+    return Module(_native.load_module(compiled))
+
+
+def use_simulator(arch: TargetSm | str = "sm_90a", *, multiprocessors: int = 0) -> None:
+    """Runs every later call of this process on the CPU, on tensors in host memory.
+
+    With no `multiprocessors`, the simulated device has as many as a real one.
+    """
+    _native.use_simulator(to_target(arch).cc, multiprocessors)

@@ -1,0 +1,102 @@
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, get_type_hints
+
+from cutec import _native
+from cutec._native import Numeric
+from cutec._tensors import NumericLike, TensorLike, to_numeric, to_wrapper
+from cutec.operators.epilogue import EpilogueArguments
+from cutec.operators.operands import Operand, to_operand
+
+_CONVERSIONS: dict[object, Callable[[Any], object]] = {
+    TensorLike: to_wrapper,
+    NumericLike: to_numeric,
+    Operand: to_operand,
+    Operand | TensorLike: to_operand,
+}
+
+
+@functools.cache
+def _conversions(kind: type) -> dict[str, Callable[[Any], object]]:
+    hints = get_type_hints(kind)
+    return {name: _CONVERSIONS[hint] for name, hint in hints.items() if hint in _CONVERSIONS}
+
+
+@dataclass
+class PerformanceControls:
+    """An operator that has run-time controls derives its own. The built-in ones have none."""
+
+
+@dataclass
+class RuntimeArguments:
+    """What an operation runs on. Fields marked TensorLike, NumericLike or Operand are converted."""
+
+    performance: PerformanceControls | None = field(default=None, kw_only=True)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        kind: type = type(self)
+        convert = _conversions(kind).get(name)
+        vars(self)[name] = convert(value) if convert else value
+        vars(self).pop("_arguments", None)
+
+    def __post_init__(self) -> None:
+        vars(self)["_arguments"] = self._arguments
+
+    def _validate(self) -> None:
+        """A subclass raises here if its fields disagree."""
+
+    def _operands(self) -> tuple[Any, ...]:
+        return ()
+
+    @functools.cached_property
+    def _arguments(self) -> _native.Arguments:
+        """The library's form of them, which it has checked."""
+        self._validate()
+        epilogue = getattr(self, "epilogue", None)
+        return _native.Arguments(
+            tuple(operand._parts() for operand in self._operands()),
+            getattr(self, "accumulator_type", Numeric.Float32),
+            None if epilogue is None else epilogue._epilogue,
+            self.performance is not None,
+        )
+
+
+class GemmProblemSize(NamedTuple):
+    M: int
+    N: int
+    K: int
+    L: int
+
+
+@dataclass
+class _MatrixArguments(RuntimeArguments):
+    A: Operand | TensorLike
+    B: Operand | TensorLike
+    out: Operand | TensorLike
+    accumulator_type: NumericLike
+
+    def _operands(self) -> tuple[Any, ...]:
+        return self.A, self.B, self.out
+
+    @property
+    def problem_size(self) -> GemmProblemSize:
+        return GemmProblemSize(*self._arguments.problem_size)
+
+
+@dataclass
+class GemmArguments(_MatrixArguments):
+    """`out = A @ B`, for (L, M, K), (L, K, N) and (L, M, N), or all three without L."""
+
+    epilogue: EpilogueArguments | None = None
+
+
+@dataclass
+class GroupedGemmArguments(_MatrixArguments):
+    """`out[start:end] = A[start:end] @ B[i]`, where each of `offsets` ends a group."""
+
+    offsets: Operand | TensorLike
+    epilogue: EpilogueArguments | None = None
+
+    def _operands(self) -> tuple[Any, ...]:
+        return *super()._operands(), self.offsets

@@ -1,0 +1,32 @@
+from collections.abc import Mapping
+from typing import ClassVar
+
+from cutec import _native
+
+
+class GlobalOptions:
+    """The process's options: every call gives the same object. The first reads the environment."""
+
+    _instance: ClassVar["GlobalOptions | None"] = None
+    __slots__ = ()
+
+    def __new__(cls) -> "GlobalOptions":
+        if cls._instance is None:
+            _native.use_tvm_ffi()
+            cls._instance = super().__new__(cls)
+        return cls._instance
+
+    @property
+    def use_tvm_ffi(self) -> bool:
+        """Whether tensors are taken through apache-tvm-ffi."""
+        return _native.use_tvm_ffi()
+
+    @use_tvm_ffi.setter
+    def use_tvm_ffi(self, value: bool) -> None:
+        _native.set_use_tvm_ffi(value)
+
+    def save(self) -> dict[str, bool]:
+        return {"use_tvm_ffi": self.use_tvm_ffi}
+
+    def restore(self, inp: Mapping[str, bool]) -> None:
+        self.use_tvm_ffi = inp["use_tvm_ffi"]

@@ -1,0 +1,110 @@
+import functools
+import inspect
+import numbers
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import CodeType, MappingProxyType, ModuleType
+from typing import Any, ClassVar
+
+from cutec import _native
+from cutec._native import Transport
+from cutec._tensors import TensorLike, TensorWrapper, is_tensor, to_wrapper
+
+
+@dataclass(frozen=True)
+class _Moved:
+    tensor: TensorLike
+    via: Transport = Transport.TMA
+    num_bits_per_copy: int | None = None
+    _stores: ClassVar[bool]
+
+    def __post_init__(self) -> None:
+        self._movement()
+
+    def _movement(self) -> _native.Movement:
+        bits = self.num_bits_per_copy
+        if bits is not None and type(bits) is not int:
+            raise TypeError(f"num_bits_per_copy must be an int, not {type(bits).__name__}")
+        if not isinstance(self.via, Transport):
+            raise ValueError(f"via must be a Transport, not {self.via!r}")
+        return _native.Movement.make(self._stores, self.via, bits)
+
+
+class Load(_Moved):
+    """Says how an epilogue reads a tensor."""
+
+    _stores = False
+
+
+class Store(_Moved):
+    """Says how an epilogue writes a tensor."""
+
+    _stores = True
+
+
+@functools.lru_cache(maxsize=256)
+def _source(code: CodeType) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(code))
+    except OSError as error:
+        raise ValueError(f"{code.co_name} has no source; give the epilogue as text") from error
+
+
+def _meaning(value: object) -> str | float:
+    """What the library is told of a name that a function takes from outside."""
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, ModuleType):
+        return value.__name__
+    module = getattr(value, "__module__", None)
+    # Some of torch.nn.functional is defined in PyTorch's extension.
+    module = "torch.nn.functional" if module == "torch._C._nn" else module
+    return f"{module}.{getattr(value, '__name__', type(value).__name__)}"
+
+
+def _closure(function: Callable[..., Any]) -> dict[str, str | float]:
+    found = inspect.getclosurevars(function)
+    return {name: _meaning(value) for name, value in {**found.globals, **found.nonlocals}.items()}
+
+
+def _value(name: str, value: Any) -> TensorWrapper | float:
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if not is_tensor(value):
+        raise ValueError(f"{name}: expected a tensor or a number, not {type(value).__name__}")
+    return to_wrapper(value)
+
+
+class EpilogueArguments:
+    """A function of `accum` to fuse into the kernel, with a keyword for each input and output."""
+
+    def __init__(
+        self, epilogue_fn: str | Callable[..., Any], **kwargs: TensorLike | float | Load | Store
+    ) -> None:
+        if isinstance(epilogue_fn, str):
+            source, closure = textwrap.dedent(epilogue_fn), {}
+        elif inspect.isfunction(epilogue_fn):
+            source, closure = _source(epilogue_fn.__code__), _closure(epilogue_fn)
+        else:
+            raise TypeError(f"expected a function or its text, not {type(epilogue_fn).__name__}")
+        moved = {name: value for name, value in kwargs.items() if isinstance(value, _Moved)}
+        values: dict[str, Any] = {
+            name: _value(name, moved[name].tensor if name in moved else value)
+            for name, value in kwargs.items()
+        }
+        movements = {name: value._movement() for name, value in moved.items()}
+        self._epilogue = _native.Epilogue(source, closure, values, movements)
+        self.epilogue_fn = epilogue_fn
+        self.tensors: Mapping[str, TensorWrapper | float] = MappingProxyType(
+            {name: values[name] for name in self._epilogue.names}
+        )
+
+    @property
+    def parameter_names(self) -> list[str]:
+        """The inputs after `accum`, then the other outputs."""
+        return list(self.tensors)
+
+    @property
+    def parameters(self) -> list[TensorWrapper | float]:
+        return list(self.tensors.values())

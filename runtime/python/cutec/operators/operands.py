@@ -1,0 +1,114 @@
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Self, final
+
+from cutec import _native
+from cutec._native import ScaleSwizzleMode
+from cutec._tensors import TensorLike, TensorWrapper, is_tensor, to_wrapper
+
+
+class Operand(ABC):
+    """One or more tensors that stand for one matrix."""
+
+    @final
+    def copy(self) -> Self:
+        """Shares the tensors."""
+        return copy.copy(self)
+
+    @abstractmethod
+    def _parts(self) -> tuple[object, ...]: ...
+
+
+@dataclass(frozen=True, init=False)
+class DenseTensor(Operand):
+    """It also has its tensor's attributes, such as `shape` and `dtype`."""
+
+    tensor: TensorWrapper
+
+    def __init__(self, tensor: TensorLike) -> None:
+        vars(self)["tensor"] = to_wrapper(tensor)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "tensor":
+            raise AttributeError(name)
+        return getattr(self.tensor, name)
+
+    def _parts(self) -> tuple[object, ...]:
+        return (self.tensor,)
+
+
+def to_operand(value: Operand | TensorLike) -> Operand:
+    if isinstance(value, Operand):
+        return value
+    if not is_tensor(value):
+        raise ValueError(f"expected an Operand or a tensor, not {type(value).__name__}")
+    return DenseTensor(value)
+
+
+class ScaleMode(Enum):
+    """The (batch, row, column) block of elements that share a scale factor."""
+
+    Blockwise1x16 = (1, 1, 16)
+    Blockwise1x32 = (1, 1, 32)
+
+    @staticmethod
+    def compare(mode1: "ScaleMode | Sequence[int]", mode2: "ScaleMode | Sequence[int]") -> bool:
+        """Whether they are the same block. Leading ones make no difference."""
+        return _native.scale_block(_extents(mode1)) == _native.scale_block(_extents(mode2))
+
+    @staticmethod
+    def numel(mode: "ScaleMode | Sequence[int]") -> int:
+        return math.prod(_native.scale_block(_extents(mode)))
+
+
+def _extents(mode: ScaleMode | Sequence[int]) -> Sequence[int]:
+    return mode.value if isinstance(mode, ScaleMode) else mode
+
+
+def _swizzle(swizzle: object) -> ScaleSwizzleMode:
+    if not isinstance(swizzle, ScaleSwizzleMode):
+        raise ValueError(f"expected a ScaleSwizzleMode, not {swizzle!r}")
+    return swizzle
+
+
+def _dense(value: DenseTensor | TensorLike) -> DenseTensor:
+    return value if isinstance(value, DenseTensor) else DenseTensor(value)
+
+
+@dataclass(frozen=True, init=False)
+class ScaledOperand(Operand):
+    """`scale * quantized`, where each factor covers a block of `mode`'s shape."""
+
+    quantized: DenseTensor
+    scale: DenseTensor
+    mode: ScaleMode | tuple[int, ...]
+    swizzle: ScaleSwizzleMode
+
+    def __init__(
+        self,
+        quantized: DenseTensor | TensorLike,
+        scale: DenseTensor | TensorLike,
+        mode: ScaleMode | tuple[int, ...],
+        swizzle: ScaleSwizzleMode,
+    ) -> None:
+        vars(self).update(
+            quantized=_dense(quantized), scale=_dense(scale), mode=mode, swizzle=_swizzle(swizzle)
+        )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.quantized.tensor.shape
+
+    @staticmethod
+    def numel_scale(
+        quantized_shape: Sequence[int], mode: ScaleMode | Sequence[int], swizzle: ScaleSwizzleMode
+    ) -> int:
+        """How many factors a tensor of shape (L, outer, K) or (outer, K) has."""
+        return _native.numel_scale(quantized_shape, _extents(mode), _swizzle(swizzle))
+
+    def _parts(self) -> tuple[object, ...]:
+        return self.quantized.tensor, self.scale.tensor, _extents(self.mode), self.swizzle

@@ -1,0 +1,216 @@
+// Calls a module's exports with Python's values.
+#include <cutec/scalar_bits.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "runtime/operators/compiler.h"
+#include "runtime/plan/module.h"
+#include "runtime/python/bindings.h"
+#include "runtime/python/placement.h"
+
+namespace cutec::python {
+namespace {
+
+using plan::Parameter;
+
+template <class... Parts>
+[[noreturn]] void wrongType(const Parts&... parts) {
+  throw nb::type_error(ops::refuse(parts...).message().c_str());
+}
+
+uint64_t scalarBits(const Parameter& parameter, nb::handle value) {
+  const DType type = parameter.element;
+  if (isFloat(widened(type))) {
+    const double real = PyFloat_AsDouble(value.ptr());
+    if (real == -1 && PyErr_Occurred()) {
+      PyErr_Clear();
+      wrongType(parameter.name, ": expected a number, not ", nb::inst_name(value).c_str());
+    }
+    return convertScalar(DType::F64, type, toBits(real));
+  }
+  const nb::object integer = nb::steal(PyNumber_Index(value.ptr()));
+  if (!integer.is_valid()) {
+    PyErr_Clear();
+    wrongType(parameter.name, ": expected an integer, not ", nb::inst_name(value).c_str());
+  }
+  const uint64_t bits = type == DType::U64 ? PyLong_AsUnsignedLongLong(integer.ptr())
+                                           : PyLong_AsLongLong(integer.ptr());
+  const uint64_t converted = convertScalar(DType::I64, type, bits);
+  if (PyErr_Occurred() || convertScalar(type, DType::I64, converted) != bits) {
+    PyErr_Clear();
+    raise(ops::refuse(parameter.name, ": ", nb::str(integer).c_str(), " does not fit in ", type));
+  }
+  return converted;
+}
+
+// The leaves of one call.
+class Leaves {
+ public:
+  Leaves(size_t leafCount, size_t tensorCount) {
+    // Neither may move, as the placement points into both.
+    leaves_.reserve(leafCount);
+    tensors_.reserve(tensorCount);
+  }
+
+  void add(const Parameter& parameter, nb::handle value) {
+    switch (parameter.form) {
+      case Parameter::Scalar: leaves_.push_back(scalarBits(parameter, value)); break;
+      case Parameter::Pointer:
+        if (PyLong_Check(value.ptr())) {
+          leaves_.push_back(scalarBits({.name = parameter.name, .element = DType::U64}, value));
+        } else {
+          addAddress(parameter, value);
+        }
+        break;
+      case Parameter::Tensor: addTensor(parameter, value); break;
+      case Parameter::Stream:
+        if (value.is_none()) currentStreams_.push_back(leaves_.size());
+        leaves_.push_back(value.is_none() ? 0 : reinterpret_cast<uint64_t>(toStream(value)));
+        break;
+      case Parameter::Struct: addStruct(parameter, value);
+    }
+  }
+
+  void call(const plan::Module& module, size_t entry) {
+    for (const size_t leaf : currentStreams_)
+      leaves_[leaf] = reinterpret_cast<uint64_t>(placement_.currentStream());
+    placement_.run([&] { return module.call(entry, leaves_, ops::driver); });
+  }
+
+ private:
+  const ops::TensorWrapper& addAddress(const Parameter& parameter, nb::handle value) {
+    const Tensor& tensor = tensors_.emplace_back(Tensor::borrow(value));
+    const DType type = tensor.view.dtype;
+    if (type != parameter.element && (type != DType::F32 || parameter.element != DType::TF32))
+      raise(ops::refuse(parameter.name, ": the tensor holds ", type, ", not ", parameter.element));
+    placement_.add(tensor, leaves_.emplace_back(tensor.view.address), !parameter.readOnly,
+                   parameter.name);
+    return tensor.view;
+  }
+
+  void addTensor(const Parameter& parameter, nb::handle value) {
+    const ops::TensorWrapper& view = addAddress(parameter, value);
+    if (view.rank != static_cast<int>(parameter.rank))
+      raise(ops::refuse(parameter.name, ": the tensor has rank ", view.rank, ", not ",
+                        parameter.rank));
+    leaves_.insert(leaves_.end(), view.shape.begin(), view.shape.begin() + view.rank);
+    leaves_.insert(leaves_.end(), view.strides.begin(), view.strides.begin() + view.rank);
+  }
+
+  void addStruct(const Parameter& parameter, nb::handle value) {
+    const std::vector<Parameter>& fields = parameter.fields;
+    // A named tuple may have Constexpr fields, which the entry does not take.
+    const bool byName = !fields.empty() && nb::hasattr(value, fields[0].name.c_str()) &&
+                        !PyTuple_CheckExact(value.ptr()) && !PyList_CheckExact(value.ptr());
+    if (nb::isinstance<nb::dict>(value)) {
+      for (const Parameter& field : fields) add(field, value[field.name.c_str()]);
+    } else if (byName) {
+      for (const Parameter& field : fields) add(field, value.attr(field.name.c_str()));
+    } else if (PySequence_Check(value.ptr()) && nb::len(value) == fields.size()) {
+      for (size_t i = 0; i < fields.size(); ++i) add(fields[i], value[i]);
+    } else if (!fields.empty()) {
+      wrongType(parameter.name, ": expected ", fields.size(),
+                " values in a tuple, a dict or an object's attributes");
+    }
+  }
+
+  std::vector<uint64_t> leaves_;
+  std::vector<Tensor> tensors_;
+  std::vector<size_t> currentStreams_;
+  Placement placement_;
+};
+
+class Function {
+ public:
+  Function(std::shared_ptr<const plan::Module> module, size_t entry)
+      : module_(std::move(module)), entry_(entry) {
+    count(module_->parameters(entry));
+  }
+
+  std::string name() const { return std::string(module_->entryName(entry_)); }
+
+  std::vector<std::string> parameterNames() const {
+    std::vector<std::string> names;
+    for (const Parameter& parameter : module_->parameters(entry_)) names.push_back(parameter.name);
+    return names;
+  }
+
+  void call(const nb::args& positional, const nb::kwargs& keywords) const {
+    const std::span<const Parameter> parameters = module_->parameters(entry_);
+    const size_t given = positional.size();
+    if (given > parameters.size())
+      wrongType(name(), "() takes at most ", parameters.size(), " arguments, not ", given);
+    for (const auto [key, value] : keywords) {
+      const auto keyword = nb::cast<std::string>(key);
+      const size_t at =
+          std::ranges::find(parameters, keyword, &Parameter::name) - parameters.begin();
+      if (at == parameters.size()) wrongType(name(), "() has no parameter '", keyword, "'");
+      if (at < given) wrongType(name(), "() is given '", keyword, "' twice");
+    }
+
+    Leaves leaves(leafCount_, tensorCount_);
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      const Parameter& parameter = parameters[i];
+      nb::handle value = i < given ? PyTuple_GetItem(positional.ptr(), i) : nullptr;
+      if (!value && !keywords.empty())
+        value = PyDict_GetItemString(keywords.ptr(), parameter.name.c_str());
+      if (!value && parameter.form != Parameter::Stream)
+        wrongType(name(), "() is missing '", parameter.name, "'");
+      leaves.add(parameter, value ? value : nb::handle(Py_None));
+    }
+    leaves.call(*module_, entry_);
+  }
+
+ private:
+  void count(std::span<const Parameter> parameters) {
+    for (const Parameter& parameter : parameters) {
+      leafCount_ += 1 + size_t{2} * parameter.rank;
+      tensorCount_ += parameter.form == Parameter::Tensor || parameter.form == Parameter::Pointer;
+      count(parameter.fields);
+    }
+  }
+
+  std::shared_ptr<const plan::Module> module_;
+  size_t entry_;
+  size_t leafCount_ = 0;  // Or a few more.
+  size_t tensorCount_ = 0;
+};
+
+std::vector<Function> loadFunctions(std::string_view bytes) {
+  // Unloading must wait for the kernels, and a CUDA graph may launch them at any later time. So a
+  // module stays for ever, once.
+  static auto& modules = *new std::map<std::string, std::shared_ptr<plan::Module>, std::less<>>;
+  auto found = modules.find(bytes);
+  if (found == modules.end()) {
+    auto module = std::make_shared<plan::Module>();
+    check(module->load(bytes));
+    found = modules.emplace(bytes, std::move(module)).first;
+  }
+  std::vector<Function> functions;
+  for (size_t entry = 0; entry < found->second->entryCount(); ++entry)
+    functions.emplace_back(found->second, entry);
+  return functions;
+}
+
+}  // namespace
+
+void bindExports(nb::module_& module) {
+  nb::class_<Function>(module, "Function")
+      .def_prop_ro("name", &Function::name)
+      .def_prop_ro("parameter_names", &Function::parameterNames)
+      .def("__call__", &Function::call);
+
+  module.def("load_module",
+             [](const nb::bytes& bytes) { return loadFunctions({bytes.c_str(), bytes.size()}); });
+  module.def("compile_file", [](const std::string& path, ops::TargetSm target,
+                                std::vector<std::string> includeDirectories,
+                                std::map<std::string, std::string> defines) {
+    const ops::CompileOptions options{target, std::move(includeDirectories), std::move(defines)};
+    std::string bytes;
+    check(unlocked([&] { return ops::compileFile(path, options, bytes); }));
+    return nb::bytes(bytes.data(), bytes.size());
+  });
+}
+
+}  // namespace cutec::python

@@ -1,0 +1,98 @@
+// The extension module, with the types that exports and operators share.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "runtime/operators/target.h"
+#include "runtime/python/bindings.h"
+#include "runtime/python/placement.h"
+
+namespace cutec::python {
+namespace {
+
+using Integers = std::vector<int64_t>;
+
+nb::tuple modes(const Tensor& tensor, const int64_t* values) {
+  return nb::tuple(nb::cast(Integers(values, values + tensor.view.rank)));
+}
+
+void retype(ops::TensorWrapper& view, DType type) {
+  const bool packed = elementBits(type) == 4 && elementBits(view.dtype) == 8;
+  if (!packed && elementBits(type) != elementBits(view.dtype))
+    raise(ops::refuse("a tensor of ", view.dtype, " cannot be seen as ", type));
+  const ops::TensorWrapper old = view;
+  const auto rank = static_cast<size_t>(old.rank);
+  check(ops::TensorWrapper::make(old.address, type, {old.shape.data(), rank},
+                                 {old.strides.data(), rank}, view, packed));
+  view.hasData = old.hasData;
+  view.onDevice = old.onDevice;
+  view.readOnly = old.readOnly;
+}
+
+void bindTensors(nb::module_& module) {
+  nb::enum_<DType> numeric(module, "Numeric");
+  for (size_t type = 0; type < std::size(dtypeInfos); ++type)
+    numeric.value(dtypeInfos[type].name, static_cast<DType>(type));
+  module.def("parse_numeric", [](const std::string& name) {
+    DType type{};
+    check(ops::parseNumeric(name, type));
+    return type;
+  });
+
+  nb::class_<Tensor>(module, "Tensor")
+      .def(
+          "__init__",
+          [](Tensor* self, nb::handle source, std::optional<DType> type) {
+            Tensor tensor = Tensor::borrow(source);
+            if (type) retype(tensor.view, *type);
+            new (self) Tensor(std::move(tensor));
+          },
+          nb::arg().none(), nb::arg().none())
+      .def_static("without_data",
+                  [](const Integers& shape, const Integers& strides, DType type, bool packed) {
+                    Tensor tensor;
+                    check(ops::TensorWrapper::make(0, type, shape, strides, tensor.view, packed));
+                    tensor.view.hasData = false;
+                    return tensor;
+                  })
+      .def_prop_ro("shape", [](const Tensor& x) { return modes(x, x.view.shape.data()); })
+      .def_prop_ro("stride", [](const Tensor& x) { return modes(x, x.view.strides.data()); })
+      .def_prop_ro("dtype", [](const Tensor& x) { return x.view.dtype; })
+      .def_prop_ro("data_ptr", [](const Tensor& x) { return x.view.address; })
+      .def("numel", [](const Tensor& x) { return x.view.numel(); });
+}
+
+void bindTargets(nb::module_& module) {
+  using ops::TargetSm;
+  nb::class_<TargetSm>(module, "TargetSm")
+      .def("__init__",
+           [](TargetSm* self, const std::string& text) {
+             check(TargetSm::parse(text, *new (self) TargetSm));
+           })
+      .def_static("of_device",
+                  [] {
+                    TargetSm target;
+                    check(TargetSm::ofDevice(nullptr, target));
+                    return target;
+                  })
+      .def_ro("cc", &TargetSm::cc)
+      .def("is_portable_to", &TargetSm::isPortableTo)
+      .def("__eq__", &TargetSm::operator==, nb::is_operator())
+      .def("__hash__", [](TargetSm target) { return target.cc; })
+      .def("__str__", [](TargetSm target) { return toString(target); })
+      .def("__repr__", [](TargetSm target) { return "TargetSm('" + toString(target) + "')"; });
+  module.def("use_simulator", useSimulator);
+}
+
+}  // namespace
+}  // namespace cutec::python
+
+NB_MODULE(_native, module) {
+  using namespace cutec::python;
+  bindTensors(module);
+  bindTargets(module);
+  module.def("use_tvm_ffi", [] { return globalOptions().useTvmFfi(); });
+  module.def("set_use_tvm_ffi", [](bool value) { check(globalOptions().setUseTvmFfi(value)); });
+  bindExports(module);
+  bindOperators(module);
+}

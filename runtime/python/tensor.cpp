@@ -1,0 +1,126 @@
+#include "runtime/python/tensor.h"
+
+#include <cutec/dlpack_check.h>
+#include <dlpack/dlpack.h>
+
+namespace cutec::python {
+namespace {
+
+nb::object frameworks(const char* function) {
+  return nb::module_::import_("cutec._frameworks").attr(function);
+}
+
+// Never released, so that it may be kept in a static.
+nb::handle interned(const char* text) { return PyUnicode_InternFromString(text); }
+
+// DLPack's table of C functions for a type of tensor, which spares a call into Python.
+const DLPackExchangeAPI* exchangeOf(nb::handle type) {
+  static const nb::handle name = interned("__dlpack_c_exchange_api__");
+  const nb::object capsule = nb::getattr(type, name, nb::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api")) return nullptr;
+  const auto* exchange =
+      static_cast<DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  return exchange->header.version.major == DLPACK_MAJOR_VERSION ? exchange : nullptr;
+}
+
+void describe(const DLTensor& source, Tensor& tensor) {
+  check(ops::TensorWrapper::fromDLPack(source, tensor.view));
+  const DLDeviceType place = source.device.device_type;
+  if (place == kDLCUDA || place == kDLCUDAManaged) tensor.device = source.device.device_id;
+}
+
+void describe(const DLManagedTensorVersioned& source, Tensor& tensor) {
+  if (source.version.major != DLPACK_MAJOR_VERSION)
+    raise(rt::ViewFault{rt::ViewFault::Version, static_cast<int32_t>(source.version.major)}.report(
+        "tensor"));
+  describe(source.dl_tensor, tensor);
+  if (source.flags & DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED)
+    raise(rt::ViewFault{rt::ViewFault::Padded}.report("tensor"));
+  tensor.view.readOnly = source.flags & DLPACK_FLAG_BITMASK_READ_ONLY;
+}
+
+// The owner is a DLPack capsule, which frees its tensor as it is never marked used, or else a
+// tvm_ffi.Tensor.
+void describeOwner(Tensor& tensor) {
+  PyObject* owner = tensor.owner.ptr();
+  if (!PyCapsule_CheckExact(owner)) {
+    // In TVM FFI's stable ABI, the DLTensor follows the object's header.
+    constexpr uintptr_t headerBytes = 24;
+    static const nb::handle handle = interned("__chandle__");
+    const auto object = nb::cast<uintptr_t>(tensor.owner.attr(handle)());
+    describe(*reinterpret_cast<const DLTensor*>(object + headerBytes), tensor);
+  } else if (PyCapsule_IsValid(owner, "dltensor_versioned")) {
+    describe(
+        *static_cast<DLManagedTensorVersioned*>(PyCapsule_GetPointer(owner, "dltensor_versioned")),
+        tensor);
+  } else {
+    const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(owner, "dltensor"));
+    if (!managed) throw nb::python_error();
+    describe(managed->dl_tensor, tensor);
+  }
+}
+
+void borrowByExchange(Tensor& tensor) {
+  DLManagedTensorVersioned* managed = nullptr;
+  if (tensor.exchange->managed_tensor_from_py_object_no_sync(tensor.source.ptr(), &managed) != 0)
+    throw nb::python_error();
+  tensor.owner = nb::capsule(managed, [](void* pointer) noexcept {
+    auto* released = static_cast<DLManagedTensorVersioned*>(pointer);
+    if (released->deleter) released->deleter(released);
+  });
+  describe(*managed, tensor);
+}
+
+}  // namespace
+
+Tensor Tensor::borrow(nb::handle source) {
+  const bool useTvmFfi = globalOptions().useTvmFfi();
+  Tensor tensor{.source = nb::borrow(source), .exchange = exchangeOf(source.type())};
+  if (!tensor.exchange) {
+    if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source);
+    const nb::object exported = frameworks("export")(source, useTvmFfi);
+    tensor.owner = exported[0];
+    tensor.mustWait = nb::cast<bool>(exported[1]);
+    describeOwner(tensor);
+  } else if (useTvmFfi) {
+    static const nb::handle convert =
+        nb::object(nb::module_::import_("tvm_ffi").attr("from_dlpack")).release();
+    tensor.owner = convert(source);
+    describeOwner(tensor);
+  } else {
+    borrowByExchange(tensor);
+  }
+  return tensor;
+}
+
+CUstream Tensor::currentStream() const {
+  if (!exchange) return toStream(frameworks("current_stream")(source, device));
+  void* stream = nullptr;
+  if (exchange->current_work_stream(kDLCUDA, device, &stream) != 0) throw nb::python_error();
+  return static_cast<CUstream>(stream);
+}
+
+CUstream toStream(nb::handle stream) {
+  const nb::object handle =
+      PyLong_CheckExact(stream.ptr()) ? nb::borrow(stream) : frameworks("stream_handle")(stream);
+  const unsigned long long address = PyLong_AsUnsignedLongLong(handle.ptr());
+  if (PyErr_Occurred()) throw nb::python_error();
+  return reinterpret_cast<CUstream>(address);
+}
+
+ops::GlobalOptions& globalOptions() {
+  static ops::GlobalOptions* options = nullptr;
+  if (!options) {
+    const bool installed =
+        !nb::module_::import_("importlib.util").attr("find_spec")("tvm_ffi").is_none();
+    ops::GlobalOptions* found = nullptr;
+    check(ops::GlobalOptions::instance(installed, found));
+    options = found;
+    const std::string& warning = options->warning();
+    if (!warning.empty() && PyErr_WarnEx(PyExc_UserWarning, warning.c_str(), 2) != 0)
+      throw nb::python_error();
+  }
+  return *options;
+}
+
+}  // namespace cutec::python

@@ -1,0 +1,186 @@
+import subprocess
+import sys
+import tempfile
+import unittest
+from collections import namedtuple
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+import tvm_ffi
+from numpy.testing import assert_array_equal
+from support import in_new_process, integers
+
+import cutec
+from cutec.operators import GlobalOptions
+
+SOURCE = Path(__file__).with_name("exports.cute")
+
+
+class ThroughDLPack(unittest.TestCase):
+    use_tvm_ffi = False
+
+    def setUp(self) -> None:
+        self.addCleanup(GlobalOptions().restore, GlobalOptions().save())
+        GlobalOptions().use_tvm_ffi = self.use_tvm_ffi
+        self.exports = cutec.load(SOURCE)
+        self.x, self.y = integers(9, dtype=np.float32), integers(9, dtype=np.float32)
+
+    def test_takes_the_chosen_route(self) -> None:
+        with mock.patch("tvm_ffi.from_dlpack", wraps=tvm_ffi.from_dlpack) as convert:
+            self.exports.saxpy(1, self.x, self.y)
+        self.assertEqual(convert.call_count, 2 if self.use_tvm_ffi else 0)
+
+    def test_positions_and_keywords(self) -> None:
+        expected = 5 * self.x + self.y
+        self.exports.saxpy(2, self.x, self.y)
+        self.exports.saxpy(3.0, y=self.y, x=self.x, stream=0)
+        assert_array_equal(self.y, expected)
+        self.assertEqual(self.exports.saxpy.parameter_names, ["a", "x", "y", "stream"])
+
+    def test_releases_tensors(self) -> None:
+        before = sys.getrefcount(self.x)
+        self.exports.saxpy(2, self.x, self.y)
+        self.assertRaises(TypeError, self.exports.saxpy, 2, self.x, None)
+        self.assertEqual(sys.getrefcount(self.x), before)
+
+    def test_strides(self) -> None:
+        x = integers(6, 8, dtype=np.int32)
+        for view in x.T, x[1::2, ::3], np.broadcast_to(x[0], (3, 8)), x[:0]:
+            y = np.zeros(view.shape, np.int32)
+            self.exports.gather(view, y)
+            assert_array_equal(y, view)
+
+    def test_overlapping_tensors_share_memory(self) -> None:
+        x = np.ones(5, np.float32)
+        self.exports.saxpy(1, x[:-1], x[1:])
+        assert_array_equal(x, [1, 2, 3, 4, 5])
+
+    def test_read_only(self) -> None:
+        self.x.flags.writeable = False
+        self.exports.saxpy(1, self.x, self.y)
+        with self.assertRaisesRegex(ValueError, "y: .*read-only"):
+            self.exports.saxpy(1, self.y, self.x)
+
+    def test_wrong_tensors(self) -> None:
+        for y, message in [
+            (np.zeros(9), "y: the tensor holds Float64, not Float32"),
+            (self.y.reshape(3, 3), "y: the tensor has rank 2, not 1"),
+            (self.y[:4], "y: extent 0 is 4, but n is 9"),
+            (cutec.TensorWrapper.fake((9,), np.float32), "y: the tensor has no data"),
+        ]:
+            self.assertRaisesRegex(ValueError, message, self.exports.saxpy, 1, self.x, y)
+
+
+class ThroughTvmFfi(ThroughDLPack):
+    use_tvm_ffi = True
+
+
+class Arguments(unittest.TestCase):
+    def setUp(self) -> None:
+        self.exports = cutec.load(SOURCE)
+        self.x, self.y = np.ones(3, np.float32), np.zeros(3, np.float32)
+
+    def test_numbers(self) -> None:
+        y = np.zeros(5)
+        self.exports.numbers(True, np.int64(-128), 2**63 + 2**11, 0.1, y)
+        assert_array_equal(y, [1, -128, 2.0**63 + 2**11, float(np.float16(0.1)), 0])
+        for flag, small, large in (2, 0, 0), (0, 128, 0), (0, 0, -1), (0, 0, 2**64), (0, 2**70, 0):
+            with self.assertRaisesRegex(ValueError, "does not fit"):
+                self.exports.numbers(flag, small, large, 0, y)
+        with self.assertRaisesRegex(TypeError, "small: expected an integer, not float"):
+            self.exports.numbers(0, 1.5, 0, 0, y)
+        with self.assertRaisesRegex(TypeError, "half: expected a number, not str"):
+            self.exports.numbers(0, 0, 0, "1", y)
+
+    def test_structs(self) -> None:
+        Pair = namedtuple("Pair", "constant x a")
+        x, call = self.x, self.exports["in a struct"]
+        for pair in (1, x), [2, x], {"x": x, "a": 4}, SimpleNamespace(a=8, x=x), Pair(0, x, 16):
+            call(pair, self.y)
+        assert_array_equal(self.y, [31] * 3)
+        self.assertRaisesRegex(TypeError, "pair: expected 2 values", call, (1,), self.y)
+
+    def test_pointers_and_faults(self) -> None:
+        y = np.zeros(4, np.int32)
+        self.exports.poke(y, 2)
+        assert_array_equal(y, [0, 0, 7, 0])
+        self.assertRaisesRegex(RuntimeError, "out-of-bounds", self.exports.poke, y, 4)
+
+    def test_types_that_numpy_lacks_and_alignment(self) -> None:
+        x, y = integers(4, dtype=np.uint16), integers(5, dtype=np.uint16)
+        x[:], y[:] = 0x3F80, 0
+        seen = [cutec.TensorWrapper(each, cutec.Numeric.BFloat16) for each in (x, y[:4], y[1:])]
+        self.exports.narrow_saxpy(2, None, seen[0], seen[1])
+        assert_array_equal(y, [0x4000] * 4 + [0])
+        with self.assertRaisesRegex(ValueError, "y: .*16"):
+            self.exports.narrow_saxpy(2, x=seen[0], y=seen[2])
+
+    def test_streams(self) -> None:
+        protocol = SimpleNamespace(__cuda_stream__=lambda: (0, 64))
+        for stream in 64, SimpleNamespace(cuda_stream=64), SimpleNamespace(ptr=64), protocol:
+            self.exports.saxpy(1, self.x, self.y, stream)
+        assert_array_equal(self.y, [4] * 3)
+        with self.assertRaisesRegex(TypeError, "expected a stream, not str"):
+            self.exports.saxpy(1, self.x, self.y, "0")
+
+    def test_wrong_calls(self) -> None:
+        saxpy, x, y = self.exports.saxpy, self.x, self.y
+        self.assertRaisesRegex(TypeError, "missing 'y'", saxpy, 1, x)
+        self.assertRaisesRegex(TypeError, "at most 4", saxpy, 1, x, y, 0, 0)
+        self.assertRaisesRegex(TypeError, "'a' twice", saxpy, 1, x, y, a=1)
+        self.assertRaisesRegex(TypeError, "no parameter 'z'", saxpy, 1, x, y, z=1)
+        self.assertRaisesRegex(TypeError, "not list", saxpy, 1, [1.0], y)
+        self.assertRaisesRegex(AttributeError, "saxpy", getattr, self.exports, "daxpy")
+
+
+class Loading(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def extra(self, exports: cutec.Module) -> float:
+        y = np.zeros(5)
+        exports.numbers(0, 0, 0, 0, y)
+        return float(y[4])
+
+    def test_defines(self) -> None:
+        self.assertEqual(self.extra(cutec.load(SOURCE, defines={"EXTRA": 6})), 6)
+
+    def test_sees_a_changed_import(self) -> None:
+        source, imported = self.folder / "main.cute", self.folder / "library/extra.cute"
+        source.write_text("from extra import EXTRA\n" + SOURCE.read_text().replace('"0"', "EXTRA"))
+        imported.parent.mkdir()
+        for value in 1, 2:
+            imported.write_text(f"EXTRA = '{value}'\n")
+            self.assertEqual(self.extra(cutec.load(source, include_dirs=[imported.parent])), value)
+
+    def test_module_file(self) -> None:
+        command = [
+            "cutec",
+            str(SOURCE),
+            "--emit",
+            "module",
+            "-D",
+            "EXTRA=3",
+            "-o",
+            str(self.folder),
+        ]
+        subprocess.run(command, check=True)
+        module = self.folder / "exports.module"
+        self.assertEqual(self.extra(cutec.load(module)), 3)
+        module.write_bytes(module.read_bytes()[:-1])
+        self.assertRaisesRegex(RuntimeError, "damaged", cutec.load, module)
+
+    def test_bad_files(self) -> None:
+        source = self.folder / "bad.cute"
+        self.assertRaises(FileNotFoundError, cutec.load, source)
+        source.write_text("unheard_of\n")
+        self.assertRaisesRegex(RuntimeError, "unheard_of", cutec.load, source)
+
+    def test_never_simulates_unasked(self) -> None:
+        output = in_new_process(
+            "import cutec, numpy; x = numpy.ones(1, 'float32');"
+            f"cutec.load({str(SOURCE)!r}, arch='sm_90a').saxpy(1, x, x)"
+        )
+        self.assertRegex(output, "ValueError: x: the tensor is in host memory.*use_simulator")

@@ -1,0 +1,141 @@
+import math
+import unittest
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from support import integers, product
+
+import cutec
+import cutec.operators as ops
+
+M, N, K = 40, 24, 72
+
+
+class BuiltIn(unittest.TestCase):
+    def setUp(self) -> None:
+        self.a, self.b, self.d = integers(M, K), integers(K, N), integers(M, N)
+
+    def run_with(self, epilogue: ops.EpilogueArguments | None) -> None:
+        args = ops.GemmArguments(self.a, self.b, self.d, np.float32, epilogue)
+        ops.get_operators(args)[0].run(args)
+
+    def test_dense(self) -> None:
+        self.run_with(None)
+        assert_array_equal(self.d, product(self.a, self.b))
+
+    def test_compiles_ahead_for_any_size(self) -> None:
+        x = ops.TensorWrapper.fake((256, 256), np.float16)
+        ahead = ops.GemmArguments(x, x, x, accumulator_type=np.float32)
+        operator = ops.get_operators(ahead, target_sm="80")[0]
+        compiled = operator.compile(ahead, target_sm="80")
+        self.assertRaisesRegex(ValueError, "no data", operator.run, ahead, compiled)
+        args = ops.GemmArguments(self.a, self.b, self.d, np.float32)
+        for _ in range(2):
+            self.a += 1
+            operator.run(args, compiled, stream=0, assume_supported_args=True)
+            assert_array_equal(self.d, product(self.a, self.b))
+
+    def test_epilogue_with_two_results(self) -> None:
+        def my_epi(accum: Any, alpha: Any, C: Any, beta: Any) -> Any:
+            F = (accum * alpha) + (C * beta)
+            D = relu(F)  # type: ignore[name-defined]  # noqa: F821
+            return D, F
+
+        c, f = integers(M, N), integers(M, N)
+        load = ops.Load(c, via=ops.Transport.ASYNC_GMEM_LOAD)
+        store = ops.Store(self.d, via=ops.Transport.SYNC_GMEM_STORE)
+        self.run_with(ops.EpilogueArguments(my_epi, alpha=0.5, C=load, beta=2, D=store, F=f))
+        assert_array_equal(f, product(self.a, self.b) / 2 + 2 * c)
+        assert_array_equal(self.d, np.maximum(f, 0))
+
+    def test_epilogue_with_a_closure_and_a_reduction(self) -> None:
+        unary_op, scale = math.tanh, 0.03125
+
+        def epi(accum: Any, bias: Any) -> Any:
+            D = unary_op(accum * scale + bias)
+            total = sum(accum)
+            return D, total
+
+        bias, total = integers(1, N), integers(1, dtype=np.float32)
+        self.run_with(ops.EpilogueArguments(epi, bias=bias, D=self.d, total=total))
+        accum = product(self.a, self.b)
+        assert_allclose(self.d, np.tanh(accum * scale + bias), atol=2e-3)
+        self.assertEqual(total[0], accum.sum())
+
+    def test_grouped(self) -> None:
+        b, ends = integers(3, N, K).transpose(0, 2, 1), np.array([7, 7, M], np.int32)
+        args = ops.GroupedGemmArguments(self.a, b, self.d, np.float32, offsets=ends)
+        ops.get_operators(args, target_sm="90a")[0].run(args)
+        assert_array_equal(self.d[:7], product(self.a[:7], b[0]))
+        assert_array_equal(self.d[7:], product(self.a[7:], b[2]))
+        args.offsets = ends[:2]
+        self.assertEqual(ops.get_operators(args, target_sm="90a"), [])
+
+    def test_refusals_say_why(self) -> None:
+        args = ops.GemmArguments(self.a, self.b, self.d, np.float32)
+        operator = ops.get_operators(args, "90a", metadata_filter=lambda m: "sm90" in m.name)[0]
+        self.assertTrue(operator.supports(args))
+        self.assertRaisesRegex(
+            ValueError, "target 80", operator.supports(args, "80").raise_on_error
+        )
+        args.performance = ops.PerformanceControls()
+        self.assertRaisesRegex(ValueError, "design", operator.run, args)
+
+
+@dataclass
+class SaxpyArguments(ops.RuntimeArguments):
+    a: float
+    x: ops.TensorLike
+    y: ops.TensorLike
+
+
+class Saxpy(ops.Operator):
+    def __init__(self) -> None:
+        super().__init__(ops.OperatorMetadata("saxpy", ["90a"]))
+
+    def _supports_operands(self, args: ops.RuntimeArguments) -> ops.Status:
+        if isinstance(args, SaxpyArguments):
+            return ops.Status.success()
+        return ops.Status.fail(TypeError("not a saxpy"))
+
+    def _supports(self, args: SaxpyArguments, target_sm: ops.TargetSm | None = None) -> ops.Status:
+        return ops.Status.success() if 1 / args.a > 0 else ops.Status.fail("a is negative")
+
+    def _compile(self, args: SaxpyArguments, target_sm: ops.TargetSm) -> cutec.Function:
+        return cutec.load(Path(__file__).with_name("exports.cute"), arch=target_sm).saxpy
+
+    def _run(self, args: SaxpyArguments, compiled: Any, stream: Any, workspace: Any) -> None:
+        compiled(args.a, args.x, args.y, stream)
+
+
+class Own(unittest.TestCase):
+    def setUp(self) -> None:
+        self.operator = Saxpy()
+        self.y = np.ones(3, np.float32)
+        self.args = SaxpyArguments(2, self.y, self.y)
+
+    def test_is_found_and_runs(self) -> None:
+        self.assertEqual(ops.get_operators(self.args), [])
+        ops.register_operator(self.operator)
+        self.addCleanup(ops.unregister_operator, "saxpy")
+        self.assertRaises(ValueError, ops.register_operator, Saxpy())
+        self.assertEqual(ops.get_operators(self.args), [self.operator])
+        self.operator.run(self.args)
+        self.operator.run(self.args, self.operator.compile(self.args))
+        assert_array_equal(self.y, [9] * 3)
+
+    def test_order_of_checks(self) -> None:
+        other = ops.RuntimeArguments(performance=ops.PerformanceControls())
+        self.assertIn("target", str(self.operator.supports(other, "80").error))
+        self.assertRaisesRegex(TypeError, "not a saxpy", self.operator.run, other)
+        self.args.a, self.args.performance = -1, other.performance
+        self.assertIn("design", str(self.operator.supports(self.args).error))
+        self.args.performance = None
+        self.assertIn("negative", str(self.operator.supports(self.args).error))
+
+    def test_a_hook_may_raise(self) -> None:
+        self.args.a = 0
+        self.assertRaises(ZeroDivisionError, self.operator.supports, self.args)
