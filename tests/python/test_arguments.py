@@ -82,7 +82,8 @@ class Arguments(unittest.TestCase):
             b = replace(a, quantized=ops.DenseTensor(fake((128, 128), values.dtype, (1, 128))))
             return ops.GemmArguments(a, b, fake((128, 128), np.float16), np.float32)
 
-        operator = ops.get_operators(scaled(512), "100a")[0]
+        operator = ops.get_operators(gemm((8, 8), (8, 8), (8, 8)))[0]
+        self.assertNotIn("512 elements", str(operator.supports(scaled(512)).error))
         self.assertIn("512 elements", str(operator.supports(scaled(511)).error))
 
     def test_own_fields_are_converted(self) -> None:
