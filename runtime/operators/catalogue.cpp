@@ -35,6 +35,17 @@ constexpr Design hopperGrouped[] = {
     {.tile = {64, 128}, .pingpong = true},
     {.tile = {64, 64}},
 };
+// A cluster of two is a pair of blocks that share each product.
+constexpr Design blackwellDense[] = {
+    {.tile = {128, 256}, .cluster = {2, 1}},
+    {.tile = {128, 256}},
+    {.tile = {128, 128}, .cluster = {2, 1}},
+    {.tile = {128, 128}},
+    {.tile = {128, 64}},
+    {.tile = {128, 32}, .swap = true},
+};
+constexpr Design blackwellGrouped[] = {
+    {.tile = {128, 256}, .cluster = {2, 1}}, {.tile = {128, 256}}, {.tile = {128, 128}}};
 constexpr Design ampereDense[] = {{.tile = {128, 128}}, {.tile = {64, 128}}, {.tile = {64, 64}}};
 
 std::string join(std::array<int, 2> pair, const char* between) {
@@ -79,9 +90,27 @@ bool suitsEpilogue(DType type) {
          ((isFloat(type) || isInteger(type)) && bitWidth(type) >= 8 && bitWidth(type) <= 32);
 }
 
+Status checkScaled(const Kernel& kernel, const Problem& problem) {
+  if (kernel.family != 100) return refuse("block-scaled operands need an sm100 operator");
+  if (problem.grouped) return refuse("a grouped GEMM cannot be block-scaled");
+  if (kernel.design.tile[1] % 128 != 0)
+    return refuse("block-scaled operands need a tile of 128 or 256 columns");
+  const DType a = problem.a.dtype, b = problem.b.dtype;
+  const bool isFp4 = a == DType::F4E2M1FN && b == a;
+  if (!isFp4 && !(isFp8(a) && isFp8(b)))
+    return refuse("scaled A and B must both be 8-bit floats or Float4E2M1FN, not ", a, " and ", b);
+  const bool isMx = problem.scaleType == DType::F8E8M0FNU;
+  if (problem.scaleBlock == 32 ? !isMx : !isFp4 || !(isMx || problem.scaleType == DType::F8E4M3FN))
+    return refuse("sm100 cannot scale each ", problem.scaleBlock, " of ", a, " by ",
+                  problem.scaleType);
+  if (isFp4 && (!problem.a.rowMajor || problem.b.rowMajor || problem.size.K % 2 != 0))
+    return refuse("sm100 multiplies ", a, " only if K is even, and has stride 1 in both A and B");
+  return {};
+}
+
 Status checkTypes(const Kernel& kernel, const Problem& problem) {
   const DType a = problem.a.dtype, b = problem.b.dtype;
-  if (problem.scaleBlock != 0) return refuse("block-scaled operands need an sm100 operator");
+  if (problem.scaleBlock != 0) return checkScaled(kernel, problem);
   if (isFp8(a) && isFp8(b)) {
     if (kernel.family == 80) return refuse("an sm80 operator does not multiply ", a);
   } else if (a != b || !isAmong(a, {DType::F16, DType::BF16, DType::F32, DType::TF32})) {
@@ -104,6 +133,7 @@ int64_t leastSharedBytes(const Kernel& kernel, const Problem& problem) {
   const int columns = std::gcd(design.tile[1] / (isAmpere ? 2 : 1), 128 / widest);
   const int sides = design.tile[0] + design.tile[1];
   int64_t bytes = 1024 + int64_t{2} * sides * (kernel.family == 90 && sides <= 128 ? 256 : 128);
+  if (problem.scaleBlock != 0) bytes += int64_t{2} * (16 * sides + 512);
   for (const EpilogueOperand& each : problem.operands())
     if (each.kind == EpilogueOperand::Matrix)
       bytes +=
@@ -119,6 +149,8 @@ std::span<const Kernel> catalogue() {
     const auto add = [&](int family, std::span<const Design> designs, bool grouped) {
       for (const Design& design : designs) all.push_back(describe(family, design, grouped));
     };
+    add(100, blackwellDense, false);
+    add(100, blackwellGrouped, true);
     add(90, hopperDense, false);
     add(90, hopperGrouped, true);
     add(80, ampereDense, false);

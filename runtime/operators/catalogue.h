@@ -36,9 +36,10 @@ struct Signature {
   bool grouped = false;
   MatrixForm a, b, out;  // With an epilogue, `out` is its D.
   DType accumulator = DType::F32;
-  // Block scaling, in Swizzle32x4x4: how many elements along K share a factor, or 0 for none.
+  // Block scaling: how many elements along K share a factor, or 0 for none.
   int scaleBlock = 0;
   DType scaleType = DType::F8E8M0FNU;
+  ScaleSwizzleMode scaleSwizzle = ScaleSwizzleMode::Swizzle32x4x4;
   const EpilogueFunction* epilogue = nullptr;
   // One for each of the epilogue's parameters.
   size_t operandCount = 0;

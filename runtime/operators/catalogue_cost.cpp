@@ -67,7 +67,7 @@ double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc
   const double rows = design.tile[0], columns = design.tile[1], area = rows * columns;
   const int blocks = design.cluster[0] * design.cluster[1] * design.split;
   // Large clusters leave some multiprocessors idle.
-  const int slots = (cc < 90 ? 108 : (blocks > 2 ? 120 : 132)) / blocks;
+  const int slots = (cc < 90 ? 108 : (cc == 90 ? 132 : 148) - (blocks > 2 ? 12 : 0)) / blocks;
   const double tiles = countTiles(design, problem, 0.5), waves = divideUp(tiles, slots);
   if (tiles == 0 || m == 0) return 0;
 
@@ -101,8 +101,8 @@ double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc
       n * depth * batches + m * (depth + n * resultBytes) * (problem.grouped ? 1 : batches);
   const double time = launchTime + (blocks > 1 ? clusterTime : 0) +
                       overlapped(work, bytes > cacheBytes ? bytes * memoryByteTime : 0);
-  // mma.sync has half of wgmma's speed.
-  return time * (kernel.family == 80 ? 2e-6 : 1e-6);
+  // Each generation's instruction is taken to have twice the speed of the one before.
+  return std::ldexp(time * 1e-6, (90 - kernel.family) / 10);
 }
 
 }  // namespace cutec::ops

@@ -48,6 +48,7 @@ std::string driverText(const Kernel& kernel, const Signature& signature) {
   if (signature.scaleBlock != 0)
     scales = std::string(", scale_dtype=cutlass.") + toString(signature.scaleType) +
              ", scale_block=" + std::to_string(signature.scaleBlock);
+  if (signature.scaleSwizzle == ScaleSwizzleMode::SwizzleNone) scales += ", scale_swizzled=False";
   return text + (kernel.grouped ? "export_grouped_gemm(" : "export_gemm(") + kernel.configuration +
          ", a=" + matrixText(signature.a, scales) + ", b=" + matrixText(signature.b, scales) +
          ", " + keywords + ")\n";

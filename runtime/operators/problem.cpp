@@ -69,9 +69,9 @@ Status checkScale(const char* name, const Scale& scale, std::array<int64_t, 3> s
   if (scale.tensor.numel() != count)
     return refuse(name, "'s scale tensor must have ", count, " elements, but has ",
                   scale.tensor.numel());
-  if (scale.swizzle != ScaleSwizzleMode::Swizzle32x4x4 ||
-      (scale.mode != Blockwise1x16 && scale.mode != Blockwise1x32))
-    return refuse(name, "'s scales must be Blockwise1x16 or Blockwise1x32, in Swizzle32x4x4");
+  if (count > INT32_MAX) return refuse(name, " must have under 2^31 scales");
+  if (scale.mode != Blockwise1x16 && scale.mode != Blockwise1x32)
+    return refuse(name, "'s scales must be Blockwise1x16 or Blockwise1x32");
   if (scale.tensor.address % 16 != 0)
     return refuse(name, "'s scale tensor must be aligned to 16 bytes");
   return {};
@@ -85,10 +85,11 @@ Status describeScales(const GemmArguments& args, Problem& problem) {
   const auto [M, N, K, L] = problem.size;
   CUTEC_TRY(checkScale("A", a, {args.A.tensor.extentFromEnd(Batches), M, K}));
   CUTEC_TRY(checkScale("B", b, {L, N, K}));
-  if (a.mode != b.mode || a.tensor.dtype != b.tensor.dtype)
-    return refuse("A's and B's scales must have the same mode and type");
+  if (a.mode != b.mode || a.swizzle != b.swizzle || a.tensor.dtype != b.tensor.dtype)
+    return refuse("A's and B's scales must have the same mode, swizzle and type");
   problem.scaleBlock = static_cast<int>(a.mode.numel());
   problem.scaleType = a.tensor.dtype;
+  problem.scaleSwizzle = a.swizzle;
   return {};
 }
 
@@ -274,7 +275,8 @@ Status Leaves::bind(const Signature& signature, const GemmArguments& args, CUstr
   for (const Operand* factor : {&args.A, &args.B}) {
     const std::optional<Scale>& scale = factor->scale;
     if (signature.scaleBlock != (scale ? scale->mode.numel() : 0) ||
-        (scale && scale->tensor.dtype != signature.scaleType))
+        (scale &&
+         (scale->tensor.dtype != signature.scaleType || scale->swizzle != signature.scaleSwizzle)))
       return mismatch("a scale tensor");
     if (scale) CUTEC_TRY(addVector("a scale tensor", scale->tensor));
   }
