@@ -1,6 +1,7 @@
 // A model of each kernel's time, which only has to put the kernels in the right order.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/operators/catalogue.h"
 
@@ -21,6 +22,12 @@ std::array<double, 2> extents(const Design& design, const Problem& problem) {
   return design.swap ? std::array{n, m} : std::array{m, n};
 }
 
+// How far the average tile reaches beyond the edge. The last one moves back by whole units.
+double overhang(double extent, double side, double unit) {
+  if (extent < side) return side - extent;
+  return (divideUp(extent, unit) * unit - extent) / divideUp(extent, side);
+}
+
 // What the epilogue reads and writes for each element of the result.
 double epilogueBytes(const Problem& problem) {
   if (!problem.epilogue) return byteWidth(problem.out.dtype);
@@ -32,24 +39,25 @@ double epilogueBytes(const Problem& problem) {
 }
 
 // Microseconds, fitted to an H100. A step covers 128 bytes of K, and a line is that much of a row.
-constexpr double productTime = 1.55e-05;  // For each element of the tile, in a step.
-constexpr double sharedLineTime = 0.000485;
-constexpr double stepTime = 0.0522;
-constexpr double tmaLineTime = 0.000254;
-constexpr double cacheLineTime = 7.95e-06;  // All blocks share this.
-constexpr double straddledTmaFactor = 5.88;
-constexpr double straddledCacheFactor = 2.18;
-constexpr double zeroLineTime = 0.00331;  // For a line beyond the matrix's edge.
-constexpr double epilogueByteTime = 1.79e-05;
-constexpr double epilogueTime = 0.00454;
-constexpr double launchTime = 1.79;
-constexpr double splitTime = 2.89;
-constexpr double splitElementTime = 4.28e-05;
-constexpr double memoryByteTime = 1.83e-07;
-constexpr double clusterTime = 0.666;
-constexpr double lastEpilogueFactor = 1.29;
+constexpr double productTime = 1.6e-05;  // For each element of the tile, in a step.
+constexpr double sharedLineTime = 0.000295;
+constexpr double stepTime = 0.0389;
+constexpr double tmaLineTime = 0.000301;
+constexpr double cacheLineTime = 7.34e-06;  // All blocks share this.
+constexpr double farLineTime = 5.52e-06;    // And this, for an operand of `farBytes` or more.
+constexpr double straddledTmaFactor = 3.45;
+constexpr double straddledCacheFactor = 1.56;
+constexpr double zeroLineTime = 0.00234;  // For a line beyond the matrix's edge.
+constexpr double epilogueByteTime = 1.31e-05;
+constexpr double epilogueTime = 0.159;
+constexpr double launchTime = 2.82;
+constexpr double splitTime = 1.36;
+constexpr double splitElementTime = 0.000159;
+constexpr double memoryByteTime = 2.24e-07;
+constexpr double clusterTime = 0.712;
+constexpr double lastEpilogueFactor = 0.798;
 
-constexpr double cacheBytes = 40e6;
+constexpr double cacheBytes = 40e6, farBytes = 30e6;
 
 }  // namespace
 
@@ -69,7 +77,7 @@ double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc
   // Large clusters leave some multiprocessors idle.
   const int slots = (cc < 90 ? 108 : (cc == 90 ? 132 : 148) - (blocks > 2 ? 12 : 0)) / blocks;
   const double tiles = countTiles(design, problem, 0.5), waves = divideUp(tiles, slots);
-  if (tiles == 0 || m == 0) return 0;
+  if (tiles == 0) return 0;
 
   // If the pitch is not whole lines, as it is taken to be, each line straddles two of the cache's.
   const int64_t bits = elementBits(problem.a.dtype);
@@ -78,16 +86,24 @@ double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc
   };
   const bool straddled = straddles(problem.a, problem.size.M, problem.size.K) ||
                          straddles(problem.b, problem.size.K, problem.size.N);
-  const double lines = rows / design.cluster[1] + columns / design.cluster[0];
-  const double zeros = (rows - m / divideUp(m, rows)) / design.cluster[1] +
-                       (columns - n / divideUp(n, columns)) / design.cluster[0];
+  const auto batches = static_cast<double>(problem.size.L);
+  const double depth = static_cast<double>(problem.size.K * bits) / 8;
+  const double aBytes = m * depth * (problem.grouped ? 1 : batches), bBytes = n * depth * batches;
+  const double aLines = rows / design.cluster[1], bLines = columns / design.cluster[0];
+  const double chunk = std::gcd(design.tile[1], 64);
+  const bool isKMajor = design.swap ? problem.a.rowMajor : !problem.b.rowMajor;
+  const double lines = aLines + bLines * (isKMajor ? 1 : 64 / chunk);
+  const double farLines =
+      aLines * std::min(aBytes / farBytes, 1.0) + bLines * std::min(bBytes / farBytes, 1.0);
+  const double zeros =
+      overhang(m, rows, 16) / design.cluster[1] + overhang(n, columns, chunk) / design.cluster[0];
   const double running = std::min<double>(tiles, slots) * blocks;
   const double step =
       overlapped(area * productTime, (rows + area / 64) * sharedLineTime + stepTime,
                  lines * (straddled ? straddledTmaFactor : 1) * tmaLineTime + zeros * zeroLineTime,
-                 running * lines * (straddled ? straddledCacheFactor : 1) * cacheLineTime);
+                 running * (lines * (straddled ? straddledCacheFactor : 1) * cacheLineTime +
+                            farLines * farLineTime));
 
-  const double depth = static_cast<double>(problem.size.K * bits) / 8;
   const double loop = divideUp(divideUp(depth, 128), design.split) * step;
   const double resultBytes = epilogueBytes(problem);
   double epilogue = area * resultBytes * epilogueByteTime + epilogueTime;
@@ -96,9 +112,7 @@ double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc
                           ? waves * overlapped(loop, epilogue) + epilogue * lastEpilogueFactor
                           : waves * (loop + epilogue);
 
-  const auto batches = static_cast<double>(problem.size.L);
-  const double bytes =
-      n * depth * batches + m * (depth + n * resultBytes) * (problem.grouped ? 1 : batches);
+  const double bytes = aBytes + bBytes + m * n * resultBytes * (problem.grouped ? 1 : batches);
   const double time = launchTime + (blocks > 1 ? clusterTime : 0) +
                       overlapped(work, bytes > cacheBytes ? bytes * memoryByteTime : 0);
   // Each generation's instruction is taken to have twice the speed of the one before.
