@@ -160,16 +160,18 @@ def epilogue() -> None:
         check(found, expected)
 
 
-def host_microseconds(call: Call) -> float:
-    """Batches are short, so that the launch queue never fills."""
-    batch, times = 200, []
-    for _ in range(51):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(batch):
-            call()
-        times.append((time.perf_counter() - start) / batch * 1e6)
-    return statistics.median(times)
+def host_microseconds(*calls: Call) -> list[float]:
+    """The calls take turns, in batches too short to fill the launch queue."""
+    batch = 100
+    timed: list[tuple[Call, list[float]]] = [(call, []) for call in calls]
+    for _ in range(101):
+        for call, times in timed:
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(batch):
+                call()
+            times.append((time.perf_counter() - start) / batch * 1e6)
+    return [statistics.median(times) for _, times in timed]
 
 
 def triton_saxpy(a, x, y, n):  # type: ignore[no-untyped-def]
@@ -193,16 +195,18 @@ def calls() -> None:
         ),
         "A Triton launch": lambda: kernel[(1,)](2.0, x, y, 256),
         "torch.mm": lambda: torch.mm(a, b, out=out),
+        "PyTorch's empty kernel": lambda: torch.cuda._sleep(0),
     }
     options = ops.GlobalOptions()
     saved = options.save()
     routes = [False, True] if importlib.util.find_spec("tvm_ffi") else [False]
     print(f"\nHost µs for a call, with use_tvm_ffi in {routes}")
-    for label, call in rows.items():
-        times = []
-        for options.use_tvm_ffi in routes:
-            times.append(f"{host_microseconds(call):.2f}")
-        print(f"| {label} | {' | '.join(times)} |")
+    columns = []
+    for route in routes:
+        options.use_tvm_ffi = route
+        columns.append([f"{each:.2f}" for each in host_microseconds(*rows.values())])
+    for cells in zip(rows, *columns):
+        print(f"| {' | '.join(cells)} |")
     options.restore(saved)
 
 
