@@ -12,9 +12,12 @@ constexpr size_t maxPrintArguments = 32;
 Value advance(Emitter& emit, Value pointer, Value index, uint64_t scale) {
   constexpr int32_t dynamicIndex = INT32_MIN;
   constexpr int32_t noSignedWrap = 2;
+  // Constant parts are added last, so the address before them may be out of range. Only global
+  // memory lies far enough from 0 for that never to wrap.
+  const bool isGlobal = pointer.getType() == emit.type(ir::Type::pointer(ir::Space::Global));
   return emit.value("llvm.getelementptr", {pointer, index}, pointer.getType(),
                     {{"elem_type", mlir::TypeAttr::get(emit.bytesType(scale))},
-                     {"noWrapFlags", emit.builder.getI32IntegerAttr(noSignedWrap)},
+                     {"noWrapFlags", emit.builder.getI32IntegerAttr(isGlobal ? noSignedWrap : 0)},
                      {"rawConstantIndices", emit.builder.getDenseI32ArrayAttr(dynamicIndex)}});
 }
 
