@@ -15,7 +15,8 @@ constexpr int64_t lastOrder = std::numeric_limits<int64_t>::max();
 Tree checkedShape(Context& cx, Tree shape) {
   return mapLeaves(cx, shape, [&](Tree leaf) {
     const Int extent = cx.toInt(leaf);
-    if (extent.facts().max < 0) cx.fail("the extent {} is negative", {leaf});
+    if (extent.facts().min < 0)
+      cx.require(cx.atMost(0, extent), "the extent {} is negative", {extent});
     return cx.integer(cx.assumeNonNegative(extent));
   });
 }
