@@ -4,6 +4,7 @@
 #include <cutec/tensor_map.h>
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/Support/MathExtras.h>
 
 #include "sema/ir/dead_code.h"
@@ -76,6 +77,7 @@ class KernelFinisher {
 
   void run() {
     placeAllShared(kernel_, sharedLimit);
+    hoistChecks(*kernel_.body);
     optimise(host_.module(), kernel_,
              [this](Builder& device, Value* result) { return moveCheck(device, result); });
     host_.span = launch_.span;
@@ -91,6 +93,20 @@ class KernelFinisher {
  private:
   bool isOwn(const Value* value) const {
     return !value->isConstant() && value->block->function == &kernel_;
+  }
+
+  void hoistChecks(Block& block) {
+    std::erase_if(block.ops, [&](const Op* op) {
+      for (Block* inner : op->blocks) hoistChecks(*inner);
+      if (op->opcode != Opcode::Check) return false;
+      Values operands;
+      for (Value* operand : op->operands) operands.push_back(onHost(operand, 0));
+      if (!llvm::is_contained(operands, nullptr) && hoisted_.insert(operands[0]).second) {
+        host_.span = op->span;
+        std::ignore = host_.add(Opcode::Check, operands, {}, op->payload);
+      }
+      return true;
+    });
   }
 
   Value* moveCheck(Builder& device, Value* result) {
@@ -186,6 +202,7 @@ class KernelFinisher {
   Op& launch_;
   Function& kernel_;
   ValueTable<std::optional<Value*>> onHost_;
+  llvm::SmallPtrSet<const Value*, 4> hoisted_;
 };
 
 void finishKernels(Builder& host, Block& block) {

@@ -223,6 +223,17 @@ void Arithmetic::require(Int condition, llvm::StringRef reason, llvm::ArrayRef<I
   (void)builder_.add(Opcode::Check, operands, {}, "invalid layout: " + message);
 }
 
+void Arithmetic::requireNarrowSpan(Int extent, Int stride) {
+  constexpr int64_t limit = int64_t{1} << 31;
+  const ir::Function* function = builder_.function();
+  if (!function || !function->isKernel || extent.facts().max * stride.facts().max <= limit) return;
+  const Int span = multiply(extent, stride, Width::Wide);
+  (void)builder_.add(Opcode::Check,
+                     {operand(atMost(span, limit), DType::Bool), operand(span, DType::I64)}, {},
+                     "the last tile ends at coordinate {}, which Int32 cannot hold; declare the "
+                     "dimension Int64");
+}
+
 std::string substitute(llvm::StringRef format, llvm::ArrayRef<std::string> parts) {
   std::string result;
   for (const std::string& part : parts) {

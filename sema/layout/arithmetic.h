@@ -69,6 +69,9 @@ class Arithmetic {
   // Throws if the condition is known to be false. If it is not known, the host checks it and a
   // kernel trusts it. Each `{}` in the reason is the next value.
   void require(Int condition, llvm::StringRef reason, llvm::ArrayRef<Int> values);
+  // For a kernel that indexes `extent` steps of `stride` in 32 bits: its launch fails if the last
+  // step would wrap, as far as the host can tell.
+  void requireNarrowSpan(Int extent, Int stride);
   std::string text(Int a) { return a.isStatic() ? std::to_string(a.number) : describe(a); }
 
  protected:

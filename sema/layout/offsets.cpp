@@ -27,6 +27,11 @@ class Sum {
   void add(const Mode& mode, Int coordinate) {
     const Width width = mode.width(width_);
     if (width != Width::Wide && needsWideType(mode)) coordinate = cx_->widen(coordinate);
+    // A tile that overhangs the end must not wrap round to coordinates that look valid.
+    if (width != Width::Wide && !mode.extent.isStatic() && !mode.extent.hasWideType() &&
+        !coordinate.hasWideType() && !mode.stride.hasWideType() &&
+        mode.stride.facts().fits(DType::I32))
+      cx_->requireNarrowSpan(mode.extent, mode.stride);
     along(mode.axis).add(cx_->multiply(coordinate, mode.stride, width));
   }
 
