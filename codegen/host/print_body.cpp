@@ -60,13 +60,15 @@ class BodyPrinter {
   BodyPrinter(const plan::Plan& plan, const plan::Entry& entry, NameScope& scope)
       : plan_(plan), entry_(entry), scope_(scope), slots_(entry.slotCount) {}
 
-  std::string print(llvm::ArrayRef<std::string> leaves, llvm::StringRef program) {
+  std::string print(llvm::ArrayRef<std::string> leaves, llvm::ArrayRef<std::string> devices,
+                    llvm::StringRef program) {
     for (const auto [argument, leaf] : llvm::zip_equal(entry_.body.arguments, leaves))
       slot(argument).expression = {leaf};
     survey(entry_.body);
     if (needsCall_) {
       call_ = scope_.claim("call");
       line("cutec::rt::Call {}({}, {});", call_, program.str(), value(entry_.stream));
+      for (const std::string& device : devices) line("{}.expectDevice({});", call_, device);
     }
     if (needsScratch_) {
       scratch_ = scope_.claim("scratch");
@@ -404,9 +406,9 @@ class BodyPrinter {
 }  // namespace
 
 std::string printBody(const plan::Plan& plan, const plan::Entry& entry,
-                      llvm::ArrayRef<std::string> leaves, llvm::StringRef program,
-                      NameScope& scope) {
-  return BodyPrinter(plan, entry, scope).print(leaves, program);
+                      llvm::ArrayRef<std::string> leaves, llvm::ArrayRef<std::string> devices,
+                      llvm::StringRef program, NameScope& scope) {
+  return BodyPrinter(plan, entry, scope).print(leaves, devices, program);
 }
 
 std::string targetName(const plan::Image& image) {

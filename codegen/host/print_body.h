@@ -6,10 +6,11 @@
 namespace cutec::codegen {
 
 // An entry's statements in C++, indented once. `leaves` has an expression for each argument of its
-// body, and `program` is one for the file's rt::Program. Variables get their names from `scope`.
+// body, and `program` is one for the file's rt::Program. `devices` has the arguments of each call
+// to rt::Call::expectDevice. Variables get their names from `scope`.
 std::string printBody(const plan::Plan& plan, const plan::Entry& entry,
-                      llvm::ArrayRef<std::string> leaves, llvm::StringRef program,
-                      NameScope& scope);
+                      llvm::ArrayRef<std::string> leaves, llvm::ArrayRef<std::string> devices,
+                      llvm::StringRef program, NameScope& scope);
 
 // "sm_90a"
 std::string targetName(const plan::Image& image);

@@ -39,6 +39,7 @@ std::string parameterList(const std::string& head, llvm::ArrayRef<std::string> i
 // What an entry's parameters come to in its body.
 struct Unpacking {
   std::vector<std::string> leaves;
+  std::vector<std::string> devices;
   std::string statements;
   std::string documentation;
 };
@@ -145,6 +146,7 @@ class HeaderPrinter {
 
   static void unpackTensor(const Parameter& tensor, const std::string& path,
                            const std::string& value, Unpacking& result) {
+    result.devices.push_back(fmt::format("{}, {}.device", stringArgument(path), value));
     result.leaves.push_back(value + ".data.address");
     for (const char* member : {"shape", "strides"})
       for (uint32_t mode = 0; mode < tensor.rank; ++mode)
@@ -182,9 +184,9 @@ class HeaderPrinter {
       declarations_ += comment("///", text);
     const std::string head = "inline cutec::Status " + name;
     declarations_ += parameterList(head, declared) + ";\n\n";
-    definitions_ +=
-        fmt::format("{} {{\n{}{}}}\n\n", parameterList(head, defined), unpacking.statements,
-                    printBody(plan_, entry, unpacking.leaves, program_ + "()", scope));
+    definitions_ += fmt::format(
+        "{} {{\n{}{}}}\n\n", parameterList(head, defined), unpacking.statements,
+        printBody(plan_, entry, unpacking.leaves, unpacking.devices, program_ + "()", scope));
   }
 
   std::string printProgram() const {

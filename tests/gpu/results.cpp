@@ -43,6 +43,8 @@ static void testDLPack() {
   to.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
   to.dl_tensor = {y.data(), {kDLCUDA, 0}, 1, {kDLFloat, 32, 1}, shape, strides, 0};
   CHECK_OK(saxpy::saxpy(1, from, &to));
+  to.dl_tensor.device.device_id = 1;
+  CHECK_FAILS(saxpy::saxpy(1, from, &to), "y: the tensor is on device 1");
   CHECK(y.holds([](int64_t i) { return pattern(i + 1) + pattern(i); }));
 }
 

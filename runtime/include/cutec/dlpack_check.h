@@ -7,6 +7,9 @@
 
 namespace cutec::rt {
 
+// Values of DLDeviceType.
+inline constexpr int dlpackCuda = 2, dlpackPinned = 3, dlpackManaged = 13;
+
 // A DLDataType.
 struct ElementCode {
   enum Family : uint8_t { Int = 0, UInt = 1, Float = 2, Bfloat = 4, Bool = 6 };
@@ -126,7 +129,6 @@ const auto& plainDLTensor(const DL& tensor) {
 // Whether it can be a view of `rank` modes that holds T.
 template <class T, class DL>
 ViewFault checkDLPack(const DL* tensor, size_t rank) {
-  constexpr int cuda = 2, pinnedHost = 3, managed = 13;
   if (!tensor) return {ViewFault::Null};
   if constexpr (isVersioned<DL>) {
     constexpr uint64_t readOnly = 1, padded = 4;
@@ -138,7 +140,7 @@ ViewFault checkDLPack(const DL* tensor, size_t rank) {
   }
   const auto& plain = plainDLTensor(*tensor);
   const auto device = static_cast<int32_t>(plain.device.device_type);
-  if (device != cuda && device != pinnedHost && device != managed)
+  if (device != dlpackCuda && device != dlpackPinned && device != dlpackManaged)
     return {ViewFault::Device, device};
   const ElementCode found{plain.dtype.code, plain.dtype.bits, plain.dtype.lanes};
   constexpr ElementCode wanted = ElementCode::of<std::remove_const_t<T>>();

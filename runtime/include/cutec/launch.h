@@ -33,6 +33,12 @@ class Call {
   Call(Program& program, uint64_t stream, OpenDriver openDriver = defaultDriver)
       : program_(program), stream_(bitcast<CUstream>(stream)), openDriver_(openDriver) {}
 
+  // Makes a launch on any other device fail. A negative `device` allows all.
+  void expectDevice(std::string_view tensor, int device) {
+    if (device < 0 || device == owners_[0].device) return;
+    owners_[owners_[0].device < 0 ? 0 : 1] = {tensor, device};
+  }
+
   // Which of the program's images runs on the call's device.
   Status chooseTarget(size_t& image) {
     ContextScope scope;
@@ -77,6 +83,10 @@ class Call {
     ContextScope scope;
     Program::Device* device = nullptr;
     CUTEC_TRY(scope.enter(openDriver_, bitcast<CUstream>(launch.stream)));
+    for (const Owner& owner : owners_) {
+      if (owner.device >= 0 && owner.device != scope.device())
+        return wrongDevice(owner, scope.device());
+    }
     CUTEC_TRY(program_.findDevice(scope, device));
     if (chosen_ && chosen_->image != device->image)
       return refuse(launch, "its stream is on an sm_{} device, but the call's is on an sm_{}",
@@ -101,6 +111,11 @@ class Call {
   }
 
  private:
+  struct Owner {
+    std::string_view tensor;
+    int device = -1;
+  };
+
   static constexpr int64_t maxGrid[] = {INT32_MAX, 65535, 65535};
   static constexpr int64_t maxBlock[] = {1024, 1024, 64};
   static constexpr int64_t maxBlockSize = 1024;
@@ -172,6 +187,12 @@ class Call {
     return fail(Status::InvalidLaunch, launch.where, name + ": " + subject + format, arguments);
   }
 
+  [[gnu::cold, gnu::noinline]] static Status wrongDevice(const Owner& owner, CUdevice used) {
+    return {Status::InvalidArgument, std::string(owner.tensor) + ": the tensor is on device " +
+                                         std::to_string(owner.device) +
+                                         ", but the stream is on device " + std::to_string(used)};
+  }
+
   [[gnu::cold, gnu::noinline]] Status driverFailure(const Driver& driver, const Launch& launch,
                                                     CUresult result) const {
     const std::string name = program_.kernelName(launch.kernel);
@@ -182,6 +203,8 @@ class Call {
   CUstream stream_;
   OpenDriver openDriver_;
   const Program::Device* chosen_ = nullptr;
+  // Tensors of two different devices are enough to refuse every launch.
+  Owner owners_[2];
 };
 
 }  // namespace cutec::rt

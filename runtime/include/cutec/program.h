@@ -157,8 +157,11 @@ class Program {
     CUlibrary library = nullptr;
     const CUresult result =
         driver.libraryLoadData(&library, code, nullptr, nullptr, 0, nullptr, nullptr, 0);
-    if (result != CUDA_SUCCESS)
-      return driver.failure(result, "loading the code for " + image.name());
+    if (result != CUDA_SUCCESS) {
+      // The usual cause is a driver that is older than the toolkit.
+      return driver.failure(result, "loading the code for " + image.name() + " into a CUDA " +
+                                        std::to_string(driver.version / 1000) + " driver");
+    }
     device.library = library;
     return {};
   }

@@ -70,6 +70,7 @@ class TensorView {
   DevicePointer<T> data;
   Extents<Rank> shape;
   Extents<Rank> strides;  // In elements.
+  int device = -1;        // The only device that may use it, or -1 for any.
 
   // Compact, in the order of modes that the parameter asks for.
   TensorView(DevicePointer<T> first, Extents<Rank> extents) : data(first), shape(extents) {}
@@ -81,6 +82,7 @@ class TensorView {
       : data(other.data),
         shape(other.shape),
         strides(other.strides),
+        device(other.device),
         hasStrides_(other.hasStrides_),
         fault_(other.fault_) {}
 
@@ -93,6 +95,8 @@ class TensorView {
     if (fault_) return;
     const auto& plain = rt::plainDLTensor(*tensor);
     data.address = bitcast<uint64_t>(plain.data) + (plain.data ? plain.byte_offset : 0);
+    if (static_cast<int>(plain.device.device_type) == rt::dlpackCuda)
+      device = plain.device.device_id;
     Extents<Rank> rowMajor;
     for (size_t mode = 0; mode != Rank; ++mode) {
       shape.values[mode] = plain.shape[mode];

@@ -41,6 +41,22 @@ TEST_CASE_METHOD(Launcher, "a launch runs on its stream's device and restores th
   CHECK(mock::contexts == std::vector{mock::contextOf(0)});
 }
 
+TEST_CASE_METHOD(Launcher, "a tensor of another device stops a launch") {
+  const auto failure = [&](int stream, std::initializer_list<int> devices) {
+    rt::Call call(program, 0, mock::open);
+    const char* names[] = {"a", "b", "c"};
+    size_t count = 0;
+    for (const int device : devices) call.expectDevice(names[count++], device);
+    launch.stream = mock::streamOf(stream);
+    return call.launch(launch, 7).message();
+  };
+  CHECK(failure(0, {-1, 1}) == "b: the tensor is on device 1, but the stream is on device 0");
+  CHECK(failure(0, {0, 1, 0}) == "b: the tensor is on device 1, but the stream is on device 0");
+  CHECK(failure(1, {0, 1, 1}) == "a: the tensor is on device 0, but the stream is on device 1");
+  CHECK(mock::launches.empty());
+  CHECK(failure(1, {1, -1, 1}).empty());
+}
+
 TEST_CASE_METHOD(Launcher, "with no context, one reference keeps the primary context alive") {
   const OpenDriver fresh = []() -> const Driver& {
     static const Driver driver = mock::makeDriver();

@@ -33,6 +33,7 @@ TEST_CASE("DLPack tensors become views, or say what does not match") {
   // Null strides are row-major, whatever the parameter's own order.
   TensorView<float, 2> view = good.dl_tensor;
   CHECK(view.resolve("x", {0, 1}));
+  CHECK(TensorView<const float, 2>(view).device == 0);
   CHECK(view.data.address == reinterpret_cast<uint64_t>(data + 2));
   CHECK((view.shape[1] == 3 && view.strides[0] == 3 && view.strides[1] == 1));
 
