@@ -20,6 +20,23 @@ std::unique_ptr<Action> makeAction(Function function) {
   return std::unique_ptr<Action>(new Lambda(std::move(function)));
 }
 
+// The same, for one that changes only these registers and local memory.
+template <class Function>
+std::unique_ptr<Action> makePrivateAction(Operands results, Function function) {
+  struct Lambda final : Action {
+    Lambda(Operands&& results, Function&& function)
+        : results(std::move(results)), function(std::move(function)) {}
+    void run(Warp& warp, Mask lanes) const override { function(warp, lanes); }
+    bool isPrivate(Operands& written) const override {
+      written.insert(written.end(), results.begin(), results.end());
+      return true;
+    }
+    Operands results;
+    Function function;
+  };
+  return std::unique_ptr<Action>(new Lambda(std::move(results), std::move(function)));
+}
+
 // Which bits of a result an undefined bit of a source spoils.
 enum class Spread : uint8_t {
   Whole,
@@ -33,6 +50,10 @@ class Formula : public Action {
   static constexpr unsigned mostSources = 4;
 
   void run(Warp& warp, Mask lanes) const final;
+  bool isPrivate(Operands& written) const final {
+    written.push_back(result_);
+    return true;
+  }
   void connect(Operand result, const Operands& sources, Spread spread, Rounding rounding);
 
  protected:

@@ -45,6 +45,7 @@ void KernelBuilder::build() {
   std::ranges::reverse(kernel.constants);
   finishSharedMemory();
   rankInstructions(kernel, jumps_);
+  findDetours(kernel, jumps_);
 }
 
 void KernelBuilder::finishSharedMemory() {

@@ -1,6 +1,7 @@
 #include "runtime/sim/decode/control_flow.h"
 
 #include <algorithm>
+#include <set>
 
 namespace cutec::sim {
 namespace {
@@ -98,7 +99,42 @@ class Ranker {
   uint32_t nextRank_ = 0;
 };
 
+// Follows a branch's paths, the lowest rank first, until one instruction lies ahead of them all.
+std::optional<Detour> detourFrom(const Kernel& kernel, const std::vector<Jump>& jumps,
+                                 uint32_t branch) {
+  Detour detour{};
+  std::set<uint32_t> seen{branch};
+  std::map<uint32_t, uint32_t> aheadByRank;
+  auto reach = [&](uint32_t pc) {
+    if (seen.insert(pc).second) aheadByRank[kernel.code[pc].rank] = pc;
+  };
+  for (uint32_t pc = branch;;) {
+    const auto jump = std::ranges::lower_bound(jumps, pc, {}, &Jump::pc);
+    const bool isJump = jump != jumps.end() && jump->pc == pc;
+    if (isJump ? jump->labels.empty() : !kernel.code[pc].action->isPrivate(detour.written))
+      return std::nullopt;
+    if (isJump)
+      for (uint32_t label : jump->labels) reach(kernel.labels[label]);
+    if (!isJump || kernel.code[pc].guard != Instruction::Always) reach(pc + 1);
+    if (aheadByRank.empty()) return std::nullopt;
+
+    pc = aheadByRank.begin()->second;
+    aheadByRank.erase(aheadByRank.begin());
+    if (!aheadByRank.empty()) continue;
+    detour.join = pc;
+    return detour;
+  }
+}
+
 }  // namespace
+
+void findDetours(Kernel& kernel, const std::vector<Jump>& jumps) {
+  for (const Jump& jump : jumps) {
+    if (kernel.code[jump.pc].guard == Instruction::Always) continue;
+    if (auto detour = detourFrom(kernel, jumps, jump.pc))
+      kernel.detours.emplace(jump.pc, std::move(*detour));
+  }
+}
 
 void rankInstructions(Kernel& kernel, const std::vector<Jump>& jumps) {
   Ranker(kernel, jumps).rankFrom({0});

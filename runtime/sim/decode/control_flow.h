@@ -15,4 +15,7 @@ struct Jump {
 // a loop ranks before its exits.
 void rankInstructions(Kernel& kernel, const std::vector<Jump>& jumps);
 
+// Sets the `detours` of a kernel whose instructions are ranked.
+void findDetours(Kernel& kernel, const std::vector<Jump>& jumps);
+
 }  // namespace cutec::sim

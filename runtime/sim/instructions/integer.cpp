@@ -100,11 +100,11 @@ void decodeDivide(Decoder& d) {
               return remainder ? int64_t(a) % int64_t(b) : int64_t(a) / int64_t(b);
             });
   // Real kernels divide by zero and then drop the result, so only its use is reported.
-  d.run([answer, divisor = sources[1]](Warp& warp, Mask lanes) {
+  d.emit(makePrivateAction({answer}, [answer, divisor = sources[1]](Warp& warp, Mask lanes) {
     for (unsigned lane : LanesOf(lanes))
       if (warp.value(divisor, lane) == 0 && !warp.undefinedBits(divisor, lane))
         warp.undefine(answer, lane, ~U64{0}, warp.pcOf(lane) | Warp::divisionFlag);
-  });
+  }));
   d.compute(d.result(), {answer}, Spread::Whole, [](U64 value) { return value; });
 }
 

@@ -126,7 +126,10 @@ void decodeTransfer(Decoder& d) {
   const bool parameter = transfer.address.space == Space::Param && transfer.address.base.index < 0;
   const int sizeIndex = std::countr_zero(transfer.type.bytes());
   const Run run = writes ? stores[sizeIndex] : parameter ? loadParameter : loads[sizeIndex];
-  d.run([=](Warp& warp, Mask lanes) { run(transfer, warp, lanes); });
+  auto action = [=](Warp& warp, Mask lanes) { run(transfer, warp, lanes); };
+  if (transfer.ordering.atomic || (writes && transfer.address.space != Space::Local))
+    return d.run(std::move(action));
+  d.emit(makePrivateAction(writes ? Operands{} : transfer.registers, std::move(action)));
 }
 
 }  // namespace

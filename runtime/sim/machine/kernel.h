@@ -1,6 +1,7 @@
 // A kernel, decoded once and ready to run.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,8 @@ class Action {
   virtual ~Action() = default;
   // `lanes` are those that are here and pass the guard: at least one.
   virtual void run(Warp& warp, Mask lanes) const = 0;
+  // If it changes only the thread's own registers and local memory, it adds those registers.
+  virtual bool isPrivate(std::vector<Operand>& /*written*/) const { return false; }
 };
 
 // An instruction at which lanes wait for one another. It also orders their memory accesses.
@@ -44,6 +47,13 @@ class Collective : public Action {
   size_t kind = 0;
   std::vector<Operand> sources;
   std::vector<Operand> results;
+};
+
+// The code between a branch and the place where its paths join, if all of it is private. A lane
+// whose condition is undefined leaves it out, and has no defined value in what it would write.
+struct Detour {
+  uint32_t join;
+  std::vector<Operand> written;
 };
 
 struct Instruction {
@@ -82,6 +92,8 @@ struct Kernel {
   std::vector<Instruction> code;
   // Each label's index in `code`.
   std::vector<uint32_t> labels;
+  // By the index of the branch.
+  std::map<uint32_t, Detour> detours;
   // The last has the index -1.
   std::vector<Lanes> constants;
   std::vector<Preset> presets;

@@ -80,8 +80,21 @@ void Warp::selectPath(Mask ready) {
   }
 }
 
-Mask Warp::passingLanes(const Instruction& instruction) const {
-  requireDefined(instruction.predicate, active_, "a branch");
+void Warp::skipDetour(Operand condition) {
+  const auto found = kernel.detours.find(pc_ - 1);
+  if (found == kernel.detours.end()) return checkDefined(condition, active_, "a branch");
+  const Detour& detour = found->second;
+  const uint32_t cause = origin(condition);
+  Mask lanes = 0;
+  for (unsigned lane : LanesOf(active_)) lanes |= Mask{undefinedBits(condition, lane) != 0} << lane;
+  if (!lanes) return;
+  for (Operand target : detour.written)
+    for (unsigned lane : LanesOf(lanes)) undefine(target, lane, ~uint64_t{0}, cause);
+  park(lanes, detour.join);
+}
+
+Mask Warp::passingLanes(const Instruction& instruction) {
+  if (doubtful(instruction.predicate) & active_) skipDetour(instruction.predicate);
   const Lanes& predicate = values(instruction.predicate);
   Mask set = 0;
   for (unsigned lane = 0; lane < warpSize; ++lane) set |= Mask(predicate[lane] & 1) << lane;

@@ -148,7 +148,8 @@ class Warp {
   }
 
   void checkDefined(Operand operand, Mask lanes, std::string_view use) const;
-  Mask passingLanes(const Instruction& instruction) const;
+  Mask passingLanes(const Instruction& instruction);
+  void skipDetour(Operand condition);
   void selectPath(Mask ready);
   void park(Mask lanes, uint32_t next);
   void stop(Mask lanes, uint32_t next);

@@ -48,7 +48,9 @@ TEST_CASE("an undefined value is reported where it matters") {
   const std::string code = "uninitialized-read";
   const std::string read = "ld.shared.b32 %r1, [%st]; // !\n";
   expectReport(read + "add.u32 %out, %r1, 1;", {}, code, "a store to global memory");
-  expectReport(read + "setp.eq.u32 %p1, %r1, 0;\n@%p1 bra end; // !\nend:", {}, code, "a branch");
+  const std::string branch = read + "setp.eq.u32 %p1, %r1, 0;\n@%p1 bra end;";
+  expectReport(branch + " // !\nst.shared.b32 [%st], 0; end:", {}, code, "a branch");
+  expectReport(branch + "mov.b32 %out, 1; end:", {}, code, "a store to global memory");
   expectReport(read + "and.b32 %r1, %r1, 4; add.u32 %r1, %r1, %s;\nst.shared.b32 [%r1], 0; // !",
                {}, code, "an address");
   expectReport(read + "mul.f32 %out, %r1, 0f00000000;", {}, code, "global");
