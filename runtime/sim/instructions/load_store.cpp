@@ -16,6 +16,13 @@ struct Transfer {
   Operands registers;
 };
 
+// Where the undefined bits that the lane loads came from.
+uint32_t originAt(const Warp& warp, unsigned lane, const Place& place, uint32_t at) {
+  if (!place.block) return warp.pcOf(lane);
+  const auto stored = place.block->storedOrigins.find((place.offset + at) / 4);
+  return stored == place.block->storedOrigins.end() ? warp.pcOf(lane) : stored->second;
+}
+
 template <unsigned size>
 void load(const Transfer& transfer, Warp& warp, Mask lanes) {
   const Address address = transfer.address;
@@ -44,7 +51,8 @@ void load(const Transfer& transfer, Warp& warp, Mask lanes) {
       const uint64_t value = place.load(i * size, size);
       (*results[i])[lane] = type.isSigned() ? signExtend(value, 8 * size) : value;
       if (const uint64_t undefined = place.undefinedBits(i * size, size))
-        warp.undefine(transfer.registers[i], lane, type.extend(undefined), warp.pcOf(lane));
+        warp.undefine(transfer.registers[i], lane, type.extend(undefined),
+                      originAt(warp, lane, place, i * size));
       if (atomic) sight = mixHash(mixHash(sight, at), value);
     }
   }
@@ -88,6 +96,10 @@ void store(const Transfer& transfer, Warp& warp, Mask lanes) {
         warp.failUndefined(lane, warp.origin(transfer.registers[i]), globalStoreUse);
       if (undefined && place.space == Space::Local)
         warp.spilledOrigin = warp.origin(transfer.registers[i]);
+      // A later wait would take a copy of an unfinished MMA's result for the result itself.
+      if (undefined && place.block && !warp.isInFlight(transfer.registers[i]))
+        place.block->storedOrigins[(place.offset + i * size) / 4] =
+            warp.origin(transfer.registers[i]);
       if (place.block)
         sameValue &= !undefined && !place.undefinedBits(i * size, size) &&
                      place.load(i * size, size) == value;

@@ -56,6 +56,7 @@ void Cluster::start(uint64_t newIndex) {
     block->exited.clear();
     block->shared.assign(sharedBytes, 0);
     block->sharedDefined.assign(sharedBytes, 0);
+    block->storedOrigins.clear();
     block->races.reset(sharedBytes);
     block->states.clear();
   }

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <unordered_map>
 
 #include "runtime/sim/machine/launch.h"
 #include "runtime/sim/machine/races.h"
@@ -26,6 +27,8 @@ struct Block {
   // written.
   std::vector<uint8_t> shared;
   std::vector<uint8_t> sharedDefined;
+  // For each word in which an undefined value was stored, that value's origin.
+  std::unordered_map<uint32_t, uint32_t> storedOrigins;
   RaceDetector races;
   States states;
 };
