@@ -13,6 +13,8 @@ struct SourcePlace {
   std::string path;
   uint32_t line = 0;
   uint32_t column = 0;
+
+  bool operator==(const SourcePlace&) const = default;
 };
 
 struct Dim3 {

@@ -155,11 +155,11 @@ MBarrier& MBarrier::find(Warp& warp, unsigned lane, const Address& address) {
 
 MBarrier& MBarrier::find(Warp& warp, unsigned lane, const Place& place) {
   MBarriers::Slot& slot = slotAt(warp, lane, place);
+  checkRace(warp, place, request.size, accessBy(warp, lane, Access::AtomicRead));
   if (!slot.valid)
     warp.fail(lane, "uninitialized-read",
               text("the mbarrier at byte ", place.offset - reservedSharedBytes, " of block ",
                    place.block->index, " is used before it is initialised"));
-  checkRace(warp, place, request.size, accessBy(warp, lane, Access::AtomicRead));
   return slot.barrier;
 }
 

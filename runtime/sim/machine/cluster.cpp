@@ -1,11 +1,15 @@
 #include "runtime/sim/machine/cluster.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/sim/text.h"
 
 namespace cutec::sim {
 namespace {
+
+// In backward branches.
+constexpr uint32_t longestTurn = 256;
 
 // Threads of one block that wait at one instruction for one thing.
 struct Waiters {
@@ -68,15 +72,46 @@ void Cluster::start(uint64_t newIndex) {
 }
 
 bool Cluster::runRound() {
-  constexpr uint32_t longestTurn = 256;
   constexpr uint32_t shortestTurn = 4;
   awaited_.clear();
   for (size_t i = order_.size(); launch.seed && i > 1; --i)
     std::swap(order_[i - 1], order_[nextRandom(random_) % i]);
   bool ran = false;
-  for (Warp* warp : order_)
-    ran |= warp->run(launch.seed ? shortestTurn << nextRandom(random_) % 7 : longestTurn);
+  for (Warp* warp : order_) {
+    try {
+      ran |= warp->run(launch.seed ? shortestTurn << nextRandom(random_) % 7 : longestTurn);
+    } catch (Report& report) {
+      if (report.code != "uninitialized-read" || launch.sharedBytes() == 0) throw;
+      throw explainUnwritten(*warp, std::move(report));
+    }
+  }
   return ran;
+}
+
+// The write may only be late. The other threads go on for a while, and if one of them then races
+// with the read, that is the fault.
+Report Cluster::explainUnwritten(Warp& reader, Report report) {
+  constexpr unsigned rounds = 256;
+  auto halt = [](Warp& warp) { warp.suspend(warp.active() ? warp.active() : warp.live()); };
+  const size_t printed = output.size();
+  halt(reader);
+  bool ran = true;
+  for (unsigned round = 0; round < rounds && std::exchange(ran, false); ++round) {
+    for (Warp* warp : order_) {
+      try {
+        ran |= warp->run(longestTurn);
+      } catch (Report& later) {
+        output.resize(printed);
+        if (later.code == "data-race" && !later.notes.empty() &&
+            later.notes[0].place == report.place)
+          return std::move(later);
+        halt(*warp);
+        ran = true;
+      }
+    }
+  }
+  output.resize(printed);
+  return report;
 }
 
 Cluster::Progress Cluster::run() {

@@ -84,6 +84,7 @@ class Cluster {
   };
 
   bool runRound();
+  Report explainUnwritten(Warp& reader, Report report);
   bool finishOneDeferred();
 
   std::vector<Warp*> order_;

@@ -215,4 +215,20 @@ TEST_CASE("a misused mbarrier is reported") {
                "1 of its 1 arrival in phase 0, and expects 64 more bytes");
 }
 
+TEST_CASE("a read that runs before the first write races with it") {
+  const std::string lastThread = "setp.eq.u32 %p1, %t, 63;\n";
+  expectReport(lastThread + R"(
+    @%p1 st.shared.b32 [%s], 5; // !
+    ld.shared.b32 %out, [%s]; // !)",
+               {.threads = 64}, "data-race", "races with an earlier read");
+  expectReport(lastThread + R"(
+    @%p1 mbarrier.init.shared.b64 [%s], 64; // !
+    mbarrier.arrive.shared.b64 _, [%s]; // !)",
+               {.threads = 64}, "data-race", "races with an earlier atomic read");
+  expectReport(lastThread + R"(
+    @%p1 st.shared.b32 [%s+4], 5;
+    ld.shared.b32 %out, [%s]; // !)",
+               {.threads = 64}, "uninitialized-read", "nothing has written");
+}
+
 }  // namespace cutec::sim::test
