@@ -81,4 +81,21 @@ std::optional<Access> RaceDetector::unseenWrite(uint32_t offset, uint32_t size,
   return std::nullopt;
 }
 
+std::optional<Access> RaceDetector::unseenVisit(Agent first, unsigned count,
+                                                const Clock& known) const {
+  auto unseen = [&](const Access& access) -> Mask {
+    if (!access.lanes || access.isAtomic() || access.isAsync() || access.warp - first < count)
+      return 0;
+    return known.unseen(access.agent, access.lanes, access.time);
+  };
+  for (const Page& page : pages_) {
+    for (const Cell& cell : page.cells) {
+      if (const Mask lanes = unseen(cell.write)) return narrowed(cell.write, lanes);
+      for (const Access& read : cell.reads)
+        if (const Mask lanes = unseen(read)) return narrowed(read, lanes);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace cutec::sim

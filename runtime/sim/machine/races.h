@@ -42,6 +42,9 @@ class RaceDetector {
   // An ordinary write to these bytes that is the last one there, and is not in the clock.
   std::optional<Access> unseenWrite(uint32_t offset, uint32_t size, const Clock& known) const;
 
+  // A plain access that is not in the clock, by a warp outside `first` to `first + count`.
+  std::optional<Access> unseenVisit(Agent first, unsigned count, const Clock& known) const;
+
   // A short cut for most reads. If it is false, `record` must be asked.
   bool recordOrderedRead(uint32_t offset, uint32_t size, const Access& access, const Clock& known) {
     Page& page = pages_[offset >> pageShift];

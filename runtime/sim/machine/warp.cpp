@@ -137,11 +137,23 @@ void Warp::exit(Mask lanes) {
   if (!live_) {
     block.liveWarps &= ~laneBit(index);
     --cluster.liveWarps;
+    if (!block.liveWarps && cluster.blocks.size() > 1) checkVisitorsHaveLeft();
   }
   completeMeetings();
   states.threadsExited(*this);
   block.states.threadsExited(*this);
   cluster.states.threadsExited(*this);
+}
+
+// A block's shared memory ends with it, so it must wait for the blocks that use it.
+void Warp::checkVisitorsHaveLeft() const {
+  const std::optional<Access> visit = block.races.unseenVisit(
+      agent - index, cluster.warps.size() / cluster.blocks.size(), block.exited);
+  if (!visit) return;
+  cluster.warps[visit->warp]->failAt(
+      visit->pc, firstLane(visit->lanes), "out-of-bounds",
+      text("this ", visit->writes() ? "write" : "read", " is in the shared memory of block ",
+           block.index, ", which can exit before it, since no barrier follows"));
 }
 
 void Warp::suspend(Mask lanes) {

@@ -154,6 +154,7 @@ class Warp {
   void park(Mask lanes, uint32_t next);
   void stop(Mask lanes, uint32_t next);
   void completeMeetings();
+  void checkVisitorsHaveLeft() const;
   Mask withExited(Mask lanes) const { return lanes | ~live_; }
 
   LazyArray<Lanes> registers_;

@@ -231,4 +231,18 @@ TEST_CASE("a read that runs before the first write races with it") {
                {.threads = 64}, "uninitialized-read", "nothing has written");
 }
 
+TEST_CASE("a block must outlive the other blocks' accesses, whichever runs first") {
+  const std::string visit = prologue(1) + R"(
+    mapa.shared::cluster.u32 %r1, %st, 1;
+    setp.eq.u32 %p1, %b, 0;
+    barrier.cluster.arrive; barrier.cluster.wait;
+    @%p1 ld.shared::cluster.b32 %out, [%r1]; // !
+  )";
+  expectOutput(visit + "barrier.cluster.arrive; barrier.cluster.wait;", {.blocks = 2, .cluster = 2},
+               [](uint32_t) { return 0U; });
+  for (uint64_t seed = 0; seed < 4; ++seed)
+    expectReport(visit, {.blocks = 2, .cluster = 2, .options = {.seed = seed}}, "out-of-bounds",
+                 "block (1, 0, 0), which");
+}
+
 }  // namespace cutec::sim::test
