@@ -34,6 +34,7 @@ to compile:
 to run:
   --device auto|gpu|sim   where kernels run (default: a GPU if there is one)
   --seed N                another order for the simulator's blocks and warps
+  --step-limit N          stop a simulated block after N warp instructions (0: never)
 
 examples:
   cutec saxpy.cute -o out --arch sm_80,sm_90a
@@ -53,6 +54,7 @@ enum LongOption : uint16_t {
   Sim,
   Device,
   Seed,
+  StepLimit,
   IncludeDir,
   Version,
 };
@@ -67,6 +69,7 @@ constexpr option longOptions[] = {
     {"sim", no_argument, nullptr, Sim},
     {"device", required_argument, nullptr, Device},
     {"seed", required_argument, nullptr, Seed},
+    {"step-limit", required_argument, nullptr, StepLimit},
     {"include-dir", no_argument, nullptr, IncludeDir},
     {"version", no_argument, nullptr, Version},
     {"help", no_argument, nullptr, 'h'},
@@ -104,6 +107,11 @@ llvm::Error addTargets(llvm::StringRef list, std::vector<Target>& targets) {
   return llvm::Error::success();
 }
 
+llvm::Error readCount(llvm::StringRef option, llvm::StringRef value, uint64_t& count) {
+  if (!value.getAsInteger(10, count)) return llvm::Error::success();
+  return wrongCall(option + " takes a number, not '" + value + "'");
+}
+
 bool appliesTo(int code, Command command) {
   switch (code) {
     case 'o':
@@ -111,6 +119,7 @@ bool appliesTo(int code, Command command) {
     case Depfile:
     case Sim: return command == Command::Compile;
     case Device:
+    case StepLimit:
     case Seed: return command == Command::Run;
     case 'g':
     case Cuda: return command != Command::Check;
@@ -138,10 +147,8 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Depfile: call.depfile = value; break;
     case Sim: call.forSimulator = true; break;
     case Device: return choose(code, value, "auto, gpu, sim", 0, call.device);
-    case Seed:
-      if (value.getAsInteger(10, call.seed))
-        return wrongCall("--seed takes a number, not '" + value + "'");
-      break;
+    case Seed: return readCount("--seed", value, call.seed);
+    case StepLimit: return readCount("--step-limit", value, call.stepLimit.emplace());
     case IncludeDir: call.command = Command::IncludeDirectory; break;
     default: call.command = Command::Version; break;
   }

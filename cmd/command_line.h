@@ -3,6 +3,7 @@
 #include <llvm/Support/Error.h>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,7 @@ struct Invocation {
   // Run
   DeviceChoice device = DeviceChoice::Auto;
   uint64_t seed = 0;
+  std::optional<uint64_t> stepLimit;
 };
 
 llvm::Expected<Invocation> parseCommandLine(int argc, char** argv);

@@ -146,7 +146,11 @@ ExitStatus run(Context& context) {
                         "`--device sim` needs no GPU");
     return context.status();
   }
-  if (simulated) sim::configure({.sm = target->sm, .seed = call.seed, .printReports = false});
+  if (simulated)
+    sim::configure({.sm = target->sm,
+                    .seed = call.seed,
+                    .stepLimit = call.stepLimit.value_or(sim::Options().stepLimit),
+                    .printReports = false});
 
   DeviceRunner runner(context, *target, simulated);
   sema::Options options = context.semaOptions(*target);

@@ -130,6 +130,7 @@ CUresult launchOn(Device& device, const CUlaunchConfig& config, const LoadedKern
                 .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
                 .dynamicSharedBytes = config.sharedMemBytes,
                 .seed = device.options.seed,
+                .stepLimit = device.options.stepLimit,
                 .serial = ++device.launches,
                 .multiprocessors = limits.multiprocessors};
   const auto& directives = kernel.function->directives;

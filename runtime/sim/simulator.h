@@ -18,6 +18,8 @@ struct Options {
   uint64_t seed = 0;
   // 0 for as many as a real device of that capability has.
   unsigned multiprocessors = 0;
+  // How many instructions the warps of one cluster may run in all. 0 for no limit.
+  uint64_t stepLimit = 250'000'000;
   // Whether a failed launch writes its report to standard error.
   bool printReports = true;
 };

@@ -114,8 +114,21 @@ Report Cluster::explainUnwritten(Warp& reader, Report report) {
   return report;
 }
 
+void Cluster::checkStepLimit() const {
+  uint64_t steps = 0;
+  for (const auto& warp : warps) steps += warp->steps();
+  if (launch.stepLimit == 0 || steps <= launch.stepLimit) return;
+  Report report{"step-limit"};
+  describeWaits(report, "this loop has not ended");
+  report.message =
+      text("the kernel seems endless: ", *report.thread, " has not exited when the warps have run ",
+           launch.stepLimit, " instructions, which is the `--step-limit`");
+  throw report;
+}
+
 Cluster::Progress Cluster::run() {
   constexpr unsigned roundsInTurn = 64;
+  checkStepLimit();
   const uint64_t changesAtStart = changes;
   for (unsigned round = 0; round < roundsInTurn; ++round) {
     const uint64_t changesBefore = changes;
@@ -150,11 +163,12 @@ bool Cluster::finishOneDeferred() {
   return true;
 }
 
-void Cluster::describeWaits(Report& report) const {
+void Cluster::describeWaits(Report& report, std::string_view inLoop) const {
   std::vector<Waiters> groups;
   for (const auto& warp : warps) {
     for (unsigned lane : LanesOf(warp->live())) {
-      const Waiters one{warp->pcOf(lane), warp->describeWait(lane), warp->threadId(lane)};
+      Waiters one{warp->pcOf(lane), warp->describeWait(lane), warp->threadId(lane)};
+      if (one.reason.empty()) one.reason = inLoop;
       auto group = std::ranges::find_if(groups, [&](const Waiters& other) {
         return other.pc == one.pc && other.reason == one.reason &&
                other.first.block == one.first.block;

@@ -52,8 +52,8 @@ class Cluster {
   void start(uint64_t linearIndex);
   // Runs for a bounded time.
   Progress run();
-  // Where its warps wait, and for what.
-  void describeWaits(Report& report) const;
+  // Where its warps wait, and for what. `inLoop` is the reason for those that are in a loop.
+  void describeWaits(Report& report, std::string_view inLoop) const;
 
   // Puts off an asynchronous operation until the threads can do nothing else. Those with one key
   // finish in order.
@@ -83,6 +83,7 @@ class Cluster {
     std::function<void()> finish;
   };
 
+  void checkStepLimit() const;
   bool runRound();
   Report explainUnwritten(Warp& reader, Report report);
   bool finishOneDeferred();

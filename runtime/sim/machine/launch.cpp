@@ -40,7 +40,7 @@ uint64_t clusterAt(const Launch& launch, uint64_t position) {
   constexpr size_t clustersShown = 4;
   Report report{"deadlock"};
   for (size_t i = 0; i < std::min(stuck.size(), clustersShown); ++i)
-    stuck[i]->describeWaits(report);
+    stuck[i]->describeWaits(report, "nothing that this loop tests can change");
   report.message = text("no thread can go on; the first that waits is ", *report.thread);
   const size_t clusterSize = stuck[0]->blocks.size();
   if (stuck.size() > clustersShown)

@@ -16,6 +16,7 @@ struct Launch {
   uint32_t dynamicSharedBytes = 0;
   std::vector<uint8_t> parameters;
   uint64_t seed = 0;
+  uint64_t stepLimit = 0;
   uint64_t serial = 0;
   unsigned multiprocessors = 1;
   // How many clusters the device can hold at once.

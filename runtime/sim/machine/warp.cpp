@@ -221,10 +221,8 @@ std::string Warp::describeWait(unsigned lane) const {
         missing &= ~laneBit(other);
     return text("the warp's lanes ", Hex{missing}, " have not arrived");
   }
-  const std::string description = states.describeWait(*this, lane) +
-                                  block.states.describeWait(*this, lane) +
-                                  cluster.states.describeWait(*this, lane);
-  return description.empty() ? "nothing that this loop tests can change" : description;
+  return states.describeWait(*this, lane) + block.states.describeWait(*this, lane) +
+         cluster.states.describeWait(*this, lane);
 }
 
 void Warp::release(Mask lanes, Clock& clock) {

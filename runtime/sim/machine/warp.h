@@ -101,7 +101,7 @@ class Warp {
   void meet(const Collective& collective, Mask lanes);
   // Where the lane met the others.
   const Collective& collectiveOf(unsigned lane) const { return *collectives_[lane]; }
-  // For a deadlock report.
+  // For a deadlock report. Empty if the lane is in a loop.
   std::string describeWait(unsigned lane) const;
 
   // Ordering, for the race detector. A lane that has exited goes with any other.

@@ -221,4 +221,19 @@ TEST_CASE("launches beyond the device's limits are refused") {
             .ends_with("holds 264 at once"));
 }
 
+TEST_CASE("a loop that works for ever stops at the step limit") {
+  const std::string loop = R"(
+    setp.lt.u32 %p1, %t, 32;
+    @%p1 bra again;
+    bar.sync 1; // !
+  again:
+    add.u32 %out, %out, 2; setp.ne.u32 %p2, %out, END;
+    @%p2 bra again; // !)";
+  auto until = [&](const char* end) { return std::string(loop).replace(loop.find("END"), 3, end); };
+  expectReport(until("3"), {.threads = 64, .options = {.stepLimit = 100'000}}, "step-limit",
+               "32 threads in warp 0");
+  expectOutput(until("100000"), {.threads = 64, .options = {.stepLimit = 0}},
+               [](uint32_t) { return 100'000U; });
+}
+
 }  // namespace cutec::sim::test
