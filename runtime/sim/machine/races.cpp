@@ -7,6 +7,11 @@ namespace {
 Mask racingLanes(const Access& earlier, const Access& access, const Clock& known) {
   const Mask lanes = earlier.lanes & ~(earlier.agent == access.warp ? access.lanes : 0);
   if (!lanes || (earlier.isAtomic() && access.isAtomic())) return 0;
+  // A warp's loads leave together, so one lane may hand their memory back to an asynchronous copy.
+  if (earlier.kind == Access::Read && access.kind == Access::AsyncWrite &&
+      earlier.agent != access.warp &&
+      known.unseen(earlier.agent, allLanes, earlier.time) != allLanes)
+    return 0;
   return known.unseen(earlier.agent, lanes, earlier.time);
 }
 
