@@ -37,8 +37,7 @@ foreach(area IN LISTS areas)
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
 
-file(GLOB readme CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md")
-add_test(NAME docs COMMAND "${CUTEC_PYTHON}" tests/run_files.py $<TARGET_FILE:cutec> docs ${readme}
+add_test(NAME docs COMMAND "${CUTEC_PYTHON}" tests/run_files.py $<TARGET_FILE:cutec> docs README.md examples
          WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
 add_test(NAME command-line

@@ -26,10 +26,22 @@ bool catches(Evaluator& ev, Value type, const Class* raised) {
   return type.is(Kind::Class) && raised->derivesFrom(type.as<Class>());
 }
 
+// A handler that only rewords an ImportError does not catch it.
+bool raisesImportError(Evaluator& ev, Frame& frame, const ast::Handler& handler) {
+  const auto* last = handler.body.back()->dynCast<ast::Raise>();
+  if (!last || !last->exception) return last != nullptr;
+  const auto* made = last->exception->dynCast<ast::Call>();
+  const auto* type = made && made->callee->kind == ast::Kind::Name
+                         ? tryAnnotation(ev, frame, made->callee).as<Class>()
+                         : nullptr;
+  return type && type->derivesFrom(ev.types.importError);
+}
+
 bool catchesImportError(Evaluator& ev, Frame& frame, const ast::Try& node) {
   return llvm::any_of(node.handlers, [&](const ast::Handler& handler) {
-    return !handler.type ||
-           catches(ev, tryAnnotation(ev, frame, handler.type), ev.types.moduleNotFoundError);
+    const bool applies = !handler.type || catches(ev, tryAnnotation(ev, frame, handler.type),
+                                                  ev.types.moduleNotFoundError);
+    return applies && !raisesImportError(ev, frame, handler);
   });
 }
 

@@ -1,6 +1,7 @@
 // Applies the language's rules to the functions that nobody called.
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "frontend/walk.h"
 #include "sema/eval/staging.h"
 #include "sema/eval/transaction.h"
 
@@ -58,6 +59,37 @@ void check(Evaluator& ev, Function& function) {
   attempt(ev, [&] { callWithPlaceholders(ev, function); });
 }
 
+bool callsByName(const ast::Node& node, Symbol name) {
+  if (const auto* call = node.dynCast<ast::Call>()) {
+    const auto* variable = call->callee->dynCast<ast::Name>();
+    const auto* method = call->callee->dynCast<ast::Attribute>();
+    if ((variable && variable->symbol == name) || (method && method->name == name)) return true;
+  }
+  bool found = false;
+  ast::forEachChild(node,
+                    [&](const ast::Node& child) { found = found || callsByName(child, name); });
+  return found;
+}
+
+// A call between jit functions converts nothing, so a helper's `Int32` parameter may always be
+// given a Python value.
+void forgiveHelper(Evaluator& ev, const Function& function, size_t firstDiagnostic) {
+  const ast::Code& code = *function.code;
+  const auto blamesParameter = [&](const Diagnostic& diagnostic) {
+    return diagnostic.code == "not-constexpr" && !diagnostic.notes.empty() &&
+           llvm::any_of(code.parameters,
+                        [&](auto& p) { return p.name->span == diagnostic.notes[0].span; });
+  };
+  Diagnostics& all = diagnosticsOf(ev);
+  const auto first = all.begin() + static_cast<ptrdiff_t>(firstDiagnostic);
+  const auto callsIt = [&](const ast::Stmt* statement) {
+    return callsByName(*statement, code.name);
+  };
+  if (function.role == Function::Jit && std::any_of(first, all.end(), blamesParameter) &&
+      llvm::any_of(ev.session.main->file->module.body, callsIt))
+    all.erase(std::remove_if(first, all.end(), blamesParameter), all.end());
+}
+
 bool needsCheck(const Session& session, const Function& function) {
   const ast::Code& code = *function.code;
   const Scope& scope = function.enclosing->names->scopes[code.scope];
@@ -81,7 +113,9 @@ void checkUncalledFunctions(Evaluator& ev) {
         std::exchange(session.stepsLeft, std::min(session.stepsLeft, maxStepsEach));
     const int64_t granted = session.stepsLeft;
     try {
+      const size_t reported = diagnosticsOf(ev).size();
       check(ev, function);
+      forgiveHelper(ev, function, reported);
     } catch (const Stop& stop) {
       // What is endless with unknown arguments may well end with real ones.
       if (!stop.reason) throw;
