@@ -44,6 +44,7 @@ add_test(NAME command-line
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/command_line.py"
                  $<TARGET_FILE:cutec> "${CMAKE_CXX_COMPILER}" "${cuda_include}")
 
+add_subdirectory(atoms)
 add_subdirectory(gpu)
 add_subdirectory(sim)
 
