@@ -107,7 +107,9 @@ Value advance(Evaluator& ev, Iterator* iterator);
 void printText(Evaluator& ev, llvm::StringRef text);
 
 Class* typeOf(Evaluator& ev, Value value);
-inline llvm::StringRef typeName(Evaluator& ev, Value value) { return typeOf(ev, value)->name.str(); }
+inline llvm::StringRef typeName(Evaluator& ev, Value value) {
+  return typeOf(ev, value)->name.str();
+}
 // `type` may be a class, a tuple or a union; `__instancecheck__` is honoured.
 bool isInstance(Evaluator& ev, Value value, Value type);
 Value getAttribute(Evaluator& ev, Value object, Symbol name);

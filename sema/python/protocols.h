@@ -22,8 +22,8 @@ Value makeInt(Evaluator& ev, const llvm::APInt& value);
 // Of a Bool, Int or BigInt, as a signed number at least 64 bits wide.
 llvm::APInt bigValue(Value integer);
 
-// Each raises TypeError for a value of another type. They take subclasses and literal typed scalars,
-// and reject any other dynamic value with `not-constexpr`.
+// Each raises TypeError for a value of another type. They take subclasses and literal typed
+// scalars, and reject any other dynamic value with `not-constexpr`.
 int64_t toIndex(Evaluator& ev, Value value);
 double toDouble(Evaluator& ev, Value value);
 llvm::StringRef toText(Evaluator& ev, Value value);
@@ -45,8 +45,8 @@ Value getItem(Evaluator& ev, Value container, Value index);
 void setItem(Evaluator& ev, Value container, Value index, Value item);
 void deleteItem(Evaluator& ev, Value container, Value index);
 
-// Unbound if the key is absent. Unknown keys are kept, by identity; a miss in a dict that holds one,
-// or with one, throws UnknownOperand.
+// Unbound if the key is absent. Unknown keys are kept, by identity; a miss in a dict that holds
+// one, or with one, throws UnknownOperand.
 Value findItem(Evaluator& ev, const HashedCells* table, Value key);
 void insertItem(Evaluator& ev, HashedCells* table, Value key, Value item);
 bool removeItem(Evaluator& ev, HashedCells* table, Value key);
