@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/sim/device.h"
+
 namespace cutec::sim {
 
 unsigned TensorMap::elementBits() const {
@@ -43,6 +45,9 @@ CUresult encodeTensorMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuin
                          CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   if (!encoded || reinterpret_cast<uintptr_t>(encoded) % TensorMap::alignment != 0 ||
       rank > TensorMap::maxRank || promotion > CU_TENSOR_MAP_L2_PROMOTION_L2_256B)
+    return CUDA_ERROR_INVALID_VALUE;
+  if (format >= CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B &&
+      Device::with([](Device& device) { return device.options.sm; }) < 100)
     return CUDA_ERROR_INVALID_VALUE;
   TensorMap map{.address = reinterpret_cast<uintptr_t>(address),
                 .tag = TensorMap::validTag,

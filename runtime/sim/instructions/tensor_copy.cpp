@@ -92,6 +92,10 @@ class Box {
       }
       if (!inside) continue;
       const uint32_t bytes = bytesOf(end - first);
+      if (writes && bytes % chunkBytes != 0)
+        warp.fail(lane, "out-of-bounds",
+                  text("a TMA store writes 16 bytes at a time, so this one writes ",
+                       counted(chunkBytes - bytes % chunkBytes, "byte"), " past the end of a row"));
       runs.push_back({locate(warp, lane, Space::Global, address, {bytes, 1, writes}),
                       static_cast<uint32_t>(bytesOf(row * map.box[0] + first - start_[0])), bytes});
     }
