@@ -60,6 +60,9 @@ Value findStored(Evaluator& ev, Value object, Symbol name) {
 Value findFallback(Evaluator& ev, Value object, Symbol name) {
   if (const auto* method = object.as<Method>()) return findAttribute(ev, method->function, name);
   if (auto* module = object.as<Module>()) {
+    // This one gives None for any other name, which keeps the usual error and its suggestion.
+    if (const Value old = module->get("__cutec_deprecated__"_sym); old.isBound())
+      if (const Value found = call(ev, old, makeStr(ev, name.str())); found.isGiven()) return found;
     const Value hook = module->get("__getattr__"_sym);
     return hook.isBound() ? call(ev, hook, makeStr(ev, name.str())) : module->fallback;
   }
