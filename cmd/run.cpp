@@ -1,4 +1,5 @@
 // `cutec run`: executes a file's entries as it calls them, on a GPU or in the simulator.
+#include <cutec/program.h>
 #include <llvm/ADT/ScopeExit.h>
 
 #include "cmd/context.h"
@@ -81,7 +82,7 @@ class DeviceRunner : public sema::Runner {
     const bool isSurprise = simulated_ && context_.call.device == DeviceChoice::Auto;
     if (!isSurprise || std::exchange(announced_, true) || context_.call.jsonDiagnostics) return;
     llvm::outs().flush();
-    llvm::errs() << "cutec: no GPU was found, so kernels run in the simulator\n";
+    llvm::errs() << "cutec: no GPU for this target was found, so kernels run in the simulator\n";
     llvm::errs().flush();
   }
 
@@ -137,7 +138,11 @@ ExitStatus run(Context& context) {
       return context.status();
     }
   }
-  const bool simulated = sm == 0;
+  const auto runsOnGpu = [&](const Target& target) {
+    return rt::Image{target.sm, target.suffix, nullptr, nullptr}.runsOn(sm);
+  };
+  const bool simulated = sm == 0 || (call.device == DeviceChoice::Auto && !call.targets.empty() &&
+                                     !runsOnGpu(call.targets[0]));
   std::optional<Target> target = simulated ? Target() : targetFor(sm);
   if (!call.targets.empty()) target = call.targets[0];
   if (!target) {
