@@ -167,7 +167,7 @@ void CarriedSlots::enter(Carry::LeafMaker makeLeaf) {
   for (const auto [entry, value] : llvm::zip(slots_, values)) {
     const auto& [place, slot] = entry;
     if (!value.same(slot.base))
-      ev_.journal.write(place.first, place.second, value, slot.isLoopTarget);
+      ev_.journal.replay(place.first, place.second, value, slot.isLoopTarget);
   }
 }
 
@@ -210,7 +210,7 @@ void CarriedSlots::leave(llvm::ArrayRef<ir::Value*>& results) {
       value = escaped(Escaped::PlainField, slot);
     }
     ev_.builder.span = slot.write;
-    ev_.journal.write(place.first, place.second, value, slot.isLoopTarget);
+    ev_.journal.replay(place.first, place.second, value, slot.isLoopTarget);
   }
   for (Cells* container : resized_) poison(ev_, container, ev_.session.errorUnknown);
 }
@@ -219,7 +219,7 @@ bool CarriedSlots::typeAdaptedNumbers() {
   bool found = false;
   for (const auto& [place, slot] : slots_) {
     if (!slot.otherType.isDynamic() || !isTypable(slot.base)) continue;
-    ev_.journal.write(place.first, place.second, toTyped(ev_, slot.base));
+    ev_.journal.replay(place.first, place.second, toTyped(ev_, slot.base));
     found = true;
   }
   return found;

@@ -69,14 +69,18 @@ Value withParts(Evaluator& ev, Value base, Values parts) {
   return instance;
 }
 
-const Choice* makeChoice(Evaluator& ev, llvm::ArrayRef<Cells*> originals) {
-  if (originals.empty()) return nullptr;
+void linkAliases(Evaluator& ev, Cells* copy, llvm::ArrayRef<Cells*> originals) {
+  copy->aliases = nullptr;
+  if (originals.empty()) return;
   auto* stale = ev.make<Escaped>();
   stale->reason = Escaped::Chosen;
   stale->region = ev.builder.span;
   // So that it is refused when it comes out of a container too.
   stale->poisoned = true;
-  return new (ev.heap.arena()) Choice{originals.copy(ev.heap.arena()), stale};
+  for (Cells* original : originals) {
+    copy->aliases = new (ev.heap.arena()) Alias{original, stale, copy->aliases};
+    original->aliases = new (ev.heap.arena()) Alias{copy, stale, original->aliases};
+  }
 }
 
 bool sameConstant(Evaluator& ev, Value a, Value b) {
@@ -190,12 +194,14 @@ Fit Carry::widenParts(Evaluator& ev, Value base, Value next, const Outcome& outc
 }
 
 void Carry::addOriginal(Cells* object, uint32_t floor) {
+  // A copy that the region made stands for the older objects that it may be.
   llvm::SmallSetVector<Cells*, 4> found;
   found.insert(object);
   for (size_t next = 0; next < found.size(); ++next) {
     Cells* each = found[next];
     if (each->birth >= floor) {
-      if (each->choice) found.insert_range(each->choice->originals);
+      for (const Alias* alias = each->aliases; alias; alias = alias->next)
+        found.insert(alias->other);
     } else if (!llvm::is_contained(originals_, each)) {
       originals_.push_back(each);
     }
@@ -223,7 +229,7 @@ Value Carry::rebuild(Evaluator& ev, Value base, LeafMaker makeLeaf) const {
   for (const auto [part, value] : llvm::zip(parts_, values))
     value = part.rebuild(ev, value, makeLeaf);
   const Value copy = withParts(ev, base, values);
-  if (auto* object = copy.as<Cells>()) object->choice = makeChoice(ev, originals_);
+  if (auto* object = copy.as<Cells>()) linkAliases(ev, object, originals_);
   return copy;
 }
 

@@ -262,7 +262,8 @@ void rejectEscaped(Evaluator& ev, const Escaped& escaped, Symbol name) {
     case Escaped::Chosen:
       diagnostic.code = "object-mutation";
       diagnostic.message =
-          "this may have been written through another name, whose object was chosen at run time";
+          "this may have been written through another name, because an object was chosen at run "
+          "time";
       diagnostic.help =
           "the chosen object is a copy: write to the object itself in each branch, or keep the "
           "values in a tensor";

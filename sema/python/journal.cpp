@@ -24,14 +24,15 @@ void Journal::save(Cells* container) {
   container->savedAt = floor_;
 }
 
-void Journal::staleOriginals(const Cells& copy, uint32_t index) {
-  for (Cells* original : copy.choice->originals) {
+void Journal::staleAliases(const Cells& written, uint32_t index) {
+  for (const Alias* alias = written.aliases; alias; alias = alias->next) {
+    Cells* other = alias->other;
     size_t slot = index;
-    if (Table::holds(copy.kind))
-      slot = static_cast<Table*>(original)->find(static_cast<const Table&>(copy).names[index]);
-    if (slot >= original->items.size()) continue;
-    const Value held = original->items[slot];
-    if (held.isBound() && !held.is(Kind::Escaped)) write(original, slot, copy.choice->stale);
+    if (Table::holds(written.kind))
+      slot = static_cast<Table*>(other)->find(static_cast<const Table&>(written).names[index]);
+    if (slot >= other->items.size()) continue;
+    const Value held = other->items[slot];
+    if (held.isBound() && !held.is(Kind::Escaped)) replay(other, slot, alias->stale);
   }
 }
 

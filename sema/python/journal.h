@@ -36,11 +36,15 @@ class Journal {
   uint32_t floor() const { return floor_; }
 
   void write(Cells* owner, uint32_t index, Value value, bool isLoopTarget = false) {
+    replay(owner, index, value, isLoopTarget);
+    if (owner->aliases) [[unlikely]]
+      staleAliases(*owner, index);
+  }
+  // For the outcome of writes that were undone, among which their effect on aliases is already.
+  void replay(Cells* owner, uint32_t index, Value value, bool isLoopTarget = false) {
     if (owner->birth < floor_)
       entries_.push_back({owner, index, isLoopTarget, owner->items[index], span_, nullptr});
     owner->items[index] = value;
-    if (owner->choice) [[unlikely]]
-      staleOriginals(*owner, index);
   }
   void save(Cells* container);
 
@@ -54,7 +58,7 @@ class Journal {
   void commit(Mark mark);
 
  private:
-  void staleOriginals(const Cells& copy, uint32_t index);
+  void staleAliases(const Cells& written, uint32_t index);
 
   const Span& span_;
   std::vector<Entry> entries_;

@@ -201,11 +201,13 @@ struct Iterator : ObjectOf<Kind::Iterator> {
 
 struct Cells;
 
-// What a copy stands for, when a run-time condition chose between objects.
-struct Choice {
-  llvm::ArrayRef<Cells*> originals;
-  // What a slot of theirs holds once the copy's has been written.
+// When a run-time condition chooses between objects, the result is a copy. It and each original may
+// be one object, so a write to either leaves the other's slot in doubt.
+struct Alias {
+  Cells* other;
+  // What that slot then holds.
   Value stale;
+  const Alias* next;
 };
 
 // An object with mutable slots. Change a slot only through `Journal::write`, and call
@@ -215,7 +217,7 @@ struct Cells : Object {
   llvm::SmallVector<Value, 4> items;
   // The journal's floor when it last saved the whole container.
   uint32_t savedAt = 0;
-  const Choice* choice = nullptr;
+  const Alias* aliases = nullptr;
 };
 
 struct List : ObjectOf<Kind::List, Cells> {};
