@@ -10,6 +10,7 @@ const char* const helpText = R"(usage:
   cutec FILE [OPTIONS]           compile FILE's exports to cubins and a C++ header
   cutec check FILE… [OPTIONS]    report errors, and write nothing
   cutec run FILE [OPTIONS]       run FILE as `__main__`, on a GPU or in the simulator
+  cutec layout LAYOUT [OPTIONS]  draw a layout, such as '(4,8):(8,1)'
   cutec explain [CODE]           explain an error code, or list the codes
   cutec --include-dir            print the folder that generated headers need on the include path
 
@@ -29,6 +30,7 @@ to compile:
   -o DIR                  where to write (default: the current folder)
   --emit STAGE            write ast, ir, mlir, llvm, ptx or module instead
   --depfile FILE          list the files that were read, for Make or Ninja
+  --resources             print each kernel's registers, shared memory and spills
   --sim                   give the header's PTX line information, for the simulator's reports
 
 to run:
@@ -36,10 +38,19 @@ to run:
   --seed N                another order for the simulator's blocks and warps
   --step-limit N          stop a simulated block after N warp instructions (0: never)
 
+to draw:
+  --tile ROWS,COLUMNS     the layout maps (thread, value) to this tile: show who holds each element
+  --svg                   print an SVG picture instead of text
+
 examples:
-  cutec saxpy.cute -o out --arch sm_80,sm_90a
-  cutec gemm.cute -D TILE=128 --emit ptx
-  cutec check kernels/*.py
+  cutec saxpy.cute -o out --arch sm_80,sm_90a     # out/saxpy.h, for two kinds of GPU
+  cutec gemm.cute -D TILE=128 --emit ptx          # read the PTX of one configuration
+  cutec gemm.cute -g --resources                  # build for a profiler, and see what kernels use
+  cutec check kernels/*.py                        # find errors in CuTe DSL files
+  cutec run test.cute --device sim --seed 7       # look for races, with no GPU
+  cutec explain type-change                       # what an error means, and how to fix it
+  cutec layout 'S<3,0,3> o (8,8):(8,1)'           # a swizzle's offsets
+  cutec layout '(8,4):(4,1)' --tile 4,8 --svg > threads.svg
 )";
 
 namespace {
@@ -55,6 +66,9 @@ enum LongOption : uint16_t {
   Device,
   Seed,
   StepLimit,
+  Resources,
+  Tile,
+  Svg,
   IncludeDir,
   Version,
 };
@@ -70,6 +84,9 @@ constexpr option longOptions[] = {
     {"device", required_argument, nullptr, Device},
     {"seed", required_argument, nullptr, Seed},
     {"step-limit", required_argument, nullptr, StepLimit},
+    {"resources", no_argument, nullptr, Resources},
+    {"tile", required_argument, nullptr, Tile},
+    {"svg", no_argument, nullptr, Svg},
     {"include-dir", no_argument, nullptr, IncludeDir},
     {"version", no_argument, nullptr, Version},
     {"help", no_argument, nullptr, 'h'},
@@ -117,12 +134,15 @@ bool appliesTo(int code, Command command) {
     case 'o':
     case Emit:
     case Depfile:
+    case Resources:
     case Sim: return command == Command::Compile;
     case Device:
     case StepLimit:
     case Seed: return command == Command::Run;
+    case Tile:
+    case Svg: return command == Command::Layout;
     case 'g':
-    case Cuda: return command != Command::Check;
+    case Cuda: return command != Command::Check && command != Command::Layout;
     default: return true;
   }
 }
@@ -149,6 +169,9 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Device: return choose(code, value, "auto, gpu, sim", 0, call.device);
     case Seed: return readCount("--seed", value, call.seed);
     case StepLimit: return readCount("--step-limit", value, call.stepLimit.emplace());
+    case Resources: call.resources = true; break;
+    case Tile: call.tile = value; break;
+    case Svg: call.svg = true; break;
     case IncludeDir: call.command = Command::IncludeDirectory; break;
     default: call.command = Command::Version; break;
   }
@@ -157,6 +180,10 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
 
 llvm::Error checkOperands(const Invocation& call) {
   if (call.command > Command::Explain) return llvm::Error::success();
+  if (call.command == Command::Layout && call.operands.size() != 1)
+    return wrongCall("`cutec layout` takes one layout, in quotes: cutec layout '(4,8):(8,1)'");
+  if (call.resources && call.stage != Stage::Header && call.stage != Stage::Module)
+    return wrongCall("--resources needs cubins, which this --emit does not make");
   if (call.operands.empty() && call.command != Command::Explain)
     return wrongCall("no file is named");
   if (call.operands.size() > 1 && call.command != Command::Check)
@@ -185,6 +212,7 @@ llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
   const Command command = llvm::StringSwitch<Command>(word)
                               .Case("check", Command::Check)
                               .Case("run", Command::Run)
+                              .Case("layout", Command::Layout)
                               .Case("explain", Command::Explain)
                               .Case("help", Command::Help)
                               .Default(Command::Compile);

@@ -13,13 +13,22 @@ namespace cutec::cmd {
 
 enum class ExitStatus : uint8_t { Success, ProgramError, WrongCall };
 
-enum class Command : uint8_t { Compile, Check, Run, Explain, IncludeDirectory, Help, Version };
+enum class Command : uint8_t {
+  Compile,
+  Check,
+  Run,
+  Layout,
+  Explain,
+  IncludeDirectory,
+  Help,
+  Version
+};
 enum class Stage : uint8_t { Header, Ast, Ir, Mlir, Llvm, Ptx, Module };
 enum class DeviceChoice : uint8_t { Auto, Gpu, Simulator };
 
 struct Invocation {
   Command command = Command::Compile;
-  // Files, or the code to explain.
+  // Files, the layout to draw, or the code to explain.
   std::vector<std::string> operands;
   std::vector<Target> targets;
   std::vector<std::string> includeDirectories;
@@ -34,11 +43,16 @@ struct Invocation {
   std::string depfile;
   Stage stage = Stage::Header;
   bool forSimulator = false;
+  bool resources = false;
 
   // Run
   DeviceChoice device = DeviceChoice::Auto;
   uint64_t seed = 0;
   std::optional<uint64_t> stepLimit;
+
+  // Layout
+  std::optional<std::string> tile;
+  bool svg = false;
 };
 
 llvm::Expected<Invocation> parseCommandLine(int argc, char** argv);

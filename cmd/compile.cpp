@@ -105,6 +105,32 @@ std::string printIr(const sema::Analysis& analysis) {
   return text;
 }
 
+// The most that a launch of the kernel asks for, with a `+` if it may ask for more at run time.
+std::string sharedBytesOf(const ir::Function& kernel, const sema::Analysis& analysis) {
+  uint64_t bytes = kernel.sharedBytes;
+  bool varies = false;
+  for (const ir::Function* entry : analysis.exports) {
+    ir::walk(*entry->body, [&](const ir::Op& op) {
+      if (op.opcode != ir::Opcode::Launch || op.get<ir::Launch>().kernel != &kernel) return;
+      const ir::Value* asked = op.operands[ir::Launch::sharedBytes];
+      varies |= !asked->isConstant();
+      if (asked->isConstant()) bytes = std::max(bytes, asked->bits);
+    });
+  }
+  return fmt::format("{}{}", bytes, varies ? "+" : "");
+}
+
+void printResources(const std::vector<Job>& jobs) {
+  static constexpr char row[] = "{:<8} {:>9} {:>8} {:>6} {:>12} {:>11}  {}\n";
+  llvm::outs() << fmt::format(row, "target", "registers", "shared", "stack", "spill-stores",
+                              "spill-loads", "kernel");
+  for (const Job& job : jobs)
+    for (const codegen::KernelResources& used : job.code.resources)
+      llvm::outs() << fmt::format(row, job.target.name(), used.registers,
+                                  sharedBytesOf(*used.kernel, *job.analysis), used.stackBytes,
+                                  used.spillStoreBytes, used.spillLoadBytes, used.kernel->name);
+}
+
 std::vector<Output> collectOutputs(Context& context, const std::string& base,
                                    const std::vector<Job>& jobs) {
   const llvm::TimeTraceScope trace("host");
@@ -143,7 +169,9 @@ std::vector<Output> build(Context& context, const ParsedFile& file) {
   }
   std::vector<Job> jobs = analyseTargets(context, file);
   if (!context.failed() && context.call.stage != Stage::Ir) compileInParallel(context, jobs);
-  return context.failed() ? std::vector<Output>() : collectOutputs(context, base, jobs);
+  if (context.failed()) return {};
+  if (context.call.resources) printResources(jobs);
+  return collectOutputs(context, base, jobs);
 }
 
 }  // namespace

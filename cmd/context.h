@@ -42,6 +42,7 @@ class Context : private sema::SourceProvider {
 ExitStatus compile(Context& context);
 ExitStatus check(Context& context);
 ExitStatus run(Context& context);
+ExitStatus layout(Context& context);
 ExitStatus explain(Context& context);
 
 ExitStatus wrongCall(const llvm::Twine& message);

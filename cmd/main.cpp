@@ -17,6 +17,7 @@ ExitStatus dispatch(Context& context) {
     case Command::Compile: return compile(context);
     case Command::Check: return check(context);
     case Command::Run: return run(context);
+    case Command::Layout: return layout(context);
     case Command::Explain: return explain(context);
     case Command::IncludeDirectory: return print(context.installed("include") + "\n");
     case Command::Help: return print(helpText);

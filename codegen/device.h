@@ -22,12 +22,23 @@ struct DeviceOptions {
   DeviceStage lastStage = DeviceStage::Cubin;
 };
 
+// What ptxas says that each of a kernel's threads uses.
+struct KernelResources {
+  const ir::Function* kernel = nullptr;
+  unsigned registers = 0;
+  unsigned stackBytes = 0;
+  unsigned spillStoreBytes = 0;
+  unsigned spillLoadBytes = 0;
+};
+
 // Only `lastStage` is filled, and the PTX that a cubin came from.
 struct DeviceCode {
   std::string mlir;
   std::string llvm;
   std::string ptx;
   std::string cubin;
+  // With a cubin: one for each kernel, in order.
+  std::vector<KernelResources> resources;
   Diagnostics diagnostics;
 };
 

@@ -40,6 +40,10 @@ endforeach()
 add_test(NAME docs COMMAND "${CUTEC_PYTHON}" tests/run_files.py $<TARGET_FILE:cutec> docs README.md examples
          WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
+foreach(check IN ITEMS links reference)
+  add_test(NAME docs/${check} COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/${check}.py")
+endforeach()
+
 add_test(NAME command-line
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/command_line.py"
                  $<TARGET_FILE:cutec> "${CMAKE_CXX_COMPILER}" "${cuda_include}")

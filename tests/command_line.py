@@ -5,12 +5,14 @@ import json
 import os
 import pty
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
 import unittest
 from contextlib import suppress
 from pathlib import Path
+from xml.etree import ElementTree
 
 CUTEC, CXX, CUDA_INCLUDE = (str(Path(argument).absolute()) for argument in sys.argv[1:4])
 ROOT = Path(__file__).absolute().parent.parent
@@ -23,6 +25,28 @@ def pick(i):
     return "é", [1, 2][i]
 
 pick(0)
+"""
+TWO_KERNELS = """\
+import cutlass.cute as cute
+from cutec import Out, export
+from cutlass import Int32, utils
+
+@cute.kernel
+def pick(y: cute.Tensor, n: Int32):
+    shared = utils.SmemAllocator().allocate_tensor(Int32, cute.make_layout(64))
+    shared[n] = n
+    y[0] = shared[0]
+
+@cute.kernel
+def pick_local(y: cute.Tensor, n: Int32):
+    local = cute.make_rmem_tensor(64, Int32)
+    local.store(y.load())
+    y[0] = local[n]
+
+@export
+def main(y: Out[Int32, 64], n: Int32):
+    pick(y, n).launch(smem=n)
+    pick_local(y, n).launch()
 """
 HOSTILE = '''\
 import cutlass.cute as cute
@@ -232,6 +256,76 @@ class Diagnostics(InFolder):
                     shown += chunk
         os.close(ours)
         self.assertRegex(shown, rb"\x1b\[[0-9;]*31merror: ")
+
+
+class Seeing(InFolder):
+    def cells(self, *arguments: str) -> list[list[str]]:
+        lines = self.cutec("layout", *arguments)[0].splitlines()
+        return [line.split("|")[1].split() for line in lines[3:]]
+
+    def test_layouts_are_read_as_they_are_printed(self) -> None:
+        for text, rows in [
+            ("(2,3):(3,1)", "0 1 2/3 4 5"),
+            (" (_2, _3) : (_3, _-1) ", "0 -1 -2/3 2 1"),
+            ("(2,(2,2))", "0 2 4 6/1 3 5 7"),
+            ("(2,2,2):(1,4,2)", "0 4 2 6/1 5 3 7"),
+            ("3:2", "0/2/4"),
+            ("(2,2):(1@1,3@0)", "(0,0) (3,0)/(0,1) (3,1)"),
+            ("S<1,0,1> o (2,2):(2,1)", "0 1/3 2"),
+            ("Sw<1,0,1> o _2 o (2,2):(2,1)", "3 2/4 5"),
+        ]:
+            with self.subTest(text):
+                self.assertEqual(self.cells(text), [row.split() for row in rows.split("/")])
+
+    def test_shared_and_unheld_elements(self) -> None:
+        self.assertEqual(self.cells("(2,2):(0,3)", "--tile=2,2"), [["T0V0+", "."], [".", "T0V1+"]])
+
+    def test_svg_has_the_cells_of_the_text(self) -> None:
+        layout = "S<2,0,2> o 0 o (4,4):(4,1)"
+        picture = ElementTree.fromstring(self.cutec("layout", layout, "--svg")[0])
+        texts = picture.findall("{*}text")
+        self.assertEqual(texts[0].text, layout)
+        placed = [(int(t.attrib["y"]), int(t.attrib["x"]), t.text) for t in texts[1:]]
+        inside = [place for place, text in zip(placed, texts[1:]) if "fill" not in text.attrib]
+        self.assertEqual([text for _, _, text in sorted(inside)], sum(self.cells(layout), []))
+
+    def test_wrong_calls_exit_with_2(self) -> None:
+        for arguments, words in [
+            ("layout", "one layout"),
+            ("layout (4,8):(8,1", "at its end"),
+            ("layout (?,8):(8,1)", "at '?,8):(8,1)'"),
+            ("layout (4,8):(1,4,32)", "(1,4,32)"),
+            ("layout " + "(" * 2000, "cannot read"),
+            ("layout (4096,4096)", "65536"),
+            ("layout (0,4)", "has 0"),
+            ("layout (4,2) --tile 2x4", "a tile such as"),
+            ("layout (4,2) --tile 2,2", "outside the tile"),
+            ("saxpy.cute --svg", "does not apply"),
+            ("saxpy.cute --resources --emit ptx", "needs cubins"),
+        ]:
+            with self.subTest(arguments[:40]):
+                self.assertIn(words, self.cutec(*arguments.split(), status=2)[1])
+
+    def test_resources_agree_with_the_cubin(self) -> None:
+        self.write("two.cute", TWO_KERNELS)
+        table = self.cutec("two.cute", "--resources", "--arch", "sm_80,sm_90a")[0]
+        rows = [line.split() for line in table.splitlines()[1:]]
+        self.assertEqual([row[2] for row in rows], ["256+", "0"] * 2)
+        self.assertEqual([int(row[3]) >= 256 for row in rows], [False, True] * 2)
+        cuobjdump = Path(CUTEC).parent.parent / "share/cutec/cuda/bin/cuobjdump"
+        for target, registers, _, stack, _, _, kernel in rows:
+            cubin = self.folder / f"two.{target}.cubin"
+            usage = subprocess.check_output([cuobjdump, "-res-usage", cubin], text=True)
+            self.assertRegex(usage, rf"Function {kernel}:\s+REG:{registers} STACK:{stack} ")
+
+    def test_layout_examples_in_the_help_and_manual(self) -> None:
+        page = (ROOT / "docs/seeing.md").read_text()
+        for command, shown in re.findall(r"^\$ cutec (layout .*)\n([^$`]*)", page, re.MULTILINE):
+            self.assertEqual(self.cutec(*shlex.split(command))[0].strip(), shown.strip())
+        examples = re.findall(r"cutec (layout '.*?)(?: [#>].*)?$", self.cutec("--help")[0], re.M)
+        self.assertTrue(examples)
+        for command in examples:
+            self.cutec(*shlex.split(command))
 
 
 class Explain(InFolder):

@@ -143,7 +143,7 @@ def examples(page: Path, folder: Path) -> Iterator[Path]:
     text, prelude = page.read_text(), ""
     for block in FENCED.finditer(text):
         if block[1].startswith("# prelude"):
-            prelude = block[1]
+            prelude += block[1]
         elif directives(block[1], "run"):
             line = text.count("\n", 0, block.start(1)) + 1
             example = folder / f"{page.stem}_{line}.cute"

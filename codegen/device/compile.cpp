@@ -38,7 +38,7 @@ void runStages(Compilation& compilation, DeviceCode& code) {
   if (!passes("ptx", [&] { code.ptx = backend->emitPtx(); }) || last == DeviceStage::Ptx) return;
 
   const llvm::TimeTraceScope scope("ptxas");
-  code.cubin = assemble(compilation, code.ptx, kernelsWithSlots);
+  assemble(compilation, code, kernelsWithSlots);
 }
 
 // LLVM and ptxas often do not say where a fault lies. Each kernel alone, with lines, shows that.

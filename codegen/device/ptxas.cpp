@@ -66,36 +66,41 @@ void reportError(Compilation& compilation, StringRef ptx, StringRef log) {
                                           log.trim().empty() ? "it gave no reason" : log.trim()));
 }
 
-void reportNotes(Compilation& compilation, StringRef log,
+KernelResources readResources(const ir::Function* kernel, StringRef log) {
+  const StringRef properties = log.split("Function properties for " + kernel->name + "\n").second;
+  return {.kernel = kernel,
+          .registers = numberBefore(properties, " registers"),
+          .stackBytes = numberBefore(properties, " bytes stack frame"),
+          .spillStoreBytes = numberBefore(properties, " bytes spill stores"),
+          .spillLoadBytes = numberBefore(properties, " bytes spill loads")};
+}
+
+void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelResources> resources,
                  llvm::ArrayRef<const ir::Function*> kernelsWithSlots) {
   const auto warn = [&](const ir::Function& kernel, const char* code, std::string message,
                         const char* help) {
     compilation.report({Severity::Warning, code, kernel.span, std::move(message), {}, help});
   };
   const std::string target = compilation.options.target.name();
-  StringRef described;
+  for (const KernelResources& used : resources) {
+    if (used.spillStoreBytes != 0) {
+      warn(*used.kernel, "spill",
+           fmt::format("this kernel runs out of registers on {} and spills {} bytes", target,
+                       used.spillStoreBytes),
+           "use smaller tiles or fewer threads in a block");
+    }
+    if (used.stackBytes != 0 && llvm::is_contained(kernelsWithSlots, used.kernel)) {
+      warn(*used.kernel, "local-memory",
+           fmt::format("a register tensor of this kernel is in slow local memory on {} ({} "
+                       "bytes for each thread)",
+                       target, used.stackBytes),
+           "index register tensors only by constants and by loops of constant length");
+    }
+  }
+
   for (const StringRef raw : llvm::split(log, '\n')) {
-    StringRef text = LogLine(raw).text;
-    if (text.consume_front("Function properties for ")) described = text;
-
+    const StringRef text = LogLine(raw).text;
     for (const ir::Function* kernel : compilation.kernels) {
-      if (kernel->name == described && text.contains(" bytes stack frame")) {
-        if (const unsigned bytes = numberBefore(text, " bytes spill stores")) {
-          warn(*kernel, "spill",
-               fmt::format("this kernel runs out of registers on {} and spills {} bytes", target,
-                           bytes),
-               "use smaller tiles or fewer threads in a block");
-        }
-        const unsigned frame = numberBefore(text, " bytes stack frame");
-        if (frame != 0 && llvm::is_contained(kernelsWithSlots, kernel)) {
-          warn(*kernel, "local-memory",
-               fmt::format("a register tensor of this kernel is in slow local memory on {} ({} "
-                           "bytes for each thread)",
-                           target, frame),
-               "index register tensors only by constants and by loops of constant length");
-        }
-      }
-
       const StringRef loss = text.split("Potential Performance Loss: ").second;
       if (!loss.contains("'" + kernel->name + "'")) continue;
       const StringRef what = loss.split(" in the function '").first.split(" in function '").first;
@@ -118,8 +123,8 @@ std::string readOrEmpty(const std::string& path) {
 
 }  // namespace
 
-std::string assemble(Compilation& compilation, StringRef ptx,
-                     llvm::ArrayRef<const ir::Function*> kernelsWithSlots) {
+void assemble(Compilation& compilation, DeviceCode& code,
+              llvm::ArrayRef<const ir::Function*> kernelsWithSlots) {
   llvm::SmallString<128> folder;
   std::error_code error = llvm::sys::fs::createUniqueDirectory("cutec", folder);
   const auto cleanUp = llvm::make_scope_exit([&, wasCreated = !error] {
@@ -128,10 +133,10 @@ std::string assemble(Compilation& compilation, StringRef ptx,
   const std::string input = (folder + "/kernels.ptx").str();
   const std::string output = (folder + "/kernels.cubin").str();
   const std::string logPath = (folder + "/log").str();
-  if (!error) error = llvm::sys::writeFileWithEncoding(input, ptx);
+  if (!error) error = llvm::sys::writeFileWithEncoding(input, code.ptx);
   if (error) {
     compilation.reportToolchain(fmt::format("cannot write `{}`: {}", input, error.message()));
-    return "";
+    return;
   }
 
   const DeviceOptions& options = compilation.options;
@@ -143,16 +148,17 @@ std::string assemble(Compilation& compilation, StringRef ptx,
   const int status = llvm::sys::ExecuteAndWait(options.ptxasPath, arguments, std::nullopt,
                                                {StringRef(), logPath, logPath}, 0, 0, &problem);
   const std::string log = readOrEmpty(logPath);
-  std::string cubin = status == 0 ? readOrEmpty(output) : "";
+  code.cubin = status == 0 ? readOrEmpty(output) : "";
   if (status < 0) {
     compilation.reportToolchain(
         fmt::format("cannot run ptxas at `{}`: {}", options.ptxasPath, problem));
-  } else if (cubin.empty()) {
-    reportError(compilation, ptx, log);
+  } else if (code.cubin.empty()) {
+    reportError(compilation, code.ptx, log);
   } else {
-    reportNotes(compilation, log, kernelsWithSlots);
+    for (const ir::Function* kernel : compilation.kernels)
+      code.resources.push_back(readResources(kernel, log));
+    reportNotes(compilation, log, code.resources, kernelsWithSlots);
   }
-  return cubin;
 }
 
 }  // namespace cutec::codegen

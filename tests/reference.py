@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""Checks that docs/reference.md is what stdlib's sources give; with --write, makes it so."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).absolute().parent.parent
+STDLIB, PAGE = ROOT / "stdlib", ROOT / "docs/reference.md"
+MODULES = """
+    cutec cutlass cutlass.cute cutlass.cute.math cutlass.cute.runtime cutlass.cute.arch
+    cutlass.cute.nvgpu cutlass.cute.nvgpu.cpasync cutlass.cute.nvgpu.warp
+    cutlass.cute.nvgpu.warpgroup cutlass.cute.nvgpu.tcgen05 cutlass.pipeline cutlass.utils
+    cutlass.utils.hopper_helpers cutlass.utils.blackwell_helpers cutlass.utils.blockscaled_layout
+""".split()
+INTRODUCTION = """\
+# Library reference
+
+`./dev format` generates this page from [stdlib](../stdlib). [The library](library.md) is the guide.
+Each name is described once, under the first module that has it; a class links to its source. Annotations
+are left out, and so are `loc=` and `ip=`, which are accepted and ignored.
+"""
+IGNORED = ("self", "cls", "loc", "ip")
+
+
+class Definition(NamedTuple):
+    path: Path
+    name: str
+    node: ast.stmt
+
+
+def source_of(module: str) -> Path | None:
+    stem = module.replace(".", "/")
+    paths = (STDLIB / (stem + ending) for ending in (".cute", "/__init__.cute", ".pyi"))
+    return next(filter(Path.exists, paths), None)
+
+
+def bindings(body: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt]]:
+    for node in body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name, node
+        elif isinstance(node, ast.ImportFrom):
+            yield from ((alias.asname or alias.name, node) for alias in node.names)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                names = target.elts if isinstance(target, ast.Tuple) else [target]
+                yield from ((name.id, node) for name in names if isinstance(name, ast.Name))
+
+
+@cache
+def scope(path: Path) -> dict[str, ast.stmt]:
+    return dict(bindings(ast.parse(path.read_text()).body))
+
+
+def product_of(factory: Definition | None) -> ast.stmt | None:
+    """The function that a function defines and returns."""
+    match factory and factory.node:
+        case ast.FunctionDef(body=[*body, ast.Return(ast.Name(result))]):
+            made = dict(bindings(body)).get(result)
+            return made if isinstance(made, ast.FunctionDef) else None
+    return None
+
+
+def resolve(path: Path | None, name: str) -> Definition | None:
+    """Follows imports, and aliases such as `f = g` and `f = _cutec.f`."""
+    if path is None or name not in scope(path):
+        return None
+    match node := scope(path)[name]:
+        case ast.ImportFrom(module=str(module), names=aliases):
+            original = next(a.name for a in aliases if (a.asname or a.name) == name)
+            return resolve(source_of(module), original)
+        case ast.Assign(value=ast.Name(other)) if other != name:
+            return resolve(path, other) or Definition(path, name, node)
+        case ast.Assign(value=ast.Attribute(ast.Name(module), other)):
+            return resolve(source_of(module), other) or Definition(path, name, node)
+        case ast.Assign(value=ast.Call(ast.Name(factory))):
+            return Definition(path, name, product_of(resolve(path, factory)) or node)
+    return Definition(path, name, node)
+
+
+def parameters(function: ast.FunctionDef) -> str:
+    def show(argument: ast.arg, default: ast.expr | None) -> str:
+        return argument.arg + (f"={ast.unparse(default)}" if default else "")
+
+    args = function.args
+    positional = args.posonlyargs + args.args
+    defaults = [None] * (len(positional) - len(args.defaults)) + args.defaults
+    shown = [show(a, d) for a, d in zip(positional, defaults) if a.arg not in IGNORED]
+    named = [show(a, d) for a, d in zip(args.kwonlyargs, args.kw_defaults) if a.arg not in IGNORED]
+    if args.vararg or named:
+        shown += ["*" + (args.vararg.arg if args.vararg else ""), *named]
+    return f"({', '.join(shown + ([f'**{args.kwarg.arg}'] if args.kwarg else []))})"
+
+
+def documentation(node: ast.FunctionDef | ast.ClassDef) -> str:
+    text = " ".join((ast.get_docstring(node) or "").split())
+    return f": {text}" if text else ""
+
+
+def describe_class(node: ast.ClassDef) -> Iterator[str]:
+    """What follows the class's name, and then a line for each method that has a docstring."""
+    bases = [ast.unparse(base) for base in node.bases]
+    members = {name: member for name, member in bindings(node.body) if name[0] != "_"}
+    brief, documented = [], []
+    for name, member in members.items():
+        if not isinstance(member, ast.FunctionDef):
+            brief.append(f"`{name}`")
+            continue
+        is_property = any(
+            ast.unparse(d).endswith(("property", "setter")) for d in member.decorator_list
+        )
+        spelling = f"`{name}{'' if is_property else parameters(member)}`"
+        if text := documentation(member):
+            documented.append(f"  - {spelling}{text}")
+        else:
+            brief.append(spelling)
+    parents = ", ".join(f"`{base}`" for base in bases if base[0] != "_")
+    yield (f" (a kind of {parents})" if parents else "") + documentation(node)
+    if brief:
+        yield "  - " + ", ".join(brief)
+    yield from documented
+
+
+def describe(name: str, definition: Definition) -> str:
+    node, link = definition.node, f"../{definition.path.relative_to(ROOT)}"
+    if isinstance(node, ast.FunctionDef):
+        return f"- `{name}{parameters(node)}`{documentation(node)}"
+    assert isinstance(node, ast.ClassDef)
+    constructor = dict(bindings(node.body)).get("__init__")
+    name += parameters(constructor) if isinstance(constructor, ast.FunctionDef) else ""
+    return f"- [`{name}`]({link})" + "\n".join(describe_class(node))
+
+
+def section(module: str, described: dict[Definition, tuple[str, str]]) -> str:
+    path = source_of(module)
+    assert path, f"there is no module {module}"
+    package = module.split(".")[0]
+    entries, others, repeats = [], [], dict[str, list[str]]()
+    for name, node in sorted(scope(path).items(), key=lambda item: item[0].lower()):
+        # Only a package imports in order to export.
+        is_private = isinstance(node, ast.ImportFrom) and (
+            path.stem != "__init__" or str(node.module).split(".")[0] not in (package, "_cutec")
+        )
+        definition = None if name[0] == "_" or is_private else resolve(path, name)
+        if definition is None:
+            continue
+        home, first_name = described.setdefault(definition, (module, name))
+        if home != module and first_name == name:
+            repeats.setdefault(home, []).append(f"`{name}`")
+        elif first_name != name:
+            entries.append(f"- `{name}` is `{'' if home == module else home + '.'}{first_name}`")
+        elif isinstance(definition.node, ast.FunctionDef | ast.ClassDef):
+            entries.append(describe(name, definition))
+        else:
+            others.append(f"`{name}`")
+    parts = [
+        f"## {module}",
+        ast.get_docstring(ast.parse(path.read_text())) or "",
+        "\n".join(entries),
+    ]
+    parts += [f"Also: {', '.join(others)}."] if others else []
+    parts += [f"As in `{home}`: {', '.join(names)}." for home, names in repeats.items()]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def page() -> str:
+    described: dict[Definition, tuple[str, str]] = {}
+    contents = ", ".join(f"[{module}](#{module.replace('.', '')})" for module in MODULES) + "\n"
+    return "\n".join([INTRODUCTION, contents, *(section(module, described) for module in MODULES)])
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--write"]:
+        PAGE.write_text(page())
+    elif PAGE.read_text() != page():
+        sys.exit("docs/reference.md is out of date: run `./dev format`")
