@@ -130,6 +130,7 @@ llvm::Error readCount(llvm::StringRef option, llvm::StringRef value, uint64_t& c
 }
 
 bool appliesTo(int code, Command command) {
+  if (command == Command::Layout) return code == Tile || code == Svg || code == 'h';
   switch (code) {
     case 'o':
     case Emit:
@@ -140,9 +141,9 @@ bool appliesTo(int code, Command command) {
     case StepLimit:
     case Seed: return command == Command::Run;
     case Tile:
-    case Svg: return command == Command::Layout;
+    case Svg: return false;
     case 'g':
-    case Cuda: return command != Command::Check && command != Command::Layout;
+    case Cuda: return command != Command::Check;
     default: return true;
   }
 }

@@ -300,6 +300,7 @@ class Seeing(InFolder):
             ("layout (0,4)", "has 0"),
             ("layout (4,2) --tile 2x4", "a tile such as"),
             ("layout (4,2) --tile 2,2", "outside the tile"),
+            ("layout 4 --arch sm_80", "does not apply"),
             ("saxpy.cute --svg", "does not apply"),
             ("saxpy.cute --resources --emit ptx", "needs cubins"),
         ]:
