@@ -9,6 +9,7 @@ inline uintptr_t __cvta_generic_to_shared(const void* pointer) {
 }
 
 #include <cute/tensor.hpp>
+#include <cutlass/detail/sm100_blockscaled_layout.hpp>
 #include <iostream>
 #include <sstream>
 #include <string>
@@ -242,6 +243,33 @@ void mmas() {
       "MmaMXF4NVF4Op", typeName<Fp4>, f32, typeName<Fp8>);
 }
 
+// Scale factors in global and shared memory. CuTe DSL, and so the library, orders a tile's chunks
+// along K first and C++ along N first, so a tile of two chunks along N has only one along K.
+
+template <class Op, int Vector, int Depth, class T, class Scale>
+void scaleStorage() {
+  using Config = cutlass::detail::Sm1xxBlockScaledConfig<Vector>;
+  const auto mma = make_tiled_mma(Op{});
+  const auto tile = make_shape(tile_size<0>(mma), tile_size<1>(mma), Int<Depth>{});
+  fact("scale_storage", typeName<T>, typeName<Scale>, Vector, tile,
+       Config::tile_atom_to_shape_SFA(make_shape(300, 1, 520, 3)),
+       Config::deduce_smem_layoutSFA(mma, tile), Config::deduce_smem_layoutSFB(mma, tile));
+}
+
+void scales() {
+  using Fp4 = float_e2m1_t;
+  using Fp8 = float_e4m3_t;
+  using E8 = float_ue8m0_t;
+  using E4 = float_ue4m3_t;
+  scaleStorage<SM100_MMA_MXF4_SS<Fp4, Fp4, float, E4, 128, 64, 16, K, K>, 16, 256, Fp4, E4>();
+  scaleStorage<SM100_MMA_MXF4_SS<Fp4, Fp4, float, E8, 128, 192, 32, K, K>, 32, 128, Fp4, E8>();
+  scaleStorage<SM100_MMA_MXF4_2x1SM_SS<Fp4, Fp4, float, E8, 256, 128, 32, K, K>, 32, 256, Fp4,
+               E8>();
+  scaleStorage<SM100_MMA_MXF8F6F4_SS<Fp8, Fp8, float, E8, 128, 128, K, K>, 32, 256, Fp8, E8>();
+  scaleStorage<SM100_MMA_MXF8F6F4_2x1SM_SS<Fp8, Fp8, float, E8, 256, 256, K, K>, 32, 128, Fp8,
+               E8>();
+}
+
 // The layouts of copies, in bits.
 
 template <class Op>
@@ -313,6 +341,7 @@ int main() {
   Variant<256, 256, 2, MN, MN, true, true>::all();
   sharedDescriptors();
   mmas();
+  scales();
   copies();
   fact("finish");
 }
