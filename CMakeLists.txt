@@ -14,6 +14,7 @@ add_subdirectory(frontend)
 add_subdirectory(sema)
 add_subdirectory(codegen)
 add_subdirectory(cmd)
+include(cmake/Install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

@@ -13,6 +13,7 @@ const char* const helpText = R"(usage:
   cutec layout LAYOUT [OPTIONS]  draw a layout, such as '(4,8):(8,1)'
   cutec explain [CODE]           explain an error code, or list the codes
   cutec --include-dir            print the folder that generated headers need on the include path
+  cutec --cuda-include-dir       print the folder of <cuda.h>, which they need too
 
 options:
   --arch sm_80,sm_90a     the targets (default: sm_90a, or for `run` the GPU's own)
@@ -70,6 +71,7 @@ enum LongOption : uint16_t {
   Tile,
   Svg,
   IncludeDir,
+  CudaIncludeDir,
   Version,
 };
 
@@ -88,6 +90,7 @@ constexpr option longOptions[] = {
     {"tile", required_argument, nullptr, Tile},
     {"svg", no_argument, nullptr, Svg},
     {"include-dir", no_argument, nullptr, IncludeDir},
+    {"cuda-include-dir", no_argument, nullptr, CudaIncludeDir},
     {"version", no_argument, nullptr, Version},
     {"help", no_argument, nullptr, 'h'},
     {},
@@ -173,6 +176,7 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Resources: call.resources = true; break;
     case Tile: call.tile = value; break;
     case Svg: call.svg = true; break;
+    case CudaIncludeDir: call.command = Command::CudaIncludeDirectory; break;
     case IncludeDir: call.command = Command::IncludeDirectory; break;
     default: call.command = Command::Version; break;
   }

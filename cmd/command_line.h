@@ -20,6 +20,7 @@ enum class Command : uint8_t {
   Layout,
   Explain,
   IncludeDirectory,
+  CudaIncludeDirectory,
   Help,
   Version
 };

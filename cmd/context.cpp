@@ -3,8 +3,8 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
-#include <llvm/Support/Program.h>
 
+#include "cmd/cuda_toolkit.h"
 #include "frontend/limits.h"
 
 namespace cutec::cmd {
@@ -28,12 +28,7 @@ sema::Options Context::semaOptions(Target target) const {
 }
 
 std::string Context::cudaDirectory() const {
-  if (!call.cudaDirectory.empty()) return call.cudaDirectory;
-  if (std::string own = installed("share/cutec/cuda"); fs::is_directory(own)) return own;
-  if (const char* home = std::getenv("CUDA_HOME")) return home;
-  if (const auto ptxas = llvm::sys::findProgramByName("ptxas"))
-    return llvm::sys::path::parent_path(llvm::sys::path::parent_path(*ptxas)).str();
-  return "/usr/local/cuda";
+  return call.cudaDirectory.empty() ? findCudaToolkit(root_) : call.cudaDirectory;
 }
 
 codegen::DeviceOptions Context::deviceOptions(Target target) const {

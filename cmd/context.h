@@ -13,6 +13,7 @@ class Context : private sema::SourceProvider {
 
   // A path in the installation, such as "include".
   std::string installed(llvm::StringRef relative) const;
+  std::string cudaDirectory() const;
   sema::Options semaOptions(Target target) const;
   codegen::DeviceOptions deviceOptions(Target target) const;
 
@@ -31,7 +32,6 @@ class Context : private sema::SourceProvider {
   std::optional<std::string> read(const std::string& path) override;
   bool isDirectory(const std::string& path) override;
   std::string identity(const std::string& path) override;
-  std::string cudaDirectory() const;
 
   std::string root_;
   Diagnostics reported_;

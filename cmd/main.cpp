@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/context.h"
+#include "cmd/cuda_toolkit.h"
 
 namespace cutec::cmd {
 namespace {
@@ -10,6 +11,14 @@ namespace {
 ExitStatus print(const llvm::Twine& text) {
   llvm::outs() << text;
   return ExitStatus::Success;
+}
+
+ExitStatus printCudaHeaders(Context& context) {
+  const std::string toolkit = context.cudaDirectory();
+  if (const auto folder = findCudaHeaders(toolkit)) return print(*folder + "\n");
+  context.reportError("toolchain", "there is no <cuda.h> in `" + toolkit + "`",
+                      "install the CUDA 13 toolkit, or `pip install nvidia-cuda-runtime`");
+  return context.status();
 }
 
 ExitStatus dispatch(Context& context) {
@@ -20,6 +29,7 @@ ExitStatus dispatch(Context& context) {
     case Command::Layout: return layout(context);
     case Command::Explain: return explain(context);
     case Command::IncludeDirectory: return print(context.installed("include") + "\n");
+    case Command::CudaIncludeDirectory: return printCudaHeaders(context);
     case Command::Help: return print(helpText);
     case Command::Version: break;
   }

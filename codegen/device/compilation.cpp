@@ -59,7 +59,9 @@ void Compilation::reportToolchain(std::string message) {
   report({.code = "toolchain",
           .span = kernels.empty() ? Span() : kernels.front()->span,
           .message = std::move(message),
-          .help = "cutec needs ptxas and libdevice from CUDA 13"});
+          .help =
+              "cutec needs ptxas and libdevice from CUDA 13: install its toolkit, or `pip install "
+              "'nvidia-cuda-nvcc==13.0.*'`; `--cuda DIR` or $CUDA_HOME chooses among several"});
 }
 
 const ir::Op* Compilation::findCulprit(llvm::StringRef reason,

@@ -57,9 +57,12 @@ void reportError(Compilation& compilation, StringRef ptx, StringRef log) {
   for (const StringRef raw : llvm::split(log, '\n')) {
     const LogLine line(raw);
     if (line.kind != "error" && line.kind != "fatal") continue;
+    if (line.text.contains("Unsupported .version") || line.text.contains("option 'gpu-name'"))
+      return compilation.reportToolchain(
+          fmt::format("`{}` is too old: {}", compilation.options.ptxasPath, line.text));
     const bool blamesCall =
         line.ptxLine == 0 && (line.text.contains("option") || line.text.contains(" file"));
-    if (blamesCall || line.text.contains("Unsupported .version")) break;
+    if (blamesCall) break;
     return compilation.reportFailure(line.text, sourcePosition(ptx, line.ptxLine));
   }
   compilation.reportToolchain(fmt::format("`{}` failed: {}", compilation.options.ptxasPath,

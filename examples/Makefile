@@ -1,0 +1,25 @@
+# With cutec on PATH: make && out/saxpy_simulated
+ARCHS = sm_80,sm_90a
+CUTEC_INCLUDE := $(shell cutec --include-dir)
+CUDA_INCLUDE := $(shell cutec --cuda-include-dir)
+
+all: out/saxpy out/saxpy_simulated
+
+out/%.h: %.cute
+	cutec $< --arch $(ARCHS) -o out --depfile out/$*.d
+
+out/saxpy.o: saxpy.cpp out/saxpy.h
+	$(CXX) -std=c++17 $(CXXFLAGS) -I out -I "$(CUTEC_INCLUDE)" -I "$(CUDA_INCLUDE)" -c $< -o $@
+
+out/saxpy: out/saxpy.o
+	$(CXX) $< -o $@ -ldl -pthread
+
+out/saxpy_simulated: out/saxpy.o
+	$(CXX) $< -o $@ -ldl -L "$(CUTEC_INCLUDE)/../lib" -lcutec_simulator
+
+-include $(wildcard out/*.d)
+# An imported file that has been deleted is a change, not an error.
+%.cute: ;
+%.py: ;
+
+.PHONY: all

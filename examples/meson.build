@@ -1,0 +1,24 @@
+# With cutec on PATH: meson setup out && meson compile -C out && out/saxpy_simulated
+project('saxpy', 'cpp', default_options: ['cpp_std=c++17'])
+
+cutec = find_program('cutec')
+cutec_include = run_command(cutec, '--include-dir', check: true).stdout().strip()
+cuda_include = run_command(cutec, '--cuda-include-dir', check: true).stdout().strip()
+
+header = custom_target(
+  input: 'saxpy.cute',
+  output: '@BASENAME@.h',
+  depfile: '@BASENAME@.d',
+  command: [cutec, '@INPUT@', '--arch', 'sm_80,sm_90a', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@'],
+)
+kernels = declare_dependency(
+  sources: header,
+  compile_args: ['-I' + cutec_include, '-I' + cuda_include],
+  dependencies: [dependency('dl'), dependency('threads')],
+)
+simulator = declare_dependency(
+  link_args: [cutec_include / '../lib/cutec_simulator.o', cutec_include / '../lib/libcutec_sim.a'],
+)
+
+executable('saxpy', 'saxpy.cpp', dependencies: kernels)
+executable('saxpy_simulated', 'saxpy.cpp', dependencies: [kernels, simulator])
