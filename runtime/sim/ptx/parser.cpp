@@ -39,7 +39,7 @@ class Parser {
 
  private:
   [[noreturn]] void fail(std::string_view expected) {
-    const auto line = 1 + std::count(source_.data(), source_.data() + end_, '\n');
+    const auto line = 1 + std::ranges::count(source_.substr(0, end_), '\n');
     const std::string message = text("the simulator cannot read line ", line,
                                      " of the PTX: expected ", expected, ", not `", token_, "`");
     // The names of the files come last.

@@ -41,7 +41,8 @@ struct Entries {
   ir::Value* i64(int64_t value) { return builder.integer(DType::I64, value); }
 
   // Of a kernel whose name tells the mock driver the sizes of its arguments.
-  void launch(std::string name, ir::Value* grid, ir::Value* on, std::vector<ir::Value*> arguments) {
+  void launch(std::string name, ir::Value* grid, ir::Value* on,
+              const std::vector<ir::Value*>& arguments) {
     std::vector<ir::Value*> operands = {grid,   i64(1), i64(1), i64(32), i64(1), i64(1),
                                         i64(0), i64(0), i64(0), i64(0),  on};
     for (ir::Value* argument : arguments) {

@@ -82,7 +82,7 @@ class RandomEntry {
   }
 
   template <class Yields>
-  ir::Block* block(std::vector<DType> arguments, unsigned depth, Yields yields) {
+  ir::Block* block(const std::vector<DType>& arguments, unsigned depth, Yields yields) {
     const size_t visible = values_.size();
     ir::Block* block = builder_.beginBlock();
     for (const DType type : arguments)
