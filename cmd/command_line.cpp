@@ -10,10 +10,12 @@ const char* const helpText = R"(usage:
   cutec FILE [OPTIONS]           compile FILE's exports to cubins and a C++ header
   cutec check FILE… [OPTIONS]    report errors, and write nothing
   cutec run FILE [OPTIONS]       run FILE as `__main__`, on a GPU or in the simulator
+  cutec layout LAYOUT [OPTIONS]  draw a layout, such as '(4,8):(8,1)'
   cutec explain [CODE]           explain an error code, or list the codes
   cutec epilogue FILE            check an operator's epilogue function, and list its steps
   cutec --fingerprint            print a value that changes with the compiler, its library or ptxas
   cutec --include-dir            print the folder that generated headers need on the include path
+  cutec --cuda-include-dir       print the folder of <cuda.h>, which they need too
 
 options:
   --arch sm_80,sm_90a     the targets (default: sm_90a, or for `run` the GPU's own)
@@ -31,16 +33,27 @@ to compile:
   -o DIR                  where to write (default: the current folder)
   --emit STAGE            write ast, ir, mlir, llvm, ptx or module instead
   --depfile FILE          list the files that were read, for Make or Ninja
+  --resources             print each kernel's registers, shared memory and spills
   --sim                   give the header's PTX line information, for the simulator's reports
 
 to run:
   --device auto|gpu|sim   where kernels run (default: a GPU if there is one)
   --seed N                another order for the simulator's blocks and warps
+  --step-limit N          stop a simulated block after N warp instructions (0: never)
+
+to draw:
+  --tile ROWS,COLUMNS     the layout maps (thread, value) to this tile: show who holds each element
+  --svg                   print an SVG picture instead of text
 
 examples:
-  cutec saxpy.cute -o out --arch sm_80,sm_90a
-  cutec gemm.cute -D TILE=128 --emit ptx
-  cutec check kernels/*.py
+  cutec saxpy.cute -o out --arch sm_80,sm_90a     # out/saxpy.h, for two kinds of GPU
+  cutec gemm.cute -D TILE=128 --emit ptx          # read the PTX of one configuration
+  cutec gemm.cute -g --resources                  # build for a profiler, and see what kernels use
+  cutec check kernels/*.py                        # find errors in CuTe DSL files
+  cutec run test.cute --device sim --seed 7       # look for races, with no GPU
+  cutec explain type-change                       # what an error means, and how to fix it
+  cutec layout 'S<3,0,3> o (8,8):(8,1)'           # a swizzle's offsets
+  cutec layout '(8,4):(4,1)' --tile 4,8 --svg > threads.svg
 )";
 
 namespace {
@@ -55,8 +68,13 @@ enum LongOption : uint16_t {
   Sim,
   Device,
   Seed,
+  StepLimit,
+  Resources,
+  Tile,
+  Svg,
   IncludeDir,
   Fingerprint,
+  CudaIncludeDir,
   Version,
 };
 
@@ -70,8 +88,13 @@ constexpr option longOptions[] = {
     {"sim", no_argument, nullptr, Sim},
     {"device", required_argument, nullptr, Device},
     {"seed", required_argument, nullptr, Seed},
+    {"step-limit", required_argument, nullptr, StepLimit},
+    {"resources", no_argument, nullptr, Resources},
+    {"tile", required_argument, nullptr, Tile},
+    {"svg", no_argument, nullptr, Svg},
     {"include-dir", no_argument, nullptr, IncludeDir},
     {"fingerprint", no_argument, nullptr, Fingerprint},
+    {"cuda-include-dir", no_argument, nullptr, CudaIncludeDir},
     {"version", no_argument, nullptr, Version},
     {"help", no_argument, nullptr, 'h'},
     {},
@@ -108,14 +131,24 @@ llvm::Error addTargets(llvm::StringRef list, std::vector<Target>& targets) {
   return llvm::Error::success();
 }
 
+llvm::Error readCount(llvm::StringRef option, llvm::StringRef value, uint64_t& count) {
+  if (!value.getAsInteger(10, count)) return llvm::Error::success();
+  return wrongCall(option + " takes a number, not '" + value + "'");
+}
+
 bool appliesTo(int code, Command command) {
+  if (command == Command::Layout) return code == Tile || code == Svg || code == 'h';
   switch (code) {
     case 'o':
     case Emit:
     case Depfile:
+    case Resources:
     case Sim: return command == Command::Compile;
     case Device:
+    case StepLimit:
     case Seed: return command == Command::Run;
+    case Tile:
+    case Svg: return false;
     case 'g':
     case Cuda: return command != Command::Check;
     default: return true;
@@ -142,10 +175,12 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Depfile: call.depfile = value; break;
     case Sim: call.forSimulator = true; break;
     case Device: return choose(code, value, "auto, gpu, sim", 0, call.device);
-    case Seed:
-      if (value.getAsInteger(10, call.seed))
-        return wrongCall("--seed takes a number, not '" + value + "'");
-      break;
+    case Seed: return readCount("--seed", value, call.seed);
+    case StepLimit: return readCount("--step-limit", value, call.stepLimit.emplace());
+    case Resources: call.resources = true; break;
+    case Tile: call.tile = value; break;
+    case Svg: call.svg = true; break;
+    case CudaIncludeDir: call.command = Command::CudaIncludeDirectory; break;
     case IncludeDir: call.command = Command::IncludeDirectory; break;
     case Fingerprint: call.command = Command::Fingerprint; break;
     default: call.command = Command::Version; break;
@@ -155,6 +190,10 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
 
 llvm::Error checkOperands(const Invocation& call) {
   if (call.command > Command::Explain) return llvm::Error::success();
+  if (call.command == Command::Layout && call.operands.size() != 1)
+    return wrongCall("`cutec layout` takes one layout, in quotes: cutec layout '(4,8):(8,1)'");
+  if (call.resources && call.stage != Stage::Header && call.stage != Stage::Module)
+    return wrongCall("--resources needs cubins, which this --emit does not make");
   if (call.operands.empty() && call.command != Command::Explain)
     return wrongCall("no file is named");
   if (call.operands.size() > 1 && call.command != Command::Check)
@@ -184,6 +223,7 @@ llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
                               .Case("check", Command::Check)
                               .Case("run", Command::Run)
                               .Case("epilogue", Command::Epilogue)
+                              .Case("layout", Command::Layout)
                               .Case("explain", Command::Explain)
                               .Case("help", Command::Help)
                               .Default(Command::Compile);

@@ -3,6 +3,7 @@
 #include <llvm/Support/Error.h>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,10 @@ enum class Command : uint8_t {
   Check,
   Run,
   Epilogue,
+  Layout,
   Explain,
   IncludeDirectory,
+  CudaIncludeDirectory,
   Fingerprint,
   Help,
   Version
@@ -28,7 +31,7 @@ enum class DeviceChoice : uint8_t { Auto, Gpu, Simulator };
 
 struct Invocation {
   Command command = Command::Compile;
-  // Files, or the code to explain.
+  // Files, the layout to draw, or the code to explain.
   std::vector<std::string> operands;
   std::vector<Target> targets;
   std::vector<std::string> includeDirectories;
@@ -43,10 +46,16 @@ struct Invocation {
   std::string depfile;
   Stage stage = Stage::Header;
   bool forSimulator = false;
+  bool resources = false;
 
   // Run
   DeviceChoice device = DeviceChoice::Auto;
   uint64_t seed = 0;
+  std::optional<uint64_t> stepLimit;
+
+  // Layout
+  std::optional<std::string> tile;
+  bool svg = false;
 };
 
 llvm::Expected<Invocation> parseCommandLine(int argc, char** argv);

@@ -1,11 +1,15 @@
 #include "runtime/sim/machine/cluster.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/sim/text.h"
 
 namespace cutec::sim {
 namespace {
+
+// In backward branches.
+constexpr uint32_t longestTurn = 256;
 
 // Threads of one block that wait at one instruction for one thing.
 struct Waiters {
@@ -56,6 +60,7 @@ void Cluster::start(uint64_t newIndex) {
     block->exited.clear();
     block->shared.assign(sharedBytes, 0);
     block->sharedDefined.assign(sharedBytes, 0);
+    block->storedOrigins.clear();
     block->races.reset(sharedBytes);
     block->states.clear();
   }
@@ -67,19 +72,63 @@ void Cluster::start(uint64_t newIndex) {
 }
 
 bool Cluster::runRound() {
-  constexpr uint32_t longestTurn = 256;
   constexpr uint32_t shortestTurn = 4;
   awaited_.clear();
   for (size_t i = order_.size(); launch.seed && i > 1; --i)
     std::swap(order_[i - 1], order_[nextRandom(random_) % i]);
   bool ran = false;
-  for (Warp* warp : order_)
-    ran |= warp->run(launch.seed ? shortestTurn << nextRandom(random_) % 7 : longestTurn);
+  for (Warp* warp : order_) {
+    try {
+      ran |= warp->run(launch.seed ? shortestTurn << nextRandom(random_) % 7 : longestTurn);
+    } catch (Report& report) {
+      if (report.code != "uninitialized-read" || launch.sharedBytes() == 0) throw;
+      throw explainUnwritten(*warp, std::move(report));
+    }
+  }
   return ran;
+}
+
+// The write may only be late. The other threads go on for a while, and if one of them then races
+// with the read, that is the fault.
+Report Cluster::explainUnwritten(Warp& reader, Report report) {
+  constexpr unsigned rounds = 256;
+  auto halt = [](Warp& warp) { warp.suspend(warp.active() ? warp.active() : warp.live()); };
+  const size_t printed = output.size();
+  halt(reader);
+  bool ran = true;
+  for (unsigned round = 0; round < rounds && std::exchange(ran, false); ++round) {
+    for (Warp* warp : order_) {
+      try {
+        ran |= warp->run(longestTurn);
+      } catch (Report& later) {
+        output.resize(printed);
+        if (later.code == "data-race" && !later.notes.empty() &&
+            later.notes[0].place == report.place)
+          return std::move(later);
+        halt(*warp);
+        ran = true;
+      }
+    }
+  }
+  output.resize(printed);
+  return report;
+}
+
+void Cluster::checkStepLimit() const {
+  uint64_t steps = 0;
+  for (const auto& warp : warps) steps += warp->steps();
+  if (launch.stepLimit == 0 || steps <= launch.stepLimit) return;
+  Report report{"step-limit"};
+  describeWaits(report, "this loop has not ended");
+  report.message =
+      text("the kernel seems endless: ", *report.thread, " has not exited when the warps have run ",
+           launch.stepLimit, " instructions, which is the `--step-limit`");
+  throw report;
 }
 
 Cluster::Progress Cluster::run() {
   constexpr unsigned roundsInTurn = 64;
+  checkStepLimit();
   const uint64_t changesAtStart = changes;
   for (unsigned round = 0; round < roundsInTurn; ++round) {
     const uint64_t changesBefore = changes;
@@ -114,11 +163,12 @@ bool Cluster::finishOneDeferred() {
   return true;
 }
 
-void Cluster::describeWaits(Report& report) const {
+void Cluster::describeWaits(Report& report, std::string_view inLoop) const {
   std::vector<Waiters> groups;
   for (const auto& warp : warps) {
     for (unsigned lane : LanesOf(warp->live())) {
-      const Waiters one{warp->pcOf(lane), warp->describeWait(lane), warp->threadId(lane)};
+      Waiters one{warp->pcOf(lane), warp->describeWait(lane), warp->threadId(lane)};
+      if (one.reason.empty()) one.reason = inLoop;
       auto group = std::ranges::find_if(groups, [&](const Waiters& other) {
         return other.pc == one.pc && other.reason == one.reason &&
                other.first.block == one.first.block;

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <unordered_map>
 
 #include "runtime/sim/machine/launch.h"
 #include "runtime/sim/machine/races.h"
@@ -26,6 +27,8 @@ struct Block {
   // written.
   std::vector<uint8_t> shared;
   std::vector<uint8_t> sharedDefined;
+  // For each word in which an undefined value was stored, that value's origin.
+  std::unordered_map<uint32_t, uint32_t> storedOrigins;
   RaceDetector races;
   States states;
 };
@@ -49,8 +52,8 @@ class Cluster {
   void start(uint64_t linearIndex);
   // Runs for a bounded time.
   Progress run();
-  // Where its warps wait, and for what.
-  void describeWaits(Report& report) const;
+  // Where its warps wait, and for what. `inLoop` is the reason for those that are in a loop.
+  void describeWaits(Report& report, std::string_view inLoop) const;
 
   // Puts off an asynchronous operation until the threads can do nothing else. Those with one key
   // finish in order.
@@ -80,7 +83,9 @@ class Cluster {
     std::function<void()> finish;
   };
 
+  void checkStepLimit() const;
   bool runRound();
+  Report explainUnwritten(Warp& reader, Report report);
   bool finishOneDeferred();
 
   std::vector<Warp*> order_;

@@ -7,6 +7,11 @@ namespace {
 Mask racingLanes(const Access& earlier, const Access& access, const Clock& known) {
   const Mask lanes = earlier.lanes & ~(earlier.agent == access.warp ? access.lanes : 0);
   if (!lanes || (earlier.isAtomic() && access.isAtomic())) return 0;
+  // A warp's loads leave together, so one lane may hand their memory back to an asynchronous copy.
+  if (earlier.kind == Access::Read && access.kind == Access::AsyncWrite &&
+      earlier.agent != access.warp &&
+      known.unseen(earlier.agent, allLanes, earlier.time) != allLanes)
+    return 0;
   return known.unseen(earlier.agent, lanes, earlier.time);
 }
 
@@ -77,6 +82,23 @@ std::optional<Access> RaceDetector::unseenWrite(uint32_t offset, uint32_t size,
         return write;
     }
     at += 1U << std::min(page.cellShift, coarsestShift);
+  }
+  return std::nullopt;
+}
+
+std::optional<Access> RaceDetector::unseenVisit(Agent first, unsigned count,
+                                                const Clock& known) const {
+  auto unseen = [&](const Access& access) -> Mask {
+    if (!access.lanes || access.isAtomic() || access.isAsync() || access.warp - first < count)
+      return 0;
+    return known.unseen(access.agent, access.lanes, access.time);
+  };
+  for (const Page& page : pages_) {
+    for (const Cell& cell : page.cells) {
+      if (const Mask lanes = unseen(cell.write)) return narrowed(cell.write, lanes);
+      for (const Access& read : cell.reads)
+        if (const Mask lanes = unseen(read)) return narrowed(read, lanes);
+    }
   }
   return std::nullopt;
 }

@@ -80,8 +80,21 @@ void Warp::selectPath(Mask ready) {
   }
 }
 
-Mask Warp::passingLanes(const Instruction& instruction) const {
-  requireDefined(instruction.predicate, active_, "a branch");
+void Warp::skipDetour(Operand condition) {
+  const auto found = kernel.detours.find(pc_ - 1);
+  if (found == kernel.detours.end()) return checkDefined(condition, active_, "a branch");
+  const Detour& detour = found->second;
+  const uint32_t cause = origin(condition);
+  Mask lanes = 0;
+  for (unsigned lane : LanesOf(active_)) lanes |= Mask{undefinedBits(condition, lane) != 0} << lane;
+  if (!lanes) return;
+  for (Operand target : detour.written)
+    for (unsigned lane : LanesOf(lanes)) undefine(target, lane, ~uint64_t{0}, cause);
+  park(lanes, detour.join);
+}
+
+Mask Warp::passingLanes(const Instruction& instruction) {
+  if (doubtful(instruction.predicate) & active_) skipDetour(instruction.predicate);
   const Lanes& predicate = values(instruction.predicate);
   Mask set = 0;
   for (unsigned lane = 0; lane < warpSize; ++lane) set |= Mask(predicate[lane] & 1) << lane;
@@ -124,11 +137,23 @@ void Warp::exit(Mask lanes) {
   if (!live_) {
     block.liveWarps &= ~laneBit(index);
     --cluster.liveWarps;
+    if (!block.liveWarps && cluster.blocks.size() > 1) checkVisitorsHaveLeft();
   }
   completeMeetings();
   states.threadsExited(*this);
   block.states.threadsExited(*this);
   cluster.states.threadsExited(*this);
+}
+
+// A block's shared memory ends with it, so it must wait for the blocks that use it.
+void Warp::checkVisitorsHaveLeft() const {
+  const std::optional<Access> visit = block.races.unseenVisit(
+      agent - index, cluster.warps.size() / cluster.blocks.size(), block.exited);
+  if (!visit) return;
+  cluster.warps[visit->warp]->failAt(
+      visit->pc, firstLane(visit->lanes), "out-of-bounds",
+      text("this ", visit->writes() ? "write" : "read", " is in the shared memory of block ",
+           block.index, ", which can exit before it, since no barrier follows"));
 }
 
 void Warp::suspend(Mask lanes) {
@@ -196,10 +221,8 @@ std::string Warp::describeWait(unsigned lane) const {
         missing &= ~laneBit(other);
     return text("the warp's lanes ", Hex{missing}, " have not arrived");
   }
-  const std::string description = states.describeWait(*this, lane) +
-                                  block.states.describeWait(*this, lane) +
-                                  cluster.states.describeWait(*this, lane);
-  return description.empty() ? "nothing that this loop tests can change" : description;
+  return states.describeWait(*this, lane) + block.states.describeWait(*this, lane) +
+         cluster.states.describeWait(*this, lane);
 }
 
 void Warp::release(Mask lanes, Clock& clock) {

@@ -101,7 +101,7 @@ class Warp {
   void meet(const Collective& collective, Mask lanes);
   // Where the lane met the others.
   const Collective& collectiveOf(unsigned lane) const { return *collectives_[lane]; }
-  // For a deadlock report.
+  // For a deadlock report. Empty if the lane is in a loop.
   std::string describeWait(unsigned lane) const;
 
   // Ordering, for the race detector. A lane that has exited goes with any other.
@@ -148,11 +148,13 @@ class Warp {
   }
 
   void checkDefined(Operand operand, Mask lanes, std::string_view use) const;
-  Mask passingLanes(const Instruction& instruction) const;
+  Mask passingLanes(const Instruction& instruction);
+  void skipDetour(Operand condition);
   void selectPath(Mask ready);
   void park(Mask lanes, uint32_t next);
   void stop(Mask lanes, uint32_t next);
   void completeMeetings();
+  void checkVisitorsHaveLeft() const;
   Mask withExited(Mask lanes) const { return lanes | ~live_; }
 
   LazyArray<Lanes> registers_;

@@ -215,4 +215,34 @@ TEST_CASE("a misused mbarrier is reported") {
                "1 of its 1 arrival in phase 0, and expects 64 more bytes");
 }
 
+TEST_CASE("a read that runs before the first write races with it") {
+  const std::string lastThread = "setp.eq.u32 %p1, %t, 63;\n";
+  expectReport(lastThread + R"(
+    @%p1 st.shared.b32 [%s], 5; // !
+    ld.shared.b32 %out, [%s]; // !)",
+               {.threads = 64}, "data-race", "races with an earlier read");
+  expectReport(lastThread + R"(
+    @%p1 mbarrier.init.shared.b64 [%s], 64; // !
+    mbarrier.arrive.shared.b64 _, [%s]; // !)",
+               {.threads = 64}, "data-race", "races with an earlier atomic read");
+  expectReport(lastThread + R"(
+    @%p1 st.shared.b32 [%s+4], 5;
+    ld.shared.b32 %out, [%s]; // !)",
+               {.threads = 64}, "uninitialized-read", "nothing has written");
+}
+
+TEST_CASE("a block must outlive the other blocks' accesses, whichever runs first") {
+  const std::string visit = prologue(1) + R"(
+    mapa.shared::cluster.u32 %r1, %st, 1;
+    setp.eq.u32 %p1, %b, 0;
+    barrier.cluster.arrive; barrier.cluster.wait;
+    @%p1 ld.shared::cluster.b32 %out, [%r1]; // !
+  )";
+  expectOutput(visit + "barrier.cluster.arrive; barrier.cluster.wait;", {.blocks = 2, .cluster = 2},
+               [](uint32_t) { return 0U; });
+  for (uint64_t seed = 0; seed < 4; ++seed)
+    expectReport(visit, {.blocks = 2, .cluster = 2, .options = {.seed = seed}}, "out-of-bounds",
+                 "block (1, 0, 0), which");
+}
+
 }  // namespace cutec::sim::test
