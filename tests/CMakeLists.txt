@@ -31,6 +31,10 @@ set_property(SOURCE unit/host/header.cpp PROPERTY COMPILE_DEFINITIONS
 
 cutec_unit_tests(sim cutec_sim)
 
+cutec_unit_tests(operators cutec_operators cutec_sim)
+target_compile_definitions(operators_tests PRIVATE CUTEC_TEST_COMPILER="$<TARGET_FILE:cutec>")
+add_dependencies(operators_tests cutec)
+
 file(GLOB areas CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" files/*)
 foreach(area IN LISTS areas)
   add_test(NAME ${area} COMMAND "${CUTEC_PYTHON}" run_files.py $<TARGET_FILE:cutec> ${area}

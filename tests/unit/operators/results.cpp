@@ -1,0 +1,195 @@
+// Operators run in the simulator, on small integers, so that every result is exact.
+#include <cutec/device.h>
+#include <cutec/scalar_bits.h>
+
+#include <cstring>
+#include <functional>
+#include <random>
+
+#include "support.h"
+
+namespace cutec::ops::test {
+namespace {
+
+// An (L, rows, columns) tensor on the device, whose pitch is a multiple of 16 elements.
+class Array {
+ public:
+  Array(DType dtype, int64_t batches, int64_t rows, int64_t columns, bool rowMajor = true) {
+    const int64_t pitch = ((rowMajor ? columns : rows) + 15) / 16 * 16;
+    const int64_t step = pitch * (rowMajor ? rows : columns);
+    tensor = fake({batches, rows, columns}, dtype, {step, rowMajor ? pitch : 1, rowMajor ? 1 : pitch});
+    tensor.hasData = true;
+    values_.resize(batches * step);
+    succeeds(Device(driver).allocate(values_.size() * byteWidth(dtype), tensor.address));
+    static std::mt19937 random(1);
+    fill([] { return static_cast<double>(random() % 5) - 2; });
+  }
+
+  void fill(const std::function<double()>& next) {
+    const size_t width = byteWidth(tensor.dtype);
+    std::string bytes;
+    for (double& value : values_) {
+      value = next();
+      const uint64_t bits = convertScalar(DType::F32, tensor.dtype, toBits(static_cast<float>(value)));
+      bytes.append(reinterpret_cast<const char*>(&bits), width);
+    }
+    succeeds(Device(driver).upload(tensor.address, bytes.data(), bytes.size()));
+  }
+
+  // What it was filled with. A mode of one element is broadcast.
+  double operator()(int64_t l, int64_t i, int64_t j) const { return values_[offset(l, i, j)]; }
+
+  void expect(const std::function<double(int64_t, int64_t, int64_t)>& wanted) const {
+    const size_t width = byteWidth(tensor.dtype);
+    std::string bytes(values_.size() * width, 0);
+    succeeds(Device(driver).download(bytes.data(), tensor.address, bytes.size()));
+    int wrong = 0;
+    for (int64_t at = 0; at < tensor.numel(); ++at) {
+      const int64_t row = at / tensor.shape[2], j = at % tensor.shape[2];
+      const int64_t l = row / tensor.shape[1], i = row % tensor.shape[1];
+      uint64_t bits = 0;
+      std::memcpy(&bits, &bytes[offset(l, i, j) * width], width);
+      wrong += fromBits<float>(convertScalar(tensor.dtype, DType::F32, bits)) != wanted(l, i, j);
+    }
+    CHECK(wrong == 0);
+  }
+
+  TensorWrapper tensor;
+
+ private:
+  int64_t offset(int64_t l, int64_t i, int64_t j) const {
+    const auto &shape = tensor.shape, &strides = tensor.strides;
+    return l % shape[0] * strides[0] + i % shape[1] * strides[1] + j % shape[2] * strides[2];
+  }
+
+  std::vector<double> values_;
+};
+
+struct Gemm {
+  Gemm(DType type, GemmProblemSize size, bool aRowMajor = true, bool bRowMajor = false)
+      : a(type, size.L, size.M, size.K, aRowMajor),
+        b(type, size.L, size.K, size.N, bRowMajor),
+        out(DType::F32, size.L, size.M, size.N),
+        args(a.tensor, b.tensor, out.tensor) {}
+
+  double product(int64_t l, int64_t i, int64_t j) const {
+    double sum = 0;
+    for (int64_t k = 0; k < a.tensor.shape[2]; ++k) sum += a(l, i, k) * b(l, k, j);
+    return sum;
+  }
+  void check() const { out.expect(std::bind_front(&Gemm::product, this)); }
+
+  Array a, b, out;
+  GemmArguments args;
+};
+
+std::shared_ptr<const Operator> best(const RuntimeArguments& args) {
+  const Operators found = getOperators(args);
+  REQUIRE(!found.empty());
+  return found[0];
+}
+
+TEST_CASE_METHOD(Sandbox, "the best operator multiplies") {
+  const auto multiply = [](unsigned sm, const Gemm& gemm) {
+    CAPTURE(sm);
+    simulate(sm);
+    succeeds(best(gemm.args)->run(gemm.args));
+    gemm.check();
+  };
+  multiply(80, Gemm(DType::F32, {70, 33, 21, 2}));
+  multiply(90, Gemm(DType::BF16, {70, 33, 75, 2}, false, true));
+  multiply(90, Gemm(DType::F8E4M3FN, {1, 1, 130}));
+}
+
+TEST_CASE_METHOD(Sandbox, "an artifact that is compiled ahead serves every size") {
+  const GemmArguments ahead(fake({64, 64}), fake({64, 64}), fake({64, 64}, DType::F32));
+  const auto chosen = best(ahead);
+  Artifact artifact, again;
+  succeeds(chosen->compile(ahead, target("90"), artifact));
+  compiler.set("/nonexistent/cutec");
+  succeeds(chosen->compile(ahead, {}, again));
+  CHECK(again == artifact);
+
+  const RunOptions options{.artifact = artifact.get()};
+  for (const GemmProblemSize size : {GemmProblemSize{65, 9, 70, 3}, {1, 1, 1}, {0, 8, 8}, {8, 0, 8}}) {
+    const Gemm gemm(DType::F16, size, true, true);
+    succeeds(chosen->run(gemm.args, options));
+    gemm.check();
+  }
+  fails(chosen->run(ahead, options), "A has no data");
+  fails(chosen->run(Gemm(DType::BF16, {8, 8, 8}, true, true).args, options), "A differs");
+  fails(chosen->run(Gemm(DType::F16, {8, 8, 8}).args, options), "B differs");
+  fails(getOperators(ahead)[1]->run(ahead, options), "another operator");
+}
+
+TEST_CASE_METHOD(Sandbox, "groups may be empty and ragged") {
+  const Array a(DType::F16, 1, 90, 24), b(DType::F16, 4, 24, 40), out(DType::F32, 1, 90, 40);
+  const int32_t ends[] = {0, 67, 67, 85};
+  TensorWrapper offsets = fake({4}, DType::I32);
+  offsets.hasData = true;
+  succeeds(Device(driver).allocate(sizeof ends, offsets.address));
+  succeeds(Device(driver).upload(offsets.address, ends, sizeof ends));
+  const GroupedGemmArguments args(a.tensor, b.tensor, out.tensor, DType::F32, offsets);
+  succeeds(best(args)->run(args));
+  out.expect([&](int64_t, int64_t i, int64_t j) {
+    double sum = 0;
+    for (int64_t k = 0; k < 24; ++k) sum += a(0, i, k) * b(i < 67 ? 1 : 3, k, j);
+    return i < 85 ? sum : out(0, i, j);
+  });
+}
+
+TEST_CASE_METHOD(Sandbox, "an epilogue takes every kind of operand") {
+  Gemm gemm(DType::F16, {70, 40, 24, 2});
+  const Array c(DType::F16, 1, 70, 40), row(DType::F16, 2, 1, 40), column(DType::F32, 1, 70, 1, false);
+  const Array one(DType::F32, 1, 1, 1), f(DType::F16, 2, 70, 40, false), total(DType::F32, 1, 1, 1);
+  const Array g(DType::F16, 2, 70, 40);
+  succeeds(EpilogueArguments::make(
+      "def f(accum, alpha, C, row, column, one, G):\n"
+      "  F = accum * alpha + C * -2 + row - column * one\n"
+      "  D = torch.relu(F)\n"
+      "  total = sum(D)\n"
+      "  G = G + C\n"
+      "  return F, total, D, G",
+      {{"alpha", 0.5},
+       {"C", c.tensor, Movement{Movement::Load, Transport::AsyncGmemLoad}},
+       {"row", row.tensor},
+       {"column", column.tensor},
+       {"one", one.tensor},
+       {"G", g.tensor},
+       {"D", gemm.out.tensor},
+       {"F", f.tensor, Movement{Movement::Store, Transport::SyncGmemStore, 32}},
+       {"total", total.tensor}},
+      gemm.args.epilogue.emplace()));
+  succeeds(best(gemm.args)->run(gemm.args));
+
+  const auto before = [&](int64_t l, int64_t i, int64_t j) {
+    return gemm.product(l, i, j) / 2 - 2 * c(l, i, j) + row(l, i, j) - column(l, i, j) * one(0, 0, 0);
+  };
+  double sum = 0;
+  f.expect(before);
+  g.expect([&](int64_t l, int64_t i, int64_t j) { return g(l, i, j) + c(l, i, j); });
+  gemm.out.expect([&](int64_t l, int64_t i, int64_t j) {
+    const double value = std::max(before(l, i, j), 0.0);
+    sum += value;
+    return value;
+  });
+  total.expect([&](int64_t, int64_t, int64_t) { return sum; });
+}
+
+TEST_CASE_METHOD(Sandbox, "every function that an epilogue may name compiles") {
+  // Each takes a tensor, a number and a literal wherever it can take anything.
+  std::string source = "def f(accum, x):\n  D = accum ** 2 + 2 ** accum + x ** accum + relu(x) / 1e999";
+  for (const std::string_view name : EpilogueFunction::functionNames())
+    for (const char* arguments : {"(accum)", "(x)", "(2)", "(accum, x)", "(2, accum)", "(x, 2)"}) {
+      const std::string term = " + " + std::string(name) + arguments;
+      const EpilogueFunction* function = nullptr;
+      if (EpilogueFunction::parse("def f(accum, x): D = accum" + term + "; return D", {}, function)) source += term;
+    }
+  GemmArguments args = fakeGemm(8, 64, 32);
+  succeeds(EpilogueArguments::make(source + "\n  return D", {{"x", 1.0}, {"D", args.out.tensor}}, args.epilogue.emplace()));
+  Artifact artifact;
+  succeeds(best(args)->compile(args, {}, artifact));
+}
+
+}  // namespace
+}  // namespace cutec::ops::test
