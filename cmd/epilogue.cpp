@@ -1,6 +1,8 @@
 // `cutec epilogue FILE`: checks an epilogue function without evaluating any of it, and prints a
 // line for each step. Steps are numbered from 0, and refer to earlier ones by number:
-//   input NAME | number VALUE | free NAME | call FUNCTION STEP… | output NAME STEP
+//   input NAME | number VALUE | word STRING | free NAME | keyword NAME STEP | call FUNCTION STEP… |
+//   output NAME STEP
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSet.h>
 
 #include "cmd/context.h"
@@ -128,10 +130,22 @@ class EpilogueChecker {
     return name->symbol.str().str();
   }
 
-  unsigned call(llvm::StringRef function, ast::Exprs arguments) {
+  unsigned call(llvm::StringRef function, ast::Exprs arguments,
+                llvm::ArrayRef<ast::Keyword> keywords = {}) {
     std::string line = "call " + function.str();
     for (const ast::Expr* argument : arguments) line += fmt::format(" {}", evaluate(*argument));
+    for (const ast::Keyword& keyword : keywords) line += fmt::format(" {}", evaluate(keyword));
     return step(line);
+  }
+
+  unsigned evaluate(const ast::Keyword& keyword) {
+    if (!keyword.name)
+      return fail(syntax, keyword.value->span, "an epilogue cannot unpack arguments");
+    const auto* string = keyword.value->dynCast<ast::String>();
+    const bool isWord =
+        string && !string->value.empty() && llvm::all_of(string->value, llvm::isAlpha);
+    const unsigned value = isWord ? step("word " + string->value.str()) : evaluate(*keyword.value);
+    return step(fmt::format("keyword {} {}", keyword.name, value));
   }
 
   unsigned evaluate(const ast::Expr& expr) {
@@ -151,10 +165,9 @@ class EpilogueChecker {
     if (!called)
       return fail(syntax, expr.span,
                   "an epilogue computes with names, numbers, arithmetic and calls");
-    if (!called->arguments.keywords.empty())
-      return fail(syntax, called->arguments.keywords[0].value->span,
-                  "an epilogue's functions take no keyword arguments");
-    return call(freeName(*called->callee), called->arguments.positional);
+
+    return call(freeName(*called->callee), called->arguments.positional,
+                called->arguments.keywords);
   }
 
   Context& context_;

@@ -18,7 +18,8 @@ struct Function {
   std::string_view name;
   size_t least = 1;  // Arguments.
   size_t most = 1;
-  Reduction reduction = Reduction::None;  // When it has one argument.
+  Reduction reduction = Reduction::None;       // When it has one argument.
+  std::array<std::string_view, 3> keywords{};  // For each position.
 };
 
 // clang-format off
@@ -26,7 +27,8 @@ constexpr Function functions[] = {
     {"abs"}, {"cos"}, {"erf"}, {"exp"}, {"exp2"}, {"gelu"}, {"gelu_tanh"}, {"hardsigmoid"},
     {"hardswish"}, {"identity"}, {"log"}, {"log2"}, {"neg"}, {"reciprocal"}, {"relu"}, {"rsqrt"},
     {"sigmoid"}, {"silu"}, {"sin"}, {"softplus"}, {"sqrt"}, {"square"}, {"tanh"},
-    {"elu", 1, 2}, {"leaky_relu", 1, 2}, {"clamp", 2, 3},
+    {"elu", 1, 2, {}, {"", "alpha"}}, {"leaky_relu", 1, 2, {}, {"", "negative_slope"}},
+    {"clamp", 2, 3, {}, {"", "min", "max"}},
     {"add", 2, 2}, {"sub", 2, 2}, {"mul", 2, 2}, {"div", 2, 2}, {"pow", 2, 2},
     {"maximum", 2, 2}, {"minimum", 2, 2},
     {"sum", 1, 1, Reduction::Sum}, {"max", 1, 2, Reduction::Max}, {"min", 1, 2, Reduction::Min},
@@ -80,6 +82,8 @@ class Translator {
   struct Value {
     std::string text;
     Reduction reduction = Reduction::None;
+    std::string keyword;
+    bool isWord = false;  // Then `text` is the user's, and is only compared.
   };
 
   static Status unreadable() {
@@ -91,7 +95,12 @@ class Translator {
     if (kind == "call") return call(word, operands, value);
     if (kind == "free") return constant(word, value);
     if (kind == "output" && operands.size() == 1) return output(word, operands[0]);
-    if (kind == "number") {
+    if (kind == "word") {
+      value = {.text = word, .isWord = true};
+    } else if (kind == "keyword" && operands.size() == 1) {
+      value = operands[0];
+      value.keyword = word;
+    } else if (kind == "number") {
       double number = 0;
       std::from_chars(std::to_address(word.begin()), std::to_address(word.end()), number);
       value.text = numberText(number);
@@ -124,6 +133,36 @@ class Translator {
     return name;
   }
 
+  static Status writeCall(const Function& called, std::span<const Value> operands,
+                          std::string& text) {
+    std::string_view name = called.name;
+    if (name == "gelu" && operands.size() == 2 && operands[1].keyword == "approximate") {
+      const Value& choice = operands[1];
+      if (!choice.isWord || (choice.text != "none" && choice.text != "tanh"))
+        return refuse("gelu's `approximate` is 'none' or 'tanh'");
+      if (choice.text == "tanh") name = "gelu_tanh";
+      operands = operands.first(1);
+    }
+    if (operands.size() < called.least || operands.size() > called.most)
+      return refuse("'", called.name, "' cannot take ", operands.size(), " arguments");
+    text = "functions." + std::string(name) + "(";
+    // The keywords that positional arguments have not used up.
+    std::span<const std::string_view> left = called.keywords;
+    for (const Value& operand : operands) {
+      if (operand.keyword.empty()) {
+        left = left.subspan(1);
+      } else {
+        const auto known = std::ranges::find(left, operand.keyword);
+        if (known == left.end() || operand.isWord || left.size() == called.keywords.size())
+          return refuse("'", called.name, "' cannot take this keyword argument: ", operand.keyword);
+        text += std::string(*known) + "=";
+      }
+      text += operand.text + ", ";
+    }
+    text += ")";
+    return {};
+  }
+
   Status call(const std::string& callee, const std::vector<Value>& operands, Value& value) {
     if (std::ranges::any_of(operands,
                             [](const Value& each) { return each.reduction != Reduction::None; }))
@@ -139,12 +178,8 @@ class Translator {
       if (!called)
         return refuse("an epilogue cannot use '", callee, "'",
                       name == callee ? "" : ", which is " + name);
-      if (operands.size() < called->least || operands.size() > called->most)
-        return refuse("'", callee, "' cannot take ", operands.size(), " arguments");
+      CUTEC_TRY(writeCall(*called, operands, text));
       if (operands.size() == 1) value.reduction = called->reduction;
-      text = "functions." + std::string(called->name) + "(";
-      for (const Value& operand : operands) text += operand.text + ", ";
-      text += ")";
     }
     value.text = "v" + std::to_string(function.statements.size());
     function.statements.push_back(value.text + " = " + text);

@@ -54,7 +54,8 @@ TEST_CASE("options are read once, and setters win") {
 TEST_CASE("targets") {
   CHECK(toString(target("sm_90a")) == "90a");
   TargetSm parsed;
-  for (const char* text : {"", "a", "90x", "-1", "80a", "90f"}) fails(TargetSm::parse(text, parsed), "nvalid");
+  for (const char* text : {"", "a", "90x", "-1", "80a", "90f"})
+    fails(TargetSm::parse(text, parsed), "nvalid");
   CHECK(target("80").isPortableTo(target("90a")));
   CHECK(target("100a").isPortableTo(target("100")));
   CHECK(target("100f").isPortableTo(target("103")));
@@ -112,10 +113,13 @@ TEST_CASE("scale counts") {
 }
 
 TEST_CASE("a GEMM's shapes must agree") {
-  const auto gemm = [](const Shape& a, const Shape& b, const Shape& out) { return GemmArguments(fake(a), fake(b), fake(out)); };
+  const auto gemm = [](const Shape& a, const Shape& b, const Shape& out) {
+    return GemmArguments(fake(a), fake(b), fake(out));
+  };
   CHECK(gemm({2, 3}, {3, 5}, {2, 5}).problemSize() == GemmProblemSize{2, 5, 3, 1});
   CHECK(gemm({7, 2, 3}, {7, 3, 5}, {7, 2, 5}).problemSize() == GemmProblemSize{2, 5, 3, 7});
-  fails(gemm({3}, {3, 5}, {1, 5}).validate(), "rank 2 or 3, but A is (3,), B is (3, 5) and out is (1, 5)");
+  fails(gemm({3}, {3, 5}, {1, 5}).validate(),
+        "rank 2 or 3, but A is (3,), B is (3, 5) and out is (1, 5)");
   fails(gemm({2, 3}, {4, 5}, {2, 5}).validate(), "K dimension");
   fails(gemm({2, 3}, {3, 5}, {1, 5}).validate(), "M dimension");
   fails(gemm({2, 3}, {3, 5}, {2, 6}).validate(), "N dimension");
@@ -150,7 +154,8 @@ TEST_CASE("operators say why they refuse operands") {
 
 TEST_CASE("scales are contiguous, and as many as their mode needs") {
   const auto scaled = [](const Shape& shape, const TensorWrapper& factors) {
-    return ScaledOperand(fake(shape, DType::F8E4M3FN), factors, Blockwise1x32, ScaleSwizzleMode::Swizzle32x4x4);
+    return ScaledOperand(fake(shape, DType::F8E4M3FN), factors, Blockwise1x32,
+                         ScaleSwizzleMode::Swizzle32x4x4);
   };
   const TensorWrapper right = fake({128, 4}, DType::F8E8M0FNU, {1, 128});
   GemmArguments args = fakeGemm();
@@ -165,7 +170,8 @@ TEST_CASE("scales are contiguous, and as many as their mode needs") {
 }
 
 TEST_CASE("grouped arguments") {
-  GroupedGemmArguments args(fake({1, 100, 32}), fake({3, 32, 64}), fake({100, 64}), DType::F32, fake({3}, DType::I32));
+  GroupedGemmArguments args(fake({1, 100, 32}), fake({3, 32, 64}), fake({100, 64}), DType::F32,
+                            fake({3}, DType::I32));
   CHECK(args.problemSize() == GemmProblemSize{100, 64, 32, 3});
   CHECK(!getOperators(args, target("90")).empty());
   args.offsets = fake({2}, DType::I32);

@@ -96,7 +96,8 @@ TEST_CASE_METHOD(Sandbox, "modules are keyed by their text, target and compiler"
   CHECK(fs::last_write_time(onlyEntry()) == written);
 
   const std::string other = folder + "/other";
-  writeFile(other, "#!/bin/sh\n[ $1 = --fingerprint ] && echo other && exit\necho it ran >&2; exit 1\n");
+  writeFile(other,
+            "#!/bin/sh\n[ $1 = --fingerprint ] && echo other && exit\necho it ran >&2; exit 1\n");
   fs::permissions(other, fs::perms::owner_all);
   compiler.set(other.c_str());
   fails(compileText(source, target("90a"), bytes), "it ran", CompileError);
@@ -122,7 +123,8 @@ TEST_CASE_METHOD(Sandbox, "a file is compiled again when what it imports changes
     return status ? entryName(bytes) : "failed";
   };
   fs::create_directory(included);
-  writeFile(file, "import cutec\nfrom part import STEM\nNAME = STEM + cutec.defines['SUFFIX']\n" + exporter);
+  writeFile(file, "import cutec\nfrom part import STEM\nNAME = STEM + cutec.defines['SUFFIX']\n" +
+                      exporter);
   writeFile(included + "/part.cute", "STEM = 'a'");
   CHECK(name() == "a1");
   writeFile(included + "/part.cute", "STEM = 'b'");

@@ -17,7 +17,8 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's form is checked") {
   fails(parse("def f(accum): return D"), "never assigned");
   fails(parse("def f(accum): D = accum; return D, D"), "returned twice");
   fails(parse("def f(accum): D = accum; return D, accum"), "accum is not an output");
-  fails(parse("def f(accum): D = accum; D = -D; return D"), "epilogue.py:1:26: error: variable 'D' cannot be defined twice", InvalidSyntax);
+  fails(parse("def f(accum): D = accum; D = -D; return D"),
+        "epilogue.py:1:26: error: variable 'D' cannot be defined twice", InvalidSyntax);
   const std::pair<const char*, const char*> malformed[] = {
       {"def f(accum, C): C = accum; D = C; return D", "'C' cannot be defined twice"},
       {"def f(accum): D = accum; D += 1; return D", "single assignment"},
@@ -26,7 +27,7 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's form is checked") {
       {"def f(accum, a=1): D = accum; return D", "no defaults"},
       {"def f(accum): D = accum.T; return D", "no attributes"},
       {"def f(accum): D = accum[0]; return D", "arithmetic and calls"},
-      {"def f(accum): D = relu(x=accum); return D", "keyword"},
+      {"def f(accum): D = relu(**accum); return D", "unpack"},
       {"import os\ndef f(accum): D = accum; return D", "one `def`"},
       {"@g\ndef f(accum): D = accum; return D", "decorators"},
       {"", "one `def`"},
@@ -39,7 +40,8 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's names resolve") {
   const std::string source = "def f(accum): D = act(accum) * k; return D";
   const EpilogueFunction *bare = nullptr, *other = nullptr;
   succeeds(EpilogueFunction::parse("def f(accum): D = relu(accum) * 2; return D", {}, bare));
-  succeeds(EpilogueFunction::parse("def g(accum): D = torch.relu(accum) * 2.0; return D", {}, other));
+  succeeds(
+      EpilogueFunction::parse("def g(accum): D = torch.relu(accum) * 2.0; return D", {}, other));
   CHECK(bare == other);
   succeeds(EpilogueFunction::parse(source, {{"act", "torch.relu"}, {"k", 2.0}}, other));
   CHECK(bare == other);
@@ -51,6 +53,14 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's names resolve") {
   fails(parse("def f(accum): D = os.relu(accum); return D"), "cannot use 'os.relu'");
   fails(parse("def f(accum): D = accum @ accum; return D"), "cannot use '@'");
   fails(parse("def f(accum): D = relu(accum, 1); return D"), "cannot take 2");
+  fails(parse("def f(accum): D = relu(x=accum); return D"), "keyword argument: x");
+  fails(parse("def f(accum): D = clamp(accum, 0, min=1); return D"), "keyword argument: min");
+  fails(parse("def f(accum): D = elu(accum, alpha='exit'); return D"), "keyword argument: alpha");
+  fails(parse("def f(accum): D = gelu(accum, approximate='x'); return D"), "'none' or 'tanh'");
+  succeeds(EpilogueFunction::parse("def f(accum): D = gelu_tanh(accum); return D", {}, bare));
+  succeeds(EpilogueFunction::parse("def f(accum): D = F.gelu(accum, approximate='tanh'); return D",
+                                   {}, other));
+  CHECK(bare == other);
   fails(parse("def f(accum): D = accum / sum(accum); return D"), "can only be returned");
   fails(parse("def f(accum): D = sum(accum); return D"), "cannot be a reduction");
 }
@@ -59,20 +69,24 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's keywords match its function") {
   const TensorWrapper matrix = fake({128, 64});
   GemmArguments args = fakeGemm();
   const auto make = [&](std::vector<EpilogueValue> keywords) -> Status {
-    CUTEC_TRY(EpilogueArguments::make("def f(accum, C): D = accum + C; return D", std::move(keywords), args.epilogue.emplace()));
+    CUTEC_TRY(EpilogueArguments::make("def f(accum, C): D = accum + C; return D",
+                                      std::move(keywords), args.epilogue.emplace()));
     return getOperators(fakeGemm())[0]->supports(args);
   };
   succeeds(make({{"D", matrix}, {"C", 1.0}}));
   CHECK(args.epilogue->values[0].name == "C");
   fails(make({{"D", matrix}}), "Argument C is not provided");
-  fails(make({{"D", matrix}, {"C", 1.0}, {"E", 1.0}}), "Unexpected keyword arguments for epilogue: E");
+  fails(make({{"D", matrix}, {"C", 1.0}, {"E", 1.0}}),
+        "Unexpected keyword arguments for epilogue: E");
   fails(make({{"D", 1.0}, {"C", 1.0}}), "must be a tensor");
   fails(make({{"D", matrix}, {"C", fake({128})}}), "does not broadcast");
   fails(make({{"D", fake({64})}, {"C", 1.0}}), "is not the accumulator's");
   fails(make({{"D", matrix}, {"C", fake({64}, DType::F16, {2})}}), "stride 1");
 
   using enum Transport;
-  const auto load = [&](Movement movement) { return make({{"D", matrix}, {"C", matrix, movement}}); };
+  const auto load = [&](Movement movement) {
+    return make({{"D", matrix}, {"C", matrix, movement}});
+  };
   const auto store = [&](Movement movement) { return make({{"D", matrix, movement}, {"C", 1.0}}); };
   succeeds(load({Movement::Load, AsyncGmemLoad, 64}));
   succeeds(store({Movement::Store, SyncGmemStore}));
@@ -88,8 +102,10 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's keywords match its function") {
 TEST_CASE_METHOD(Sandbox, "none of an epilogue's text reaches the driver file") {
   GemmArguments args = fakeGemm();
   succeeds(EpilogueArguments::make(
-      "def user(accum, user_in: user()):\n '''user'''\n D = accum * user_in  # user\n user_out = D\n return D, user_out",
-      {{"user_in", 1.0}, {"D", args.out.tensor}, {"user_out", args.out.tensor}}, args.epilogue.emplace()));
+      "def user(accum, user_in: user()):\n '''user'''\n D = accum * user_in  # user\n user_out = "
+      "D\n return D, user_out",
+      {{"user_in", 1.0}, {"D", args.out.tensor}, {"user_out", args.out.tensor}},
+      args.epilogue.emplace()));
   Problem problem;
   succeeds(describeOperands(args, problem));
   succeeds(describeEpilogueOperands(args, problem));

@@ -17,7 +17,8 @@ class Array {
   Array(DType dtype, int64_t batches, int64_t rows, int64_t columns, bool rowMajor = true) {
     const int64_t pitch = ((rowMajor ? columns : rows) + 15) / 16 * 16;
     const int64_t step = pitch * (rowMajor ? rows : columns);
-    tensor = fake({batches, rows, columns}, dtype, {step, rowMajor ? pitch : 1, rowMajor ? 1 : pitch});
+    tensor =
+        fake({batches, rows, columns}, dtype, {step, rowMajor ? pitch : 1, rowMajor ? 1 : pitch});
     tensor.hasData = true;
     values_.resize(batches * step);
     succeeds(Device(driver).allocate(values_.size() * byteWidth(dtype), tensor.address));
@@ -30,7 +31,8 @@ class Array {
     std::string bytes;
     for (double& value : values_) {
       value = next();
-      const uint64_t bits = convertScalar(DType::F32, tensor.dtype, toBits(static_cast<float>(value)));
+      const uint64_t bits =
+          convertScalar(DType::F32, tensor.dtype, toBits(static_cast<float>(value)));
       bytes.append(reinterpret_cast<const char*>(&bits), width);
     }
     succeeds(Device(driver).upload(tensor.address, bytes.data(), bytes.size()));
@@ -99,6 +101,7 @@ TEST_CASE_METHOD(Sandbox, "the best operator multiplies") {
   multiply(80, Gemm(DType::F32, {70, 33, 21, 2}));
   multiply(90, Gemm(DType::BF16, {70, 33, 75, 2}, false, true));
   multiply(90, Gemm(DType::F8E4M3FN, {1, 1, 130}));
+  multiply(100, Gemm(DType::F16, {130, 33, 75}));
 }
 
 TEST_CASE_METHOD(Sandbox, "an artifact that is compiled ahead serves every size") {
@@ -111,7 +114,8 @@ TEST_CASE_METHOD(Sandbox, "an artifact that is compiled ahead serves every size"
   CHECK(again == artifact);
 
   const RunOptions options{.artifact = artifact.get()};
-  for (const GemmProblemSize size : {GemmProblemSize{65, 9, 70, 3}, {1, 1, 1}, {0, 8, 8}, {8, 0, 8}}) {
+  for (const GemmProblemSize size :
+       {GemmProblemSize{65, 9, 70, 3}, {1, 1, 1}, {0, 8, 8}, {8, 0, 8}}) {
     const Gemm gemm(DType::F16, size, true, true);
     succeeds(chosen->run(gemm.args, options));
     gemm.check();
@@ -120,6 +124,24 @@ TEST_CASE_METHOD(Sandbox, "an artifact that is compiled ahead serves every size"
   fails(chosen->run(Gemm(DType::BF16, {8, 8, 8}, true, true).args, options), "A differs");
   fails(chosen->run(Gemm(DType::F16, {8, 8, 8}).args, options), "B differs");
   fails(getOperators(ahead)[1]->run(ahead, options), "another operator");
+}
+
+TEST_CASE_METHOD(Sandbox, "scales multiply their blocks") {
+  simulate(100);
+  Gemm gemm(DType::F8E4M3FN, {40, 24, 512});
+  Array left(DType::F8E8M0FNU, 1, 40, 16), right(DType::F8E8M0FNU, 1, 24, 16);
+  int turn = 0;
+  for (Array* scales : {&left, &right}) scales->fill([&] { return 1 << turn++ % 3; });
+  const auto plain = ScaleSwizzleMode::SwizzleNone;
+  gemm.args.A = ScaledOperand(gemm.a.tensor, left.tensor, Blockwise1x32, plain);
+  gemm.args.B = ScaledOperand(gemm.b.tensor, right.tensor, Blockwise1x32, plain);
+  succeeds(best(gemm.args)->run(gemm.args));
+  gemm.out.expect([&](int64_t, int64_t i, int64_t j) {
+    double sum = 0;
+    for (int64_t k = 0; k < 512; ++k)
+      sum += gemm.a(0, i, k) * left(0, i, k / 32) * gemm.b(0, k, j) * right(0, j, k / 32);
+    return sum;
+  });
 }
 
 TEST_CASE_METHOD(Sandbox, "groups may be empty and ragged") {
@@ -140,7 +162,8 @@ TEST_CASE_METHOD(Sandbox, "groups may be empty and ragged") {
 
 TEST_CASE_METHOD(Sandbox, "an epilogue takes every kind of operand") {
   Gemm gemm(DType::F16, {70, 40, 24, 2});
-  const Array c(DType::F16, 1, 70, 40), row(DType::F16, 2, 1, 40), column(DType::F32, 1, 70, 1, false);
+  const Array c(DType::F16, 1, 70, 40), row(DType::F16, 2, 1, 40),
+      column(DType::F32, 1, 70, 1, false);
   const Array one(DType::F32, 1, 1, 1), f(DType::F16, 2, 70, 40, false), total(DType::F32, 1, 1, 1);
   const Array g(DType::F16, 2, 70, 40);
   succeeds(EpilogueArguments::make(
@@ -148,7 +171,7 @@ TEST_CASE_METHOD(Sandbox, "an epilogue takes every kind of operand") {
       "  F = accum * alpha + C * -2 + row - column * one\n"
       "  D = torch.relu(F)\n"
       "  total = sum(D)\n"
-      "  G = G + C\n"
+      "  G = G + clamp(C, max=1)\n"
       "  return F, total, D, G",
       {{"alpha", 0.5},
        {"C", c.tensor, Movement{Movement::Load, Transport::AsyncGmemLoad}},
@@ -163,11 +186,12 @@ TEST_CASE_METHOD(Sandbox, "an epilogue takes every kind of operand") {
   succeeds(best(gemm.args)->run(gemm.args));
 
   const auto before = [&](int64_t l, int64_t i, int64_t j) {
-    return gemm.product(l, i, j) / 2 - 2 * c(l, i, j) + row(l, i, j) - column(l, i, j) * one(0, 0, 0);
+    return gemm.product(l, i, j) / 2 - 2 * c(l, i, j) + row(l, i, j) -
+           column(l, i, j) * one(0, 0, 0);
   };
   double sum = 0;
   f.expect(before);
-  g.expect([&](int64_t l, int64_t i, int64_t j) { return g(l, i, j) + c(l, i, j); });
+  g.expect([&](int64_t l, int64_t i, int64_t j) { return g(l, i, j) + std::min(c(l, i, j), 1.0); });
   gemm.out.expect([&](int64_t l, int64_t i, int64_t j) {
     const double value = std::max(before(l, i, j), 0.0);
     sum += value;
@@ -177,16 +201,19 @@ TEST_CASE_METHOD(Sandbox, "an epilogue takes every kind of operand") {
 }
 
 TEST_CASE_METHOD(Sandbox, "every function that an epilogue may name compiles") {
-  // Each takes a tensor, a number and a literal wherever it can take anything.
-  std::string source = "def f(accum, x):\n  D = accum ** 2 + 2 ** accum + x ** accum + relu(x) / 1e999";
+  // Values that are not tiles take other paths through a function.
+  std::string source =
+      "def f(accum, x):\n  D = accum ** 2 + 2 ** accum + x ** accum + relu(x) / 1e999";
   for (const std::string_view name : EpilogueFunction::functionNames())
-    for (const char* arguments : {"(accum)", "(x)", "(2)", "(accum, x)", "(2, accum)", "(x, 2)"}) {
+    for (const char* arguments : {"(accum)", "(2)", "(accum, x)", "(2, accum)"}) {
       const std::string term = " + " + std::string(name) + arguments;
       const EpilogueFunction* function = nullptr;
-      if (EpilogueFunction::parse("def f(accum, x): D = accum" + term + "; return D", {}, function)) source += term;
+      if (EpilogueFunction::parse("def f(accum, x): D = accum" + term + "; return D", {}, function))
+        source += term;
     }
   GemmArguments args = fakeGemm(8, 64, 32);
-  succeeds(EpilogueArguments::make(source + "\n  return D", {{"x", 1.0}, {"D", args.out.tensor}}, args.epilogue.emplace()));
+  succeeds(EpilogueArguments::make(source + "\n  return D", {{"x", 1.0}, {"D", args.out.tensor}},
+                                   args.epilogue.emplace()));
   Artifact artifact;
   succeeds(best(args)->compile(args, {}, artifact));
 }

@@ -43,6 +43,7 @@ TensorWrapper fake(std::vector<int64_t> shape, DType dtype = DType::F16,
 GemmArguments fakeGemm(int64_t m = 128, int64_t n = 64, int64_t k = 32);
 
 void succeeds(const Status& status);
-void fails(const Status& status, std::string_view text, Status::Code code = Status::InvalidArgument);
+void fails(const Status& status, std::string_view text,
+           Status::Code code = Status::InvalidArgument);
 
 }  // namespace cutec::ops::test
