@@ -188,6 +188,7 @@ std::vector<Function> loadFunctions(std::string_view bytes) {
     found = modules.emplace(bytes, std::move(module)).first;
   }
   std::vector<Function> functions;
+  functions.reserve(found->second->entryCount());
   for (size_t entry = 0; entry < found->second->entryCount(); ++entry)
     functions.emplace_back(found->second, entry);
   return functions;

@@ -53,6 +53,7 @@ struct Epilogue {
 
   std::vector<std::string> names() const {
     std::vector<std::string> result;
+    result.reserve(arguments.values.size());
     for (const ops::EpilogueValue& value : arguments.values) result.push_back(value.name);
     return result;
   }

@@ -74,6 +74,31 @@ class BuiltIn(unittest.TestCase):
         args.offsets = ends[:2]
         self.assertEqual(ops.get_operators(args, target_sm="90a"), [])
 
+    def test_block_scaled_packed_fp4(self) -> None:
+        cutec.use_simulator("sm_100a", multiprocessors=4)
+        self.addCleanup(cutec.use_simulator, "sm_90a", multiprocessors=4)
+        mode, swizzle = ops.ScaleMode.Blockwise1x32, ops.ScaleSwizzleMode.Swizzle32x4x4
+
+        def operand(packed: Any, rows: int, exponent: int) -> ops.ScaledOperand:
+            count = ops.ScaledOperand.numel_scale((rows, 128), mode, swizzle)
+            scale = integers(count, dtype=np.uint8)
+            scale[:] = 127 + exponent
+            values = ops.TensorWrapper(packed, ops.Numeric.Float4E2M1FN)
+            return ops.ScaledOperand(
+                values, ops.TensorWrapper(scale, "float8_e8m0fnu"), mode, swizzle
+            )
+
+        def unpacked(packed: Any) -> Any:
+            sizes = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+            codes = np.stack([packed & 15, packed >> 4], -1).reshape(len(packed), -1)
+            return np.concatenate([sizes, -sizes])[codes]
+
+        a, b = integers(M, 64, dtype=np.uint8), integers(N, 64, dtype=np.uint8)
+        out = integers(M, N, dtype=np.float32)
+        args = ops.GemmArguments(operand(a, M, 2), operand(b.T, N, -1), out, np.float32)
+        ops.get_operators(args, target_sm="100")[0].run(args)
+        assert_array_equal(out, 2 * product(unpacked(a), unpacked(b).T))
+
     def test_refusals_say_why(self) -> None:
         args = ops.GemmArguments(self.a, self.b, self.d, np.float32)
         operator = ops.get_operators(args, "90a", metadata_filter=lambda m: "sm90" in m.name)[0]
