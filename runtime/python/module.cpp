@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "runtime/operators/compiler.h"
 #include "runtime/operators/target.h"
 #include "runtime/python/bindings.h"
 #include "runtime/python/placement.h"
@@ -93,6 +94,7 @@ NB_MODULE(_native, module) {
   bindTargets(module);
   module.def("use_tvm_ffi", [] { return globalOptions().useTvmFfi(); });
   module.def("set_use_tvm_ffi", [](bool value) { check(globalOptions().setUseTvmFfi(value)); });
+  module.def("set_default_compiler", cutec::ops::setDefaultCompiler);
   bindExports(module);
   bindOperators(module);
 }

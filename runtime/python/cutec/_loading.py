@@ -7,6 +7,14 @@ from cutec._native import Function, TargetSm
 
 type PathLike = str | os.PathLike[str]
 
+# The wheel's compiler is in its environment's bin, which need not be on the PATH.
+_packages = Path(__file__).parent.parent
+if (
+    _packages.match("lib*/python*/*-packages")
+    and (_own := _packages.parents[2] / "bin/cutec").exists()
+):
+    _native.set_default_compiler(str(_own))
+
 
 def to_target(target: TargetSm | str) -> TargetSm:
     return target if isinstance(target, TargetSm) else TargetSm(target)
