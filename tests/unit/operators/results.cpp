@@ -2,6 +2,7 @@
 #include <cutec/device.h>
 #include <cutec/scalar_bits.h>
 
+#include <catch2/generators/catch_generators.hpp>
 #include <cstring>
 #include <functional>
 #include <random>
@@ -29,11 +30,17 @@ class Array {
   void fill(const std::function<double()>& next) {
     const size_t width = byteWidth(tensor.dtype);
     std::string bytes;
+    bool isHalfFull = false;
     for (double& value : values_) {
       value = next();
       const uint64_t bits =
           convertScalar(DType::F32, tensor.dtype, toBits(static_cast<float>(value)));
-      bytes.append(reinterpret_cast<const char*>(&bits), width);
+      if (isHalfFull) {
+        bytes.back() = static_cast<char>(bytes.back() | bits << 4);
+      } else {
+        bytes.append(reinterpret_cast<const char*>(&bits), width);
+      }
+      isHalfFull = elementBits(tensor.dtype) == 4 && !isHalfFull;
     }
     succeeds(Device(driver).upload(tensor.address, bytes.data(), bytes.size()));
   }
@@ -101,6 +108,9 @@ TEST_CASE_METHOD(Sandbox, "the best operator multiplies") {
   multiply(80, Gemm(DType::F32, {70, 33, 21, 2}));
   multiply(90, Gemm(DType::BF16, {70, 33, 75, 2}, false, true));
   multiply(90, Gemm(DType::F8E4M3FN, {1, 1, 130}));
+  multiply(100, Gemm(DType::F16, {133, 33, 75, 2}));
+  multiply(100, Gemm(DType::F32, {9, 140, 41}, false, true));
+  multiply(100, Gemm(DType::F8E5M2, {70, 33, 130}, false, true));
   multiply(100, Gemm(DType::F16, {130, 33, 75}));
 }
 
@@ -144,7 +154,66 @@ TEST_CASE_METHOD(Sandbox, "scales multiply their blocks") {
   });
 }
 
+TEST_CASE_METHOD(Sandbox, "block-scaled operands are scaled") {
+  using enum ScaleSwizzleMode;
+  simulate(100);
+  const auto multiply = [](DType type, DType scaleType, ScaleMode mode, ScaleSwizzleMode swizzle) {
+    CAPTURE(toString(type), toString(scaleType));
+    constexpr int64_t m = 131, n = 9, k = 160;
+    const auto makeScales = [&](int64_t rows) {
+      int64_t count = 0;
+      succeeds(numelScale(std::array{rows, k}, mode, swizzle, count));
+      Array scales(scaleType, 1, 1, count);
+      std::minstd_rand random(rows);
+      scales.fill([&] { return 1 << random() % 3; });
+      return scales;
+    };
+    const auto scale = [&](const Array& scales, int64_t row, int64_t depth) {
+      const int64_t blocks = k / mode.numel(), block = depth / mode.numel();
+      if (swizzle == SwizzleNone) return scales(0, 0, row * blocks + block);
+      const int64_t chunk = row / 128 * ((blocks + 3) / 4) + block / 4;
+      return scales(0, 0, chunk * 512 + row % 32 * 16 + row % 128 / 32 * 4 + block % 4);
+    };
+    Gemm gemm(type, {m, n, k});
+    const Array left = makeScales(m), right = makeScales(n);
+    gemm.args.A = ScaledOperand(gemm.a.tensor, left.tensor, mode, swizzle);
+    gemm.args.B = ScaledOperand(gemm.b.tensor, right.tensor, mode, swizzle);
+    succeeds(best(gemm.args)->run(gemm.args));
+    gemm.out.expect([&](int64_t, int64_t i, int64_t j) {
+      double sum = 0;
+      for (int64_t at = 0; at < k; ++at)
+        sum += gemm.a(0, i, at) * scale(left, i, at) * gemm.b(0, at, j) * scale(right, j, at);
+      return sum;
+    });
+  };
+  multiply(DType::F8E4M3FN, DType::F8E8M0FNU, Blockwise1x32, Swizzle32x4x4);
+  multiply(DType::F4E2M1FN, DType::F8E8M0FNU, Blockwise1x32, SwizzleNone);
+  multiply(DType::F4E2M1FN, DType::F8E4M3FN, Blockwise1x16, Swizzle32x4x4);
+}
+
+TEST_CASE("sm100 refuses scaling that it has no instruction for") {
+  const auto widest = getOperators(fakeGemm(8192, 8192, 8192), target("100a")).at(0);
+  CHECK(widest->metadata().name.starts_with("sm100"));
+  const auto verdict = [&](DType type, DType scaleType, ScaleMode mode, int64_t k = 64,
+                           std::vector<int64_t> bStrides = {1, 64}) {
+    const auto scaled = [&](const TensorWrapper& factor) {
+      return ScaledOperand(factor, fake({512}, scaleType), mode, ScaleSwizzleMode::Swizzle32x4x4);
+    };
+    return widest->supports(GemmArguments(scaled(fake({64, k}, type, {64, 1})),
+                                          scaled(fake({k, 64}, type, std::move(bStrides))),
+                                          fake({64, 64})));
+  };
+  using enum DType;
+  succeeds(verdict(F4E2M1FN, F8E8M0FNU, Blockwise1x16));
+  fails(verdict(F16, F8E8M0FNU, Blockwise1x32), "8-bit floats or Float4E2M1FN");
+  fails(verdict(F8E5M2, F8E8M0FNU, Blockwise1x16), "cannot scale each 16");
+  fails(verdict(F4E2M1FN, F8E4M3FN, Blockwise1x32), "cannot scale each 32");
+  fails(verdict(F4E2M1FN, F8E4M3FN, Blockwise1x16, 63), "K is even");
+  fails(verdict(F4E2M1FN, F8E4M3FN, Blockwise1x16, 64, {64, 1}), "stride 1");
+}
+
 TEST_CASE_METHOD(Sandbox, "groups may be empty and ragged") {
+  simulate(GENERATE(90, 100));
   const Array a(DType::F16, 1, 90, 24), b(DType::F16, 4, 24, 40), out(DType::F32, 1, 90, 40);
   const int32_t ends[] = {0, 67, 67, 85};
   TensorWrapper offsets = fake({4}, DType::I32);
