@@ -7,6 +7,7 @@
 #include <functional>
 #include <random>
 
+#include "runtime/sim/simulator.h"
 #include "support.h"
 
 namespace cutec::ops::test {
@@ -136,6 +137,24 @@ TEST_CASE_METHOD(Sandbox, "an artifact that is compiled ahead serves every size"
   fails(getOperators(ahead)[1]->run(ahead, options), "another operator");
 }
 
+TEST_CASE_METHOD(Sandbox, "a run is on its stream, and a GPU refuses host memory") {
+  static Driver watched;
+  static CUstream launchedOn = nullptr;
+  watched = sim::driver();
+  watched.launchKernelEx = [](const CUlaunchConfig* config, CUfunction, void**, void**) {
+    launchedOn = config->hStream;
+    return CUDA_SUCCESS;
+  };
+  setDriver([]() -> const Driver& { return watched; });
+  Gemm gemm(DType::F16, {8, 8, 8});
+  succeeds(best(gemm.args)->run(gemm.args, {.stream = CU_STREAM_PER_THREAD}));
+  CHECK(launchedOn == CU_STREAM_PER_THREAD);
+  watched.simulated = false;
+  gemm.args.B.tensor.onDevice = false;
+  fails(best(gemm.args)->run(gemm.args), "B is not in CUDA memory");
+  simulate(90);
+}
+
 TEST_CASE_METHOD(Sandbox, "scales multiply their blocks") {
   simulate(100);
   Gemm gemm(DType::F8E4M3FN, {40, 24, 512});
@@ -244,10 +263,10 @@ TEST_CASE_METHOD(Sandbox, "an epilogue takes every kind of operand") {
       "  return F, total, D, G",
       {{"alpha", 0.5},
        {"C", c.tensor, Movement{Movement::Load, Transport::AsyncGmemLoad}},
-       {"row", row.tensor},
+       {"row", row.tensor, Movement{Movement::Load, Transport::AsyncGmemLoad}},
        {"column", column.tensor},
        {"one", one.tensor},
-       {"G", g.tensor},
+       {"G", g.tensor, Movement{Movement::Load, Transport::AsyncGmemLoad}},
        {"D", gemm.out.tensor},
        {"F", f.tensor, Movement{Movement::Store, Transport::SyncGmemStore, 32}},
        {"total", total.tensor}},
