@@ -23,6 +23,6 @@ int main() {
   const Array x(64);
   const Array y(64);
   CHECK_FAILS(copy(x.data() + 1, y.data(), 4, 8), "16-byte aligned");
-  CHECK_FAILS(copy(x.data(), y.data(), 4, 9), "a stride of 36 bytes");
+  CHECK_FAILS(copy(x.data(), y.data(), 4, 9), "must be a multiple of 4, not 9");
   return check::result();
 }
