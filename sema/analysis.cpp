@@ -5,6 +5,7 @@
 #include <llvm/Support/TimeProfiler.h>
 
 #include "sema/eval/object_model.h"
+#include "sema/eval/observer.h"
 #include "sema/eval/walk.h"
 #include "sema/ir/finish.h"
 #include "sema/layout/module.h"
@@ -78,6 +79,7 @@ std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,
   } catch (Stop& stop) {
     if (stop.reason) session.lateDiagnostics.push_back(std::move(*stop.reason));
   }
+  if (options.observer) options.observer->finished(ev);
   Diagnostics& diagnostics = analysis->diagnostics;
   diagnostics.insert(diagnostics.begin(), session.lateDiagnostics.begin(),
                      session.lateDiagnostics.end());

@@ -31,6 +31,8 @@ class Workspace {
   // Null if there is no such file.
   const ParsedFile* load(const std::string& path, bool isLibrary);
   const ParsedFile* parseAnnotation(llvm::StringRef text);
+  // The next load reads the file again. Its tree is freed, but its text stays in `sources`.
+  void forget(const std::string& path);
 
   SourceProvider& provider;
   Sources sources;
@@ -57,6 +59,8 @@ struct Limits {
   size_t operations = 4'000'000;
 };
 
+class Observer;
+
 struct Options {
   Target target;
   std::string libraryDirectory;
@@ -68,6 +72,8 @@ struct Options {
   Runner* runner = nullptr;
   const std::atomic<bool>* cancelled = nullptr;
   Limits limits;
+  // With one, a file runs even if it has syntax errors.
+  Observer* observer = nullptr;
 };
 
 struct Analysis {

@@ -17,6 +17,16 @@ const ParsedFile* Workspace::load(const std::string& path, bool isLibrary) {
   return entry->second = file.get();
 }
 
+void Workspace::forget(const std::string& path) {
+  const ParsedFile* file = byPath_.lookup(path);
+  byPath_.erase(path);
+  if (!file) return;
+  for (auto& entry : llvm::make_early_inc_range(byPath_))
+    if (entry.second == file) byPath_.erase(entry.first());
+  for (auto& entry : byIdentity_)
+    if (entry.second.get() == file) entry.second.reset();
+}
+
 const ParsedFile* Workspace::parseAnnotation(llvm::StringRef text) {
   auto& file = byText_[text];
   if (!file) file = parse(addAnnotation(sources, text));

@@ -3,6 +3,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "sema/eval/observer.h"
 #include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
 
@@ -126,6 +127,9 @@ Value runFrame(Evaluator& ev, Frame& frame) {
   const auto settle = llvm::make_scope_exit([&] {
     if (frame.uncertain.isBound()) settleUncertainty(ev, frame, outerGuard);
   });
+  if (Observer* observer = observerOf(ev, frame)) [[unlikely]]
+    for (const auto [parameter, value] : llvm::zip(frame.function->code->parameters, frame.items))
+      observer->saw(ev, *parameter.name, value);
   const Flow flow = execute(ev, frame, frame.function->code->body);
   if (frame.uncertain.isBound()) return frame.uncertain;
   return flow == Flow::Return ? frame.result : Value::none();

@@ -1,3 +1,4 @@
+#include "sema/eval/observer.h"
 #include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
 
@@ -217,6 +218,8 @@ Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
       if (const auto* escaped = value.as<Escaped>()) rejectEscaped(ev, *escaped, {});
       return ev.session.poisons.lookup(value.asObject());
     }
+    if (Observer* observer = observerOf(ev, frame)) [[unlikely]]
+      observer->saw(ev, *expr, value);
     return value;
   } catch (const UnknownOperand& operand) {
     return withDynamic(ev, operand.unknown, false);

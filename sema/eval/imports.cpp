@@ -222,7 +222,7 @@ void runModule(Evaluator& ev, Module& module) {
   Session& session = ev.session;
   module.state = Module::Running;
   llvm::append_range(session.lateDiagnostics, module.file->diagnostics);
-  if (hasErrors(module.file->diagnostics)) {
+  if (hasErrors(module.file->diagnostics) && !session.options.observer) {
     module.fallback = session.errorUnknown;
     return;
   }
@@ -297,6 +297,13 @@ void executeImport(Evaluator& ev, Frame& frame, const ast::Stmt& statement) {
     at(ev, frame, alias.span);
     writeName(ev, frame, *alias.target, importAlias(ev, importer, &frame, statement, alias));
   }
+}
+
+Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement,
+                     const ast::Alias* alias) {
+  const auto* from = statement.dynCast<ast::ImportFrom>();
+  return from ? importSource(ev, importer, nullptr, *from)
+              : importModule(ev, importer, nullptr, *alias);
 }
 
 Value libraryValue(Evaluator& ev, llvm::StringRef name, Symbol attribute) {

@@ -1,4 +1,5 @@
 #include "frontend/walk.h"
+#include "sema/eval/observer.h"
 #include "sema/eval/regions.h"
 #include "sema/eval/scalars.h"
 
@@ -259,6 +260,8 @@ Flow execute(Evaluator& ev, Frame& frame, ast::Body body) {
   for (const ast::Stmt* statement : body) {
     ev.step();
     at(ev, frame, statement->span);
+    if (Observer* observer = observerOf(ev, frame)) [[unlikely]]
+      observer->reached(ev, frame, *statement);
     const Flow flow =
         recovers ? executeAndRecover(ev, frame, statement) : executeStatement(ev, frame, statement);
     if (flow != Flow::Next) return flow;

@@ -3,6 +3,7 @@
 
 #include <llvm/ADT/SmallPtrSet.h>
 
+#include "sema/eval/observer.h"
 #include "sema/eval/walk.h"
 
 namespace cutec::sema {
@@ -36,7 +37,8 @@ class Transaction {
       : ev_(ev),
         mark_(ev.journal.begin()),
         diagnostics_(diagnosticsOf(ev).size()),
-        output_(ev.session.pendingOutput.size()) {
+        output_(ev.session.pendingOutput.size()),
+        observed_(ev.session.options.observer ? ev.session.options.observer->mark() : 0) {
     ++ev.session.openTransactions;
   }
   Transaction(const Transaction&) = delete;
@@ -71,6 +73,7 @@ class Transaction {
   void undoReports() {
     diagnosticsOf(ev_).resize(diagnostics_);
     ev_.session.pendingOutput.resize(output_);
+    if (Observer* observer = ev_.session.options.observer) observer->forgetSince(observed_);
   }
 
  private:
@@ -78,6 +81,7 @@ class Transaction {
   Journal::Mark mark_;
   size_t diagnostics_;
   size_t output_;
+  size_t observed_;
   bool open_ = true;
 };
 

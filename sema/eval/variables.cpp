@@ -1,4 +1,5 @@
 // Reading and writing names, and assignment targets.
+#include "sema/eval/observer.h"
 #include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
 
@@ -179,6 +180,8 @@ Value readName(Evaluator& ev, Frame& frame, const ast::Name& name) {
 
 void writeName(Evaluator& ev, Frame& frame, const ast::Name& name, Value value, bool isLoopTarget) {
   if (isPlaceholder(frame, name)) return;
+  if (Observer* observer = observerOf(ev, frame)) [[unlikely]]
+    observer->saw(ev, name, value);
   const Binding& binding = frame.names->bindings[name.id];
   if (binding.inClassBody) {
     setItem(ev, frame.classNamespace, makeStr(ev, name.symbol.str()), value);

@@ -148,6 +148,9 @@ Module* makeModule(Evaluator& ev, std::string name, const ParsedFile* file);
 Frame* makeModuleFrame(Evaluator& ev, Module& module);
 void runModule(Evaluator& ev, Module& module);
 void executeImport(Evaluator& ev, Frame& frame, const ast::Stmt& statement);
+// The module that a `from` statement reads, or that an `import` statement binds to the alias.
+Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement,
+                     const ast::Alias* alias);
 // A global of the module, with a lazy import resolved; Unbound if it has none.
 Value readGlobal(Evaluator& ev, Module& module, uint32_t slot);
 // Also runs the module if it has not run, and finds its submodules.

@@ -1,0 +1,278 @@
+// The observers behind each question.
+#include "sema/inspect/inspect.h"
+
+#include <llvm/ADT/SetVector.h>
+
+#include "sema/inspect/resolver.h"
+
+namespace cutec::sema {
+namespace {
+
+constexpr unsigned maxSightingsEach = 9;
+
+bool hasDynamicPart(Evaluator& ev, Value value, llvm::SmallPtrSetImpl<const Object*>& seen) {
+  if (value.isDynamic()) return !value.isLiteral();
+  if (!value.isObject() || !seen.insert(value.asObject()).second) return false;
+  ev.checkStack();
+  const auto any = [&](Values parts) {
+    return llvm::any_of(parts, [&](Value part) { return hasDynamicPart(ev, part, seen); });
+  };
+  switch (value.kind()) {
+    case Kind::Tuple: return any(value.as<Tuple>()->items);
+    case Kind::Record: return any(value.as<Record>()->parts(ev));
+    case Kind::List:
+    case Kind::Dict: return any(value.as<Cells>()->items);
+    case Kind::Instance: return any(value.as<Cells>()->items) || any(value.as<Instance>()->base);
+    case Kind::Range: {
+      const Range& range = *value.as<Range>();
+      return any({range.start, range.stop, range.step});
+    }
+    default: return false;
+  }
+}
+
+class Watcher final : public Observer {
+ public:
+  explicit Watcher(llvm::ArrayRef<const ast::Expr*> nodes) : nodes_(nodes.begin(), nodes.end()) {}
+
+  void saw(Evaluator& ev, const ast::Expr& node, Value value) override {
+    if (busy_ || !nodes_.contains(&node)) return;
+    if (!value.isBound() || value.isUnknown() || value.is(Kind::Escaped)) return;
+    llvm::hash_code place =
+        llvm::hash_combine(&node, ev.session.entry, ev.session.options.target.sm);
+    for (const CallRecord& call : ev.session.calls)
+      place = llvm::hash_combine(place, call.site.file, call.site.begin);
+    if (counts_[place] == maxSightingsEach) return;
+    // A `__repr__` may be the user's own code.
+    const llvm::SaveAndRestore busy(busy_, true);
+    Sighting sighting{.node = &node, .target = ev.session.options.target};
+    if (!harmlessly(ev, [&] { describe(ev, value, sighting); })) return;
+    sightings.push_back(std::move(sighting));
+    places_.push_back(place);
+    ++counts_[place];
+  }
+
+  size_t mark() const override { return sightings.size(); }
+  void forgetSince(size_t mark) override {
+    for (; sightings.size() > mark; sightings.pop_back()) --counts_[places_.pop_back_val()];
+  }
+
+  std::vector<Sighting> sightings;
+
+ private:
+  static void describe(Evaluator& ev, Value value, Sighting& sighting) {
+    llvm::SmallPtrSet<const Object*, 16> seen;
+    sighting.type = typeName(ev, value);
+    sighting.staging = !hasDynamicPart(ev, value, seen) ? Sighting::Static
+                       : value.isDynamic()              ? Sighting::Dynamic
+                                                        : Sighting::PartlyDynamic;
+    for (const CallRecord& call : ev.session.calls)
+      if (call.function->enclosing->isUser)
+        sighting.calls.push_back({call.site, call.function->code->name.str().str()});
+    if (llvm::is_contained({Kind::Function, Kind::Method, Kind::Native, Kind::Module},
+                           value.kind()))
+      return;
+    const auto* type = value.as<Class>();
+    if (type) sighting.type = "type";
+    attempt(ev, [&] { sighting.text = type ? type->name.str().str() : reprOf(ev, value); });
+    if (sighting.text == "?" || llvm::StringRef(sighting.text).ends_with(" object>"))
+      sighting.text.clear();
+  }
+
+  llvm::DenseSet<const ast::Expr*> nodes_;
+  llvm::DenseMap<llvm::hash_code, unsigned> counts_;
+  llvm::SmallVector<llvm::hash_code> places_;
+  bool busy_ = false;
+};
+
+// Learns whose members the uses of a name are, and then resolves them.
+class Finder final : public Observer {
+ public:
+  Finder(const Index& index, Symbol name, bool throughRenames) : throughRenames_(throughRenames) {
+    for (const Occurrence& occurrence : index.occurrences) {
+      if (occurrence.name != name) continue;
+      references.push_back({occurrence});
+      const auto* call = occurrence.node->dynCast<ast::Call>();
+      if (const auto* member = (call ? call->callee : occurrence.node)->dynCast<ast::Attribute>())
+        owners_[member->object];
+    }
+  }
+
+  void saw(Evaluator& ev, const ast::Expr& node, Value value) override {
+    const auto found = owners_.find(&node);
+    if (found == owners_.end() || value.isUnknown()) return;
+    const bool hasOwn = value.is(Kind::Module) || value.is(Kind::Class) || value.is(Kind::Super);
+    found->second.insert(hasOwn ? value.asObject() : typeOf(ev, value));
+  }
+
+  void finished(Evaluator& ev) override {
+    Resolver resolver(ev);
+    for (Reference& reference : references)
+      afterwards(ev, [&] {
+        for (const Site site : sitesOf(resolver, *ev.session.main, reference.occurrence)) {
+          Definition found = resolver.describe(site);
+          if (found.span && llvm::none_of(reference.definitions,
+                                          [&](auto& known) { return known.span == found.span; }))
+            reference.definitions.push_back(std::move(found));
+        }
+      });
+    for (auto& entry : owners_) entry.second.clear();
+  }
+
+  std::vector<Reference> references;
+
+ private:
+  std::vector<Site> sitesOf(Resolver& resolver, Module& main, const Occurrence& occurrence) {
+    if (occurrence.form == Occurrence::Imported) return {resolver.imported({&main, &occurrence})};
+    const auto* call = occurrence.node->dynCast<ast::Call>();
+    const ast::Expr& node = call ? *call->callee : *occurrence.node;
+    std::vector<Site> sites;
+    if (const auto* member = node.dynCast<ast::Attribute>())
+      for (Object* owner : owners_.lookup(member->object).takeVector())
+        sites.push_back(resolver.member(owner, member->name));
+    if (sites.empty()) sites.push_back(resolver.named(main, node));
+    for (Site& site : sites) {
+      site = resolver.follow(site, throughRenames_ || call);
+      if (call) site = resolver.parameter(site, occurrence.name);
+    }
+    return sites;
+  }
+
+  bool throughRenames_;
+  llvm::DenseMap<const ast::Expr*, llvm::SetVector<Object*>> owners_;
+};
+
+// Evaluates an expression before a statement; or, if that never runs, among the file's globals.
+class Probe final : public Observer {
+ public:
+  using Use = llvm::function_ref<void(Resolver&, Value)>;
+
+  Probe(const Subject& subject, uint32_t offset, llvm::StringRef text, Use use)
+      : index(subject.file), use_(use), text_(*subject.workspace.parseAnnotation(text)) {
+    for (const auto [statement, owner] : index.statements) {
+      const ast::Code* code = index.scopes[owner].code;
+      const bool isPastLambda =
+          code && code->name == "<lambda>"_sym && statement->span.end < offset;
+      if (statement->span.begin > offset || isPastLambda) continue;
+      statement_ = statement;
+      scope = owner;
+    }
+  }
+
+  void reached(Evaluator& ev, Frame& frame, const ast::Stmt& statement) override {
+    if (&statement == statement_ && attempts_++ < maxSightingsEach) look(ev, &frame);
+  }
+  void finished(Evaluator& ev) override {
+    afterwards(ev, [&] { look(ev, nullptr); });
+  }
+
+  const Index index;
+  ast::ScopeId scope = 0;
+
+ private:
+  Value variable(Evaluator& ev, const Frame* frame, Symbol name) const {
+    for (; frame && frame->parent; frame = frame->parent)
+      if (const auto slot = llvm::find(frame->scope->slots, name);
+          slot != frame->scope->slots.end())
+        return frame->items[slot - frame->scope->slots.begin()];
+    for (ast::ScopeId outer = scope; outer; outer = index.scopes[outer].parent)
+      if (!index.scopes[outer].type && index.declaration(outer, name))
+        return ev.session.errorUnknown;
+    const int slot = ev.session.main->find(name);
+    return slot < 0 ? Value() : readGlobal(ev, *ev.session.main, slot);
+  }
+
+  void look(Evaluator& ev, const Frame* frame) {
+    const ast::Expr* expr = soleExpression(text_);
+    if (done_ || !expr) return;
+    const llvm::SaveAndRestore<const ast::Stmt*> busy(statement_, nullptr);
+    harmlessly(ev, [&] {
+      Module* names = makeModule(ev, "", &text_);
+      for (const auto [slot, name] : llvm::enumerate(text_.resolution.scopes[0].slots))
+        names->items[slot] = variable(ev, frame, name);
+      const Value value = known(evaluate(ev, *makeModuleFrame(ev, *names), expr));
+      Resolver resolver(ev);
+      done_ = true;
+      use_(resolver, value);
+    });
+  }
+
+  Use use_;
+  const ParsedFile& text_;
+  const ast::Stmt* statement_ = nullptr;
+  unsigned attempts_ = 0;
+  bool done_ = false;
+};
+
+}  // namespace
+
+Diagnostics Subject::check(Observer* observer) const {
+  Options each = options;
+  each.observer = observer;
+  if (targets.empty()) return checkForAnyTarget(workspace, file, each);
+  Diagnostics all;
+  for (const Target target : targets) {
+    each.target = target;
+    llvm::append_range(all, analyse(workspace, file, each)->diagnostics);
+  }
+  return all;
+}
+
+std::vector<Sighting> watch(const Subject& subject, llvm::ArrayRef<const ast::Expr*> nodes) {
+  Watcher watcher(nodes);
+  subject.check(&watcher);
+  return std::move(watcher.sightings);
+}
+
+std::vector<Reference> resolve(const Subject& subject, const Index& index, Symbol name,
+                               bool throughRenames) {
+  Finder finder(index, name, throughRenames);
+  if (!finder.references.empty()) subject.check(&finder);
+  return std::move(finder.references);
+}
+
+Members membersOf(const Subject& subject, uint32_t offset, llvm::StringRef object) {
+  Members members;
+  llvm::DenseSet<Symbol> listed;
+  const Probe* place = nullptr;
+  const auto list = [&](Resolver& resolver, Value owner) {
+    Evaluator& ev = resolver.ev;
+    const auto add = [&](Symbol name, llvm::function_ref<Site()> find) {
+      if (!listed.insert(name).second) return;
+      Definition member;
+      harmlessly(ev, [&] { member = resolver.describe(resolver.follow(find(), true)); });
+      member.name = name.str();
+      members.known.push_back(std::move(member));
+    };
+    if (object.empty()) {
+      const Index& index = place->index;
+      for (ast::ScopeId scope = place->scope;; scope = index.scopes[scope].parent) {
+        if (scope == place->scope || !index.scopes[scope].type)
+          for (const Occurrence& name : index.occurrences)
+            if (name.form == Occurrence::Variable && name.binds && name.scope == scope)
+              add(name.name, [&] { return Site{ev.session.main, &name}; });
+        if (!scope) break;
+      }
+      owner = ev.builtins;
+    }
+    if (const auto* module = owner.as<Module>(); module && !object.empty())
+      members.directories = module->directories;
+    for (const Symbol name : attributeNames(ev, owner))
+      add(name, [&] { return resolver.member(owner, name); });
+  };
+  Probe probe(subject, offset, object.empty() ? "None" : object, list);
+  place = &probe;
+  subject.check(&probe);
+  return members;
+}
+
+std::optional<Definition> signatureOf(const Subject& subject, uint32_t offset,
+                                      llvm::StringRef callee) {
+  std::optional<Definition> signature;
+  const auto read = [&](Resolver& resolver, Value value) { signature = resolver.signature(value); };
+  Probe probe(subject, offset, callee, read);
+  subject.check(&probe);
+  return signature;
+}
+
+}  // namespace cutec::sema
