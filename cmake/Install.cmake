@@ -23,6 +23,7 @@ install(FILES $<TARGET_FILE:cutec_sim> "${PROJECT_BINARY_DIR}/lib/cutec_simulato
               "${PROJECT_BINARY_DIR}/lib/libcutec_simulator.a" DESTINATION "${to}lib")
 install(DIRECTORY "${package}" DESTINATION "${to}lib/cmake")
 install(DIRECTORY stdlib docs examples DESTINATION "${to}share/cutec" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY cmd/editors DESTINATION "${to}share/cutec" PATTERN node_modules EXCLUDE)
 install(FILES docs/errors.md DESTINATION "${to}share/cutec")
 
 set(CPACK_GENERATOR TGZ)

@@ -1,4 +1,6 @@
 #include "cmd/context.h"
+#include "cmd/project_file.h"
+#include "sema/inspect/inspect.h"
 
 namespace cutec::cmd {
 
@@ -8,11 +10,12 @@ ExitStatus check(Context& context) {
     const ParsedFile* file = context.open(path);
     allRead &= file != nullptr;
     if (!file) continue;
-    if (context.call.targets.empty())
-      context.report(sema::checkForAnyTarget(context.workspace, *file, context.semaOptions({})));
-    for (const Target target : context.call.targets)
-      context.report(
-          sema::analyse(context.workspace, *file, context.semaOptions(target))->diagnostics);
+    Invocation call = context.call;
+    const Diagnostics mistakes = applyProjectFile(context.workspace, path, call);
+    sema::Subject subject{context.workspace, *file, context.semaOptions({}), call.targets};
+    subject.options.includeDirectories = call.includeDirectories;
+    subject.options.defines = call.defines;
+    context.report(mistakes.empty() ? subject.check() : mistakes);
   }
   return allRead ? context.status() : ExitStatus::WrongCall;
 }

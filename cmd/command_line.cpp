@@ -12,6 +12,7 @@ const char* const helpText = R"(usage:
   cutec run FILE [OPTIONS]       run FILE as `__main__`, on a GPU or in the simulator
   cutec layout LAYOUT [OPTIONS]  draw a layout, such as '(4,8):(8,1)'
   cutec explain [CODE]           explain an error code, or list the codes
+  cutec lsp                      serve an editor, on standard input and output
   cutec --include-dir            print the folder that generated headers need on the include path
   cutec --cuda-include-dir       print the folder of <cuda.h>, which they need too
 
@@ -133,6 +134,7 @@ llvm::Error readCount(llvm::StringRef option, llvm::StringRef value, uint64_t& c
 }
 
 bool appliesTo(int code, Command command) {
+  if (command == Command::Lsp) return code == 'h';
   if (command == Command::Layout) return code == Tile || code == Svg || code == 'h';
   switch (code) {
     case 'o':
@@ -184,6 +186,8 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
 }
 
 llvm::Error checkOperands(const Invocation& call) {
+  if (call.command == Command::Lsp && !call.operands.empty())
+    return wrongCall("`cutec lsp` takes no files: the editor names them");
   if (call.command > Command::Explain) return llvm::Error::success();
   if (call.command == Command::Layout && call.operands.size() != 1)
     return wrongCall("`cutec layout` takes one layout, in quotes: cutec layout '(4,8):(8,1)'");
@@ -213,12 +217,12 @@ llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
   Invocation call;
   call.operands.assign(argv + optind, argv + argc);
   const std::string word = call.operands.empty() ? "" : call.operands[0];
-  if (word == "lsp") return wrongCall("the language server is not provided yet");
   const Command command = llvm::StringSwitch<Command>(word)
                               .Case("check", Command::Check)
                               .Case("run", Command::Run)
                               .Case("layout", Command::Layout)
                               .Case("explain", Command::Explain)
+                              .Case("lsp", Command::Lsp)
                               .Case("help", Command::Help)
                               .Default(Command::Compile);
   call.command = command;

@@ -19,6 +19,7 @@ enum class Command : uint8_t {
   Run,
   Layout,
   Explain,
+  Lsp,
   IncludeDirectory,
   CudaIncludeDirectory,
   Help,

@@ -4,6 +4,8 @@
 
 #include "cmd/context.h"
 #include "cmd/cuda_toolkit.h"
+#include "cmd/lsp/server.h"
+#include "cmd/project_file.h"
 
 namespace cutec::cmd {
 namespace {
@@ -28,6 +30,10 @@ ExitStatus dispatch(Context& context) {
     case Command::Run: return run(context);
     case Command::Layout: return layout(context);
     case Command::Explain: return explain(context);
+    case Command::Lsp:
+      return lsp::serve(context.semaOptions({}).libraryDirectory, CUTEC_VERSION)
+                 ? ExitStatus::Success
+                 : ExitStatus::ProgramError;
     case Command::IncludeDirectory: return print(context.installed("include") + "\n");
     case Command::CudaIncludeDirectory: return printCudaHeaders(context);
     case Command::Help: return print(helpText);
@@ -36,10 +42,12 @@ ExitStatus dispatch(Context& context) {
   return print("cutec " CUTEC_VERSION "\n");
 }
 
-[[noreturn]] void execute(const Invocation& call) {
+[[noreturn]] void execute(Invocation& call) {
   if (!call.timeTrace.empty()) llvm::timeTraceProfilerInitialize(0, "cutec");
   Context context(call);
-  ExitStatus status = dispatch(context);
+  if (call.command == Command::Compile || call.command == Command::Run)
+    context.report(applyProjectFile(context.workspace, call.operands[0], call));
+  ExitStatus status = context.failed() ? context.status() : dispatch(context);
   if (!call.timeTrace.empty())
     if (llvm::Error error = llvm::timeTraceProfilerWrite(call.timeTrace, ""))
       status = wrongCall(llvm::toString(std::move(error)));

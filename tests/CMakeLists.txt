@@ -51,6 +51,7 @@ add_test(NAME command-line
 add_subdirectory(atoms)
 add_subdirectory(gpu)
 add_subdirectory(install)
+add_subdirectory(lsp)
 add_subdirectory(sim)
 
 add_subdirectory(packages)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the benchmarks: run.py BUILD_FOLDER [compile] [parse] [simulator] [gpu]"""
+"""Runs the benchmarks: run.py BUILD_FOLDER [compile] [parse] [lsp] [simulator] [gpu]"""
 
 import json
 import statistics
@@ -58,6 +58,11 @@ def parse_rate(build: Path) -> None:
     subprocess.run([build / "frontend/parse_bench", *sources], check=True)
 
 
+def lsp(build: Path) -> None:
+    script = ROOT / "tests/lsp/benchmark.py"
+    subprocess.run([sys.executable, script, build / "bin/cutec"], check=True)
+
+
 def simulator(build: Path) -> None:
     subprocess.run([build / "tests/sim/simulator_bench"], check=True)
 
@@ -66,7 +71,13 @@ def gpu(build: Path) -> None:
     subprocess.run([build / "gpu-tests/run", "bench"], check=True)
 
 
-BENCHMARKS = {"compile": compile_times, "parse": parse_rate, "simulator": simulator, "gpu": gpu}
+BENCHMARKS = {
+    "compile": compile_times,
+    "parse": parse_rate,
+    "lsp": lsp,
+    "simulator": simulator,
+    "gpu": gpu,
+}
 
 
 def main(build: str, *names: str) -> int:

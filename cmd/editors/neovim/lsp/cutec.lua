@@ -1,0 +1,5 @@
+return {
+  cmd = { "cutec", "lsp" },
+  filetypes = { "cute" },
+  root_markers = { "cutec.toml", ".git" },
+}

@@ -1,0 +1,3 @@
+vim.filetype.add({ extension = { cute = "cute" } })
+vim.treesitter.language.register("python", "cute")
+vim.lsp.enable("cutec")

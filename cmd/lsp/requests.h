@@ -1,0 +1,54 @@
+// The answers to requests, each in the file that its heading names.
+#pragma once
+
+#include "cmd/lsp/project.h"
+
+namespace cutec::lsp {
+
+struct Request {
+  Project& project;
+  const json::Object& parameters;
+  // The folders that the editor has open.
+  const std::vector<std::string>& roots;
+
+  // An answer must come soon, so a runaway program stops earlier than it does in a check.
+  sema::Subject open(const std::string& path) const {
+    sema::Subject subject = project.open(path);
+    subject.options.limits.steps /= 10;
+    return subject;
+  }
+  sema::Subject document() const {
+    return open(pathOfUri(stringAt(objectAt(parameters, "textDocument"), "uri")));
+  }
+  const SourceFile& source(const sema::Subject& subject) const {
+    return project.sources()[subject.file.module.file];
+  }
+  uint32_t cursor(const sema::Subject& subject) const {
+    return offsetOf(source(subject), objectAt(parameters, "position"));
+  }
+};
+
+// diagnostics.cpp
+json::Array diagnose(Project& project, const std::string& path);
+json::Value quickFixes(const Request& request);
+
+// values.cpp
+json::Value hover(const Request& request);
+json::Value inlayHints(const Request& request);
+
+// navigation.cpp
+std::vector<sema::Definition> definitionsOf(const sema::Subject& subject, const sema::Index& index,
+                                            const sema::Occurrence& name, bool throughRenames);
+json::Value definition(const Request& request);
+json::Value references(const Request& request);
+json::Value rename(const Request& request);
+json::Value documentSymbols(const Request& request);
+json::Value workspaceSymbols(const Request& request);
+
+// completion.cpp
+// `name(parameters) -> result`, or nothing if it cannot be called.
+std::string signatureText(const sema::Definition& definition);
+json::Value completion(const Request& request);
+json::Value signatureHelp(const Request& request);
+
+}  // namespace cutec::lsp

@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Times the language server and follows its memory: benchmark.py CUTEC [EDITS]"""
+
+import re
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from lsp_client import Client
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+LINES = 1600
+TIMED_EDITS = 100
+
+
+def long_gemm() -> str:
+    """The Hopper GEMM, repeated under other names. Every copy is an export, and is analysed."""
+    source = (EXAMPLES / "hopper_gemm.cute").read_text()
+    copies = -(-LINES // source.count("\n"))
+    return "".join(source.replace("def gemm(", f"def gemm{n}(") for n in range(copies))
+
+
+def edit(client: Client, source: str, number: int) -> float:
+    """Milliseconds from an edit to its diagnostics. Every other edit has a mistake."""
+    start = time.perf_counter()
+    client.edit("a.cute", f"{source}\nassert {number} % 2 == 0\n")
+    diagnostics = client.diagnostics("a.cute")
+    assert len(diagnostics) == number % 2, diagnostics
+    return (time.perf_counter() - start) * 1e3
+
+
+def resident_mebibytes(client: Client) -> float:
+    status = Path(f"/proc/{client.process.pid}/status").read_text()
+    return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
+
+
+def main(cutec: str, edits: str = "10000") -> None:
+    hopper = (EXAMPLES / "hopper_gemm.cute").read_text()
+    with tempfile.TemporaryDirectory() as folder:
+        client = Client(cutec, Path(folder))
+        client.initialize()
+        print(f"From an edit to its diagnostics: milliseconds, over {TIMED_EDITS} edits")
+        for source in [hopper, long_gemm()]:
+            times = sorted(edit(client, source, number) for number in range(TIMED_EDITS))
+            print(
+                f"{source.count('\n'):5} lines, {source.count('@export')} exported: "
+                f"median {statistics.median(times):.1f}, 95th percentile {times[94]:.1f}",
+                flush=True,
+            )
+        client.close()
+
+        client = Client(cutec, Path(folder))
+        client.initialize()
+        print("Resident memory while the Hopper GEMM is edited: MiB")
+        for number in range(1, int(edits) + 1):
+            edit(client, hopper, number)
+            if number % (int(edits) // 10) == 0:
+                print(f"{number:6} edits: {resident_mebibytes(client):.1f}", flush=True)
+        client.close()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
