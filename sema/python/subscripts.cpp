@@ -155,6 +155,8 @@ Value getItem(Evaluator& ev, Value container, Value index) {
   Value item = isPlain(known(container)) ? plainGetItem(ev, container, index) : Value();
   if (!item.isBound()) item = callSpecial(ev, container, "__getitem__"_sym, {index});
   if (item.isBound()) return item;
+  if (const auto* native = container.as<Native>(); native && native->isPrimitive)
+    return call(ev, libraryValue(ev, "cutlass.cute.core", "_OnMode"_sym), {container, index});
   const auto* type = container.as<Class>();
   if (!type) raiseType(ev, "'{}' object is not subscriptable", container);
   if (type == ev.types.type)
