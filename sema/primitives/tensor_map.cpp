@@ -26,8 +26,7 @@ rt::TensorMap staticPart(llvm::ArrayRef<ir::Value*> operands) {
   return map;
 }
 
-Value describeTensor(Evaluator& ev, const Args& args) {
-  requireHost(ev, "making a TMA atom");
+llvm::SmallVector<ir::Value*> checkedOperands(Evaluator& ev, const Args& args) {
   const auto fixed = [&](Value number) {
     return ev.builder.integer(DType::I64, toIndex(ev, number));
   };
@@ -43,12 +42,23 @@ Value describeTensor(Evaluator& ev, const Args& args) {
   }
   if (const Status status = staticPart(operands).check(); !status)
     raise(ev, ev.types.valueError, "{}", status.reason());
-  return Value::dynamic(ev.builder.add(ir::Opcode::TensorMap, operands,
+  return operands;
+}
+
+Value describeTensor(Evaluator& ev, const Args& args) {
+  requireHost(ev, "making a TMA atom");
+  return Value::dynamic(ev.builder.add(ir::Opcode::TensorMap, checkedOperands(ev, args),
                                        ir::Type::pointer(ir::Space::Generic), {})[0]);
+}
+
+Value checkDescription(Evaluator& ev, const Args& args) {
+  checkedOperands(ev, args);
+  return Value::none();
 }
 
 constexpr NativeSpec specs[] = {
     {"tensor_map", "address, format, swizzle, dimensions", describeTensor},
+    {"check_tensor_map", "address, format, swizzle, dimensions", checkDescription},
 };
 
 }  // namespace
