@@ -240,10 +240,11 @@ def launch(
     min_blocks: int,
     cooperative: bool,
     dependent: bool,
-) -> None:
+) -> int:
     """Calls `body` as device code, and undoes what it wrote to Python objects.
 
     `shared` is the launch's `smem=`, or None. It and the allocations must fit the target.
+    Returns the bytes of shared memory that the kernel allocates.
     """
 
 # The running program
@@ -268,6 +269,11 @@ def tensor_map(
     """On the host, a tensor map, whose address only a kernel can use. `format` and `swizzle` are the
     driver's numbers. A dimension is an extent, a stride in bits and the box's extent; the first is
     contiguous. What breaks the driver's limits raises ValueError if static, or fails the launch."""
+
+def check_tensor_map(
+    address: Address, format: int, swizzle: int, dimensions: Sequence[tuple[Any, Any, int]]
+) -> None:
+    """Only the static checks of `tensor_map`, for a map that a kernel builds."""
 
 def check(condition: Any, message: str, *values: Any) -> None:
     """On the host, fails the call unless the condition holds. Each `{}` is the next value."""

@@ -120,7 +120,7 @@ Value launchKernel(Evaluator& ev, const Args& args) {
   std::ignore =
       ev.builder.add(ir::Opcode::Launch, operands, {},
                      ir::Launch{kernel, truth(ev, args[Cooperative]), truth(ev, args[Dependent])});
-  return Value::none();
+  return Value::integer(static_cast<int64_t>(kernel->sharedBytes));
 }
 
 constexpr NativeSpec specs[] = {
