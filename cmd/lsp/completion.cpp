@@ -137,6 +137,13 @@ json::Value completion(const Request& request) {
     if (!member.documentation.empty()) item["documentation"] = validText(member.documentation);
     items.push_back(std::move(item));
   }
+  const Level& call = levels.back();
+  if (!isMember && !call.callee.empty() && before.substr(call.argumentStart).trim().empty())
+    if (const auto callee = sema::signatureOf(subject, cursor, call.callee))
+      for (const llvm::StringRef parameter : callee->parameters)
+        if (const llvm::StringRef name = parameter.take_while(isNameByte); !name.empty())
+          items.push_back(json::Object{{"label", validText(name) + "="},
+                                       {"kind", completionKind(Definition::Parameter)}});
   constexpr int keywordKind = 14;
   if (!isMember)
     for (const char* word : keywords)

@@ -168,11 +168,13 @@ json::Value rename(const Request& request) {
       edits.push_back(
           json::Object{{"range", request.project.range(name.span)}, {"newText", newName}});
     }
-    if (edits.empty()) return;
     // A broken line hides the names in it.
-    if (hasErrors(user.file.diagnostics))
-      refuse(fmt::format("fix the syntax errors in {} first", path));
-    changes[request.project.uri(source.id())] = std::move(edits);
+    for (const Diagnostic& error : user.file.diagnostics)
+      if (error.severity == Severity::Error &&
+          (!edits.empty() ||
+           source.line(source.position(error.span.begin).line).contains(target.name)))
+        refuse(fmt::format("fix the syntax errors in {} first", path));
+    if (!edits.empty()) changes[request.project.uri(source.id())] = std::move(edits);
   };
   forEachUser(request, subject, target, edit);
   return json::Object{{"changes", std::move(changes)}};

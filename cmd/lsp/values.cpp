@@ -81,7 +81,7 @@ bool deservesHint(const sema::Occurrence& name) {
 }
 
 std::string hintFor(const Sighting& value) {
-  if (value.text.empty()) return value.type;
+  if (value.text.empty() || llvm::StringRef(value.text).contains('\n')) return value.type;
   return value.staging == Sighting::Dynamic ? value.type + " " + value.text : value.text;
 }
 
@@ -129,8 +129,7 @@ json::Value inlayHints(const Request& request) {
   json::Array hints;
   for (const ast::Expr* name : names) {
     if (labels[name].empty()) continue;
-    std::string label = shortened(llvm::join(labels[name], " | "), maxHintBytes);
-    std::ranges::replace(label, '\n', ' ');
+    const std::string label = shortened(llvm::join(labels[name], " | "), maxHintBytes);
     constexpr int typeHint = 1;
     hints.push_back(json::Object{{"position", positionOf(source, name->span.end)},
                                  {"label", validText(": " + label)},

@@ -74,7 +74,10 @@ class Watcher final : public Observer {
       return;
     const auto* type = value.as<Class>();
     if (type) sighting.type = "type";
-    attempt(ev, [&] { sighting.text = type ? type->name.str().str() : reprOf(ev, value); });
+    attempt(ev, [&] {
+      sighting.text = type ? type->name.str().str() : reprOf(ev, value);
+      if (llvm::StringRef(sighting.text).ends_with(" object>")) sighting.text = strOf(ev, value);
+    });
     if (sighting.text == "?" || llvm::StringRef(sighting.text).ends_with(" object>"))
       sighting.text.clear();
   }
@@ -131,6 +134,8 @@ class Finder final : public Observer {
       for (Object* owner : owners_.lookup(member->object).takeVector())
         sites.push_back(resolver.member(owner, member->name));
     if (sites.empty()) sites.push_back(resolver.named(main, node));
+    // A second import of the name may bring in something else.
+    if (occurrence.alias) sites.push_back({&main, &occurrence});
     for (Site& site : sites) {
       site = resolver.follow(site, throughRenames_ || call);
       if (call) site = resolver.parameter(site, occurrence.name);

@@ -201,6 +201,36 @@ const ast::Code* Resolver::constructor(Site type) {
   return nullptr;
 }
 
+// Those of its own constructor, or else its bases' and then its fields, as a dataclass has them.
+std::vector<std::string> Resolver::constructorParameters(Site site) {
+  const Sources& sources = ev.session.workspace.sources;
+  const auto* type = definedAt<ast::ClassDef>(site);
+  if (!type || !active_.insert(type).second) return {};
+  const auto leave = llvm::make_scope_exit([&] { active_.erase(type); });
+  if (const ast::Code* code = constructor(site); code && !code->parameters.empty())
+    return parameterTexts(sources, code->parameters.drop_front());
+
+  std::vector<std::string> parameters;
+  bool takesFields = !type->decorators.empty();
+  for (const ast::Expr* base : type->arguments.positional) {
+    if (sources.text(base->span).ends_with("NamedTuple"))
+      takesFields = true;
+    else if (parameters.empty())
+      parameters = constructorParameters(follow(named(*site.module, *base), true));
+  }
+  for (const ast::Stmt* statement : takesFields ? type->body : ast::Body()) {
+    const auto* field = statement->dynCast<ast::AnnAssign>();
+    const auto* target = field ? field->target->dynCast<ast::Name>() : nullptr;
+    if (!target || sources.text(field->annotation->span).contains("ClassVar")) continue;
+    const auto inherited = llvm::find_if(parameters, [&](llvm::StringRef text) {
+      return text.split(':').first == target->symbol.str();
+    });
+    (inherited == parameters.end() ? parameters.emplace_back() : *inherited) =
+        declarationText(sources, target->symbol, field->annotation, field->value);
+  }
+  return parameters;
+}
+
 Site Resolver::parameter(Site callee, Symbol name) {
   if (const auto* function = definedAt<ast::FunctionDef>(callee)) {
     const Site site = declared(callee.module, function->code.scope, name);
@@ -243,15 +273,7 @@ Definition Resolver::describe(Site site) {
   } else if (const auto* type = definedAt<ast::ClassDef>(site)) {
     if (!isMember) result.form = Definition::Class;
     result.documentation = documentationOf(ev, type->body);
-    if (const ast::Code* code = constructor(site); code && !code->parameters.empty()) {
-      result.parameters = parameterTexts(sources, code->parameters.drop_front());
-      return result;
-    }
-    for (const ast::Stmt* statement : type->body)
-      if (const auto* field = statement->dynCast<ast::AnnAssign>())
-        if (const auto* target = field->target->dynCast<ast::Name>())
-          result.parameters.push_back(
-              declarationText(sources, target->symbol, field->annotation, field->value));
+    result.parameters = constructorParameters(site);
   }
   return result;
 }

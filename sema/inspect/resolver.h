@@ -45,10 +45,11 @@ class Resolver {
   Site global(Module& module, Symbol name);
   Site classSite(const Class& type);
   const ast::Code* constructor(Site type);
+  std::vector<std::string> constructorParameters(Site site);
 
   llvm::DenseMap<const ParsedFile*, std::unique_ptr<Index>> indices_;
   llvm::DenseMap<const Module*, Module*> stubs_;
-  // The imports that are being followed, which can form a cycle.
+  // The imports and bases that are being followed, which can form a cycle.
   llvm::SmallPtrSet<const void*, 8> active_;
 };
 

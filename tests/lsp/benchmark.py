@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times the language server and follows its memory: benchmark.py CUTEC [EDITS]"""
 
+import os
 import re
 import statistics
 import sys
@@ -15,11 +16,12 @@ LINES = 1600
 TIMED_EDITS = 100
 
 
-def long_gemm() -> str:
-    """The Hopper GEMM, repeated under other names. Every copy is an export, and is analysed."""
+def long_gemm(export_all: bool) -> str:
+    """The Hopper GEMM, repeated under other names. A copy that is no export is still checked."""
     source = (EXAMPLES / "hopper_gemm.cute").read_text()
     copies = -(-LINES // source.count("\n"))
-    return "".join(source.replace("def gemm(", f"def gemm{n}(") for n in range(copies))
+    other = source if export_all else source.replace("@export", "@cute.jit")
+    return source + "".join(other.replace("def gemm(", f"def gemm{n}(") for n in range(1, copies))
 
 
 def edit(client: Client, source: str, number: int) -> float:
@@ -36,17 +38,24 @@ def resident_mebibytes(client: Client) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
 
 
+def processor_milliseconds(client: Client) -> float:
+    fields = Path(f"/proc/{client.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) * 1e3 / os.sysconf("SC_CLK_TCK")
+
+
 def main(cutec: str, edits: str = "10000") -> None:
     hopper = (EXAMPLES / "hopper_gemm.cute").read_text()
     with tempfile.TemporaryDirectory() as folder:
         client = Client(cutec, Path(folder))
         client.initialize()
         print(f"From an edit to its diagnostics: milliseconds, over {TIMED_EDITS} edits")
-        for source in [hopper, long_gemm()]:
+        for source in [hopper, long_gemm(export_all=False), long_gemm(export_all=True)]:
+            used = processor_milliseconds(client)
             times = sorted(edit(client, source, number) for number in range(TIMED_EDITS))
             print(
                 f"{source.count('\n'):5} lines, {source.count('@export')} exported: "
-                f"median {statistics.median(times):.1f}, 95th percentile {times[94]:.1f}",
+                f"median {statistics.median(times):.1f}, 95th percentile {times[94]:.1f}, "
+                f"mean CPU {(processor_milliseconds(client) - used) / TIMED_EDITS:.1f}",
                 flush=True,
             )
         client.close()

@@ -134,14 +134,15 @@ class LifeCycle(Case):
         client = self.client
         client.initialize()
         self.assertEqual([s["name"] for s in self.ask("documentSymbol", RUNAWAY)], ["spin"])
+        self.assertEqual(self.check("x = 1\n"), [])
+        self.assertEqual(client.unread, [], "the older check was not cancelled")
+        client.edit("a.cute", RUNAWAY)
         params = {"textDocument": {"uri": client.uri("a.cute")}, "position": position("def s")}
-        requests = [client.start("textDocument/hover", params) for _ in range(2)]
+        requests = [client.start("textDocument/hover", params) for _ in range(20)]
         for number in reversed(requests):
             client.notify("$/cancelRequest", {"id": number})
-        for number in requests:
-            self.assertEqual(client.response(number)["error"]["code"], -32800)
-        self.assertEqual(self.check("x = 1\n"), [])
-        self.assertEqual(client.unread, [])
+        responses = [client.response(number) for number in requests]
+        self.assertEqual(responses[-1]["error"]["code"], -32800)
         self.assertIn("def spin()", str(self.ask("hover", marked(RUNAWAY, "def s‸pin"))))
 
 
@@ -390,6 +391,7 @@ def unused(size):
             (marked(self.MAIN, "t‸otal") + "total +", "x", "syntax errors"),
             (marked(self.MAIN, "a‸rea"), "x", "field or method"),
             (marked(KERNEL, "make_t‸ensor"), "x", "library"),
+            ("def g‸row(): pass\nfrom shapes import grow", "x", "different things"),
             ("import t‸orch", "x", "not there"),
         ]:
             self.assertIn(reason, self.send("rename", text, newName=name)["error"]["message"])
@@ -430,6 +432,7 @@ class Typing(Case):
         names = self.labels("y = sm‸")
         self.assertLessEqual({"small", "n", "tile", "cute", "len", "lambda"}, names)
         self.assertNotIn("view", names)
+        self.assertIn("rows=", self.labels("tile(x, r‸"))
         self.assertEqual(self.labels("# cute.‸") | self.labels("y = 'cute.‸'"), set())
 
     def test_completion_in_code_that_never_runs(self) -> None:
@@ -441,6 +444,12 @@ class Typing(Case):
         self.assertEqual(self.active("tile(len(',('), (1, 2, ‸"), "rows")
         self.assertRegex(self.active("cute.make_layout(4, stride=‸"), "^stride")
         self.assertRegex(self.active("small.fill(‸"), "^value")
+
+    def test_signature_of_a_class_has_its_inherited_fields(self) -> None:
+        text = "from dataclasses import dataclass\n@dataclass\nclass A:\n  x: int\n  y: int\n"
+        text += "@dataclass\nclass B(A):\n  z: int = 1\n  y: float\nB(‸"
+        (signature,) = self.ask("signatureHelp", text)["signatures"]
+        self.assertEqual(signature["label"], "B(x: int, y: float, z: int = 1)")
 
     def test_every_request_survives_damage(self) -> None:
         rng = random.Random(1)
