@@ -20,6 +20,7 @@ enum class Command : uint8_t {
   Epilogue,
   Layout,
   Explain,
+  Lsp,
   IncludeDirectory,
   CudaIncludeDirectory,
   Fingerprint,
