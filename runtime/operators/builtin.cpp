@@ -3,6 +3,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "runtime/operators/aliasing.h"
 #include "runtime/operators/compiler.h"
 #include "runtime/operators/problem.h"
 #include "runtime/plan/module.h"
@@ -71,6 +72,7 @@ class BuiltinOperator final : public Operator {
       return refuse("the artifact was compiled by another operator");
     Leaves leaves;
     CUTEC_TRY(leaves.bind(compiled->signature, gemm(args), options.stream));
+    CUTEC_TRY(checkAliasing(gemm(args)));
     return compiled->module.call(0, leaves.values(), driver);
   }
 

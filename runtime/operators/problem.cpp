@@ -28,12 +28,17 @@ uint8_t alignmentOf(const TensorWrapper& tensor, int compactMode) {
 
 int compactModeOf(const EpilogueOperand& operand) { return operand.form.rowMajor ? Columns : Rows; }
 
-Status describeForm(std::string_view name, const TensorWrapper& tensor, MatrixForm& form) {
-  if (!isCompact(tensor, Columns) && !isCompact(tensor, Rows))
-    return refuse(name, " must have stride 1 in one of its last two modes");
+Status checkForwards(std::string_view name, const TensorWrapper& tensor) {
   for (const int mode : {Columns, Rows, Batches})
     if (steps(tensor, mode) && tensor.strideFromEnd(mode) < 0)
       return refuse(name, " has a negative stride");
+  return {};
+}
+
+Status describeForm(std::string_view name, const TensorWrapper& tensor, MatrixForm& form) {
+  if (!isCompact(tensor, Columns) && !isCompact(tensor, Rows))
+    return refuse(name, " must have stride 1 in one of its last two modes");
+  CUTEC_TRY(checkForwards(name, tensor));
   form.dtype = tensor.dtype;
   // A single column is better seen as column-major, since then no stride has to be aligned.
   form.rowMajor = isCompact(tensor, Columns) && (steps(tensor, Columns) || !steps(tensor, Rows) ||
@@ -153,6 +158,7 @@ Status describeTensor(const EpilogueValue& value, const TensorWrapper& tensor,
   if (operand.kind == EpilogueOperand::Matrix) {
     CUTEC_TRY(describeForm(name, tensor, operand.form));
   } else {
+    CUTEC_TRY(checkForwards(name, tensor));
     operand.form = {tensor.dtype, operand.kind != EpilogueOperand::Column};
     operand.form.alignment = alignmentOf(tensor, compactModeOf(operand));
     if (operand.form.alignment < byteWidth(tensor.dtype))
