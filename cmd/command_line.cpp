@@ -34,6 +34,7 @@ to compile:
   -o DIR                  where to write (default: the current folder)
   --emit STAGE            write ast, ir, mlir, llvm, ptx or module instead
   --depfile FILE          list the files that were read, for Make or Ninja
+  --lookups FILE          list every path that was looked for, for a cache
   --resources             print each kernel's registers, shared memory and spills
   --sim                   give the header's PTX line information, for the simulator's reports
 
@@ -66,6 +67,7 @@ enum LongOption : uint16_t {
   Cuda,
   Emit,
   Depfile,
+  Lookups,
   Sim,
   Device,
   Seed,
@@ -86,6 +88,7 @@ constexpr option longOptions[] = {
     {"cuda", required_argument, nullptr, Cuda},
     {"emit", required_argument, nullptr, Emit},
     {"depfile", required_argument, nullptr, Depfile},
+    {"lookups", required_argument, nullptr, Lookups},
     {"sim", no_argument, nullptr, Sim},
     {"device", required_argument, nullptr, Device},
     {"seed", required_argument, nullptr, Seed},
@@ -144,6 +147,7 @@ bool appliesTo(int code, Command command) {
     case 'o':
     case Emit:
     case Depfile:
+    case Lookups:
     case Resources:
     case Sim: return command == Command::Compile;
     case Device:
@@ -175,6 +179,7 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Cuda: call.cudaDirectory = value; break;
     case Emit: return choose(code, value, "ast, ir, mlir, llvm, ptx, module", 1, call.stage);
     case Depfile: call.depfile = value; break;
+    case Lookups: call.lookups = value; break;
     case Sim: call.forSimulator = true; break;
     case Device: return choose(code, value, "auto, gpu, sim", 0, call.device);
     case Seed: return readCount("--seed", value, call.seed);

@@ -45,6 +45,7 @@ struct Invocation {
   // Compile
   std::string outputDirectory = ".";
   std::string depfile;
+  std::string lookups;
   Stage stage = Stage::Header;
   bool forSimulator = false;
   bool resources = false;

@@ -183,6 +183,7 @@ ExitStatus compile(Context& context) {
   if (context.failed()) return context.status();
   if (!context.call.depfile.empty())
     outputs.push_back({context.call.depfile, depfileText(outputs, context.workspace.sources)});
+  if (!context.call.lookups.empty()) outputs.push_back({context.call.lookups, context.lookups});
   if (llvm::Error error = writeOutputs(outputs, context.workspace.sources))
     return wrongCall("cannot write " + llvm::toString(std::move(error)));
   return ExitStatus::Success;

@@ -39,7 +39,17 @@ codegen::DeviceOptions Context::deviceOptions(Target target) const {
           .lineInfo = call.lineInfo};
 }
 
+void Context::noteLookup(const std::string& path, bool found) {
+  lookups += (found ? '+' : '-') + path + '\0';
+}
+
 std::optional<std::string> Context::read(const std::string& path) {
+  std::optional<std::string> text = readText(path);
+  noteLookup(path, text.has_value());
+  return text;
+}
+
+std::optional<std::string> Context::readText(const std::string& path) {
   fs::file_status status;
   readError_ = fs::status(path, status);
   if (readError_) return std::nullopt;
@@ -55,7 +65,11 @@ std::optional<std::string> Context::read(const std::string& path) {
   return std::nullopt;
 }
 
-bool Context::isDirectory(const std::string& path) { return fs::is_directory(path); }
+bool Context::isDirectory(const std::string& path) {
+  const bool found = fs::is_directory(path);
+  noteLookup(path + '/', found);
+  return found;
+}
 
 std::string Context::identity(const std::string& path) {
   llvm::SmallString<256> real;

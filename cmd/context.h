@@ -27,11 +27,14 @@ class Context : private sema::SourceProvider {
 
   const Invocation& call;
   sema::Workspace workspace{*this};
+  std::string lookups;  // What --lookups writes.
 
  private:
   std::optional<std::string> read(const std::string& path) override;
   bool isDirectory(const std::string& path) override;
   std::string identity(const std::string& path) override;
+  std::optional<std::string> readText(const std::string& path);
+  void noteLookup(const std::string& path, bool found);
 
   std::string root_;
   Diagnostics reported_;

@@ -12,7 +12,7 @@ namespace cutec::ops {
 namespace {
 
 // Raise the number when an entry's layout, or the parameters of an operator's entry, change.
-constexpr std::string_view version = "cutec " CUTEC_VERSION " cache 1";
+constexpr std::string_view version = "cutec " CUTEC_VERSION " cache 2";
 
 // An entry starts with its whole key, so names that collide only displace each other.
 std::string header(std::string_view key) {

@@ -10,7 +10,7 @@ namespace cutec::ops {
 struct CacheEntry {
   std::string fingerprint;  // Of the compiler that made it.
   std::string result;
-  // Each file that was read, and the digest of its text.
+  // Each path that the compiler looked for, and what was there.
   std::vector<std::pair<std::string, std::string>> sources;
 };
 

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <functional>
 #include <mutex>
-#include <set>
+#include <sstream>
 
 #include "runtime/operators/cache.h"
 
@@ -115,12 +115,19 @@ std::string compilerFingerprint() {
   return job.run({"--fingerprint"}) && job.read("output", fingerprint) ? fingerprint : "";
 }
 
+// Empty if it is not there. A folder's path ends in a slash.
+std::string stateOf(const std::string& path) {
+  std::error_code error;
+  if (path.ends_with('/')) return fs::is_directory(path, error) ? "folder" : "";
+  return fs::is_regular_file(path, error) ? digest(readFile(path).value_or("")) : "";
+}
+
 bool isCurrent(const CacheEntry& entry, const std::string& fingerprint) {
   if (!fingerprint.empty() && entry.fingerprint != fingerprint) return false;
   return std::ranges::all_of(entry.sources, [&](const auto& source) {
-    const std::optional<std::string> text = readFile(source.first);
+    const std::string state = stateOf(source.first);
     // The compiler's library may have gone with it.
-    return text ? digest(*text) == source.second : fingerprint.empty();
+    return state == source.second || (state.empty() && fingerprint.empty());
   });
 }
 
@@ -142,41 +149,15 @@ Status cached(const std::string& key, const std::string& fingerprint, std::strin
   return {};
 }
 
-// Each line of a depfile after the first names one, indented by two and escaped for Make.
-std::vector<std::string> prerequisites(std::string_view depfile) {
-  constexpr std::string_view separator = " \\\n  ";
-  std::vector<std::string> paths;
-  depfile.remove_suffix(1);
-  depfile.remove_prefix(std::min(depfile.find(separator), depfile.size()));
-  while (!depfile.empty()) {
-    if (depfile.starts_with(separator)) {
-      depfile.remove_prefix(separator.size());
-      paths.emplace_back();
-      continue;
-    }
-    for (const std::string_view escape : {"\\ ", "\\#", "\\:", "$$"})
-      if (depfile.starts_with(escape)) depfile.remove_prefix(1);
-    paths.back() += depfile[0];
-    depfile.remove_prefix(1);
+// Paths that were not there count too, since an import or cutec.toml may later be found at one.
+void addSources(const std::string& lookups, CacheEntry& entry) {
+  std::istringstream records(lookups);
+  for (std::string record; std::getline(records, record, '\0') && !record.empty();) {
+    const std::string path = record.substr(1);
+    const bool found = record[0] == '+';
+    const std::string state = found ? stateOf(path) : "";
+    entry.sources.emplace_back(path, found && state.empty() ? "deleted meanwhile" : state);
   }
-  return paths;
-}
-
-// Changes when a file appears that an import might find first.
-std::string importableNames(const fs::path& folder) {
-  std::set<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const fs::path& path = entry->path();
-    std::error_code absent;
-    if (path.extension() == ".cute" || path.extension() == ".py" ||
-        fs::exists(path / "__init__.cute", absent) || fs::exists(path / "__init__.py", absent))
-      names.insert(path.filename());
-  }
-  std::string text;
-  for (const std::string& name : names) appendField(text, name);
-  return digest(text);
 }
 
 std::vector<std::string> moduleCommand(TargetSm target) {
@@ -208,28 +189,21 @@ Status compileFile(const std::string& path, const CompileOptions& options, std::
   const fs::path file = absolutePath(path);
   std::vector<std::string> command = moduleCommand(options.target);
   command.push_back(file);
-  std::string importable = importableNames(file.parent_path());
-  for (const std::string& folder : options.includeDirectories) {
+  for (const std::string& folder : options.includeDirectories)
     command.insert(command.end(), {"-I", absolutePath(folder)});
-    appendField(importable, importableNames(folder));
-  }
   for (const auto& [name, value] : options.defines) {
     if (name.find('=') != std::string::npos)
       return refuse("the name of the define '", name, "' has a '='");
     command.insert(command.end(), {"-D", (name + '=').append(value)});
   }
-  std::string fingerprint = compilerFingerprint();
-  if (!fingerprint.empty()) fingerprint += importable;
-
-  return cached(keyOf(command, *source), fingerprint, module,
+  return cached(keyOf(command, *source), compilerFingerprint(), module,
                 [&](const Job& job, CacheEntry& entry) -> Status {
                   command.insert(command.end(),
-                                 {"-o", job.path(""), "--depfile", job.path("depfile")});
+                                 {"-o", job.path(""), "--lookups", job.path("lookups")});
                   CUTEC_TRY(job.run(command));
-                  std::string depfile;
-                  CUTEC_TRY(job.read("depfile", depfile));
-                  for (const std::string& read : prerequisites(depfile))
-                    entry.sources.emplace_back(read, digest(readFile(read).value_or("")));
+                  std::string lookups;
+                  CUTEC_TRY(job.read("lookups", lookups));
+                  addSources(lookups, entry);
                   return job.read(file.stem().string() + ".module", entry.result);
                 });
 }
@@ -239,6 +213,8 @@ Status compileText(std::string_view source, TargetSm target, std::string& module
   return cached(keyOf(command, source), compilerFingerprint(), module,
                 [&](const Job& job, CacheEntry& entry) -> Status {
                   CUTEC_TRY(job.write("driver.cute", source));
+                  // It hides any that is above the temporary folder.
+                  CUTEC_TRY(job.write("cutec.toml", ""));
                   command.insert(command.end(), {job.path("driver.cute"), "-o", job.path("")});
                   CUTEC_TRY(job.run(command));
                   return job.read("driver.module", entry.result);

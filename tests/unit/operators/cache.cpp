@@ -139,5 +139,36 @@ TEST_CASE_METHOD(Sandbox, "a file is compiled again when what it imports changes
   CHECK(name() == "failed");
 }
 
+TEST_CASE_METHOD(Sandbox, "a file is compiled again when one that was looked for appears") {
+  const std::string file = folder + "/src/main.cute";
+  const auto name = [&] {
+    std::string bytes;
+    succeeds(compileFile(file, {.target = target("90a")}, bytes));
+    return entryName(bytes);
+  };
+  fs::create_directories(folder + "/src/package");
+  writeFile(file,
+            "import cutec\nfrom package.part import STEM\n"
+            "try:\n  from extra.part import STEM\nexcept ImportError:\n  pass\n"
+            "NAME = STEM + cutec.defines.get('SUFFIX', '')\n" +
+                exporter);
+  writeFile(folder + "/src/package/part.py", "STEM = 'a'");
+  CHECK(name() == "a");
+  writeFile(folder + "/src/package/part.cute", "STEM = 'b'");
+  CHECK(name() == "b");
+  writeFile(folder + "/cutec.toml", "include = ['more']\n[defines]\nSUFFIX = '1'\n");
+  CHECK(name() == "b1");
+  fs::create_directories(folder + "/more/extra");
+  writeFile(folder + "/more/extra/part.cute", "STEM = 'c'");
+  CHECK(name() == "c1");
+}
+
+TEST_CASE_METHOD(Sandbox, "text is compiled without the temporary folder's cutec.toml") {
+  writeFile(folder + "/cutec.toml", "not toml");
+  const Variable temporary("TMPDIR", folder.c_str());
+  std::string bytes;
+  succeeds(compileText("NAME = 'a'\n" + exporter, target("90a"), bytes));
+}
+
 }  // namespace
 }  // namespace cutec::ops::test
