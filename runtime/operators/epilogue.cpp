@@ -83,6 +83,7 @@ class Translator {
     std::string text;
     Reduction reduction = Reduction::None;
     std::string keyword;
+    bool isNumber = false;
     bool isWord = false;  // Then `text` is the user's, and is only compared.
   };
 
@@ -103,7 +104,7 @@ class Translator {
     } else if (kind == "number") {
       double number = 0;
       std::from_chars(std::to_address(word.begin()), std::to_address(word.end()), number);
-      value.text = numberText(number);
+      value = {.text = numberText(number), .isNumber = true};
     } else if (kind != "input") {
       return unreadable();
     } else if (steps_.empty()) {
@@ -120,7 +121,7 @@ class Translator {
     if (found == closure_.end() || !std::holds_alternative<double>(found->second))
       return refuse("the epilogue reads '", name,
                     "', which is not a parameter, an earlier variable or a number");
-    value.text = numberText(std::get<double>(found->second));
+    value = {.text = numberText(std::get<double>(found->second)), .isNumber = true};
     return {};
   }
 
@@ -178,9 +179,14 @@ class Translator {
       if (!called)
         return refuse("an epilogue cannot use '", callee, "'",
                       name == callee ? "" : ", which is " + name);
+      if (name.starts_with("torch.") && called->reduction != Reduction::None &&
+          operands.size() == 2 && operands[1].isNumber)
+        return refuse("a number after the tensor in ", name, " is a dimension, but an epilogue ",
+                      "reduces only the whole problem; to bound a value, use clamp");
       CUTEC_TRY(writeCall(*called, operands, text));
       if (operands.size() == 1) value.reduction = called->reduction;
     }
+    value.isNumber = std::ranges::all_of(operands, &Value::isNumber);
     value.text = "v" + std::to_string(function.statements.size());
     function.statements.push_back(value.text + " = " + text);
     return {};

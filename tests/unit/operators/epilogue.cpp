@@ -61,6 +61,8 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's names resolve") {
   succeeds(EpilogueFunction::parse("def f(accum): D = F.gelu(accum, approximate='tanh'); return D",
                                    {}, other));
   CHECK(bare == other);
+  fails(parse("def f(accum): D = torch.max(accum, -1); return D"), "is a dimension");
+  succeeds(parse("def f(accum, C): D = torch.max(accum, C) + max(accum, 1); return D"));
   fails(parse("def f(accum): D = accum / sum(accum); return D"), "can only be returned");
   fails(parse("def f(accum): D = sum(accum); return D"), "cannot be a reduction");
 }
