@@ -36,6 +36,8 @@ void describe(const DLManagedTensorVersioned& source, Tensor& tensor) {
   describe(source.dl_tensor, tensor);
   if (source.flags & DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED)
     raise(rt::ViewFault{rt::ViewFault::Padded}.report("tensor"));
+  if (source.flags & DLPACK_FLAG_BITMASK_IS_COPIED)
+    raise(ops::refuse("the tensor's __dlpack__ gave a copy, which would not share its changes"));
   tensor.view.readOnly = source.flags & DLPACK_FLAG_BITMASK_READ_ONLY;
 }
 

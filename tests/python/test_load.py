@@ -82,6 +82,15 @@ class Arguments(unittest.TestCase):
         self.exports = cutec.load(SOURCE)
         self.x, self.y = np.ones(3, np.float32), np.zeros(3, np.float32)
 
+    def test_refuses_a_tensor_that_exports_a_copy(self) -> None:
+        self.addCleanup(GlobalOptions().restore, GlobalOptions().save())
+        GlobalOptions().use_tvm_ffi = False
+        copying = SimpleNamespace(
+            __dlpack__=lambda **keywords: self.y.__dlpack__(copy=True, **keywords),
+            __dlpack_device__=self.y.__dlpack_device__,
+        )
+        self.assertRaisesRegex(ValueError, "a copy", self.exports.saxpy, 1, self.x, copying)
+
     def test_numbers(self) -> None:
         y = np.zeros(5)
         self.exports.numbers(True, np.int64(-128), 2**63 + 2**11, 0.1, y)
