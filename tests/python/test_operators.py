@@ -1,3 +1,4 @@
+import copy
 import math
 import unittest
 from dataclasses import dataclass
@@ -99,6 +100,36 @@ class BuiltIn(unittest.TestCase):
         ops.get_operators(args, target_sm="100")[0].run(args)
         assert_array_equal(out, 2 * product(unpacked(a), unpacked(b).T))
 
+    def test_outputs_must_not_overlap_other_tensors(self) -> None:
+        x, y, d = (integers(M, M) for _ in range(3))
+        for name, a, b in ("A", d, y), ("B", x, d.T):
+            args = ops.GemmArguments(a, b, d, np.float32)
+            with self.assertRaisesRegex(ValueError, f"out is written.* overlap that of {name}"):
+                ops.get_operators(args)[0].run(args)
+
+        self.a, self.b, self.d = x, y, d
+        text = "def f(accum, C): D = accum + C; F = -accum; return D, F"
+        for name, c, f in ("C", d.T, integers(M, M)), ("C", d[0], integers(M, M)), ("F", x, d):
+            with self.assertRaisesRegex(ValueError, f"D is written.* overlap that of {name}"):
+                self.run_with(ops.EpilogueArguments(text, C=c, D=d, F=f))
+
+    def test_updates_in_place_beside_its_input(self) -> None:
+        both = integers(M, K + N)
+        self.a, self.d = both[:, :K], both[:, K:]
+        expected = product(self.a, self.b) + self.d
+        text = "def f(accum, C): D = accum + C; return D"
+        self.run_with(ops.EpilogueArguments(text, C=self.d, D=self.d))
+        assert_array_equal(self.d, expected)
+        self.d = both[:, K - 1 : -1]
+        self.assertRaisesRegex(ValueError, "overlap that of A", self.run_with, None)
+
+    def test_a_row_with_a_negative_stride_is_unsupported(self) -> None:
+        x, rows = ops.TensorWrapper.fake((2, 8, 8), np.float16), integers(2, 1, 8)[::-1]
+        epilogue = ops.EpilogueArguments("def f(accum, r): D = accum + r; return D", r=rows, D=x)
+        operator = ops.get_operators(ops.GemmArguments(x, x, x, np.float32))[0]
+        status = operator.supports(ops.GemmArguments(x, x, x, np.float32, epilogue))
+        self.assertIn("r has a negative stride", str(status.error))
+
     def test_refusals_say_why(self) -> None:
         args = ops.GemmArguments(self.a, self.b, self.d, np.float32)
         operator = ops.get_operators(args, "90a", metadata_filter=lambda m: "sm90" in m.name)[0]
@@ -118,8 +149,8 @@ class SaxpyArguments(ops.RuntimeArguments):
 
 
 class Saxpy(ops.Operator):
-    def __init__(self) -> None:
-        super().__init__(ops.OperatorMetadata("saxpy", ["90a"]))
+    def __init__(self, name: str = "saxpy") -> None:
+        super().__init__(ops.OperatorMetadata(name, ["90a"]))
 
     def _supports_operands(self, args: ops.RuntimeArguments) -> ops.Status:
         if isinstance(args, SaxpyArguments):
@@ -160,6 +191,21 @@ class Own(unittest.TestCase):
         self.assertIn("design", str(self.operator.supports(self.args).error))
         self.args.performance = None
         self.assertIn("negative", str(self.operator.supports(self.args).error))
+
+    def test_may_be_unregistered_during_a_search(self) -> None:
+        class Remover(Saxpy):
+            def _supports_operands(self, args: ops.RuntimeArguments) -> ops.Status:
+                ops.unregister_operator("saxpy")
+                return ops.Status.fail("not this one")
+
+        ops.register_operator(Remover("remover"))
+        self.addCleanup(ops.unregister_operator, "remover")
+        ops.register_operator(Saxpy())
+        self.assertEqual([each.metadata.name for each in ops.get_operators(self.args)], ["saxpy"])
+
+    def test_a_copy_outlives_its_original(self) -> None:
+        copy.copy(Saxpy()).run(self.args)
+        assert_array_equal(self.y, [3] * 3)
 
     def test_a_hook_may_raise(self) -> None:
         self.args.a = 0

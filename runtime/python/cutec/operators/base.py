@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from cutec import _native
 from cutec._loading import to_target
@@ -64,6 +64,14 @@ class Operator:
         """In bytes."""
         return self._operator.workspace_size(args._arguments)
 
+    def __copy__(self) -> Self:
+        # The library calls the hooks of the object that it was made for, and does not own it.
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        if not isinstance(self, _BuiltIn):
+            other._operator = _native.Operator(self.metadata, other)
+        return other
+
     def __repr__(self) -> str:
         return f"<Operator {self.metadata.name}>"
 
@@ -125,6 +133,8 @@ def get_operators(
     target = _target(target_sm)
     if args is None and target is not None:
         raise TypeError("target_sm needs args")
+    # The copy keeps them alive, should a hook or another thread unregister one meanwhile.
+    known = dict(_operators)
     found = _native.all_operators() if args is None else _native.get_operators(args, target)
     described = (operator.metadata for operator in found)
-    return [_operators[metadata.name] for metadata in filter(metadata_filter, described)]
+    return [known[each.name] for each in filter(metadata_filter, described) if each.name in known]
