@@ -1,7 +1,10 @@
 """The rules have their tests in C++. These check that Python reaches them."""
 
+import runpy
+import tempfile
 import unittest
 from dataclasses import dataclass, replace
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -124,6 +127,20 @@ class Epilogues(unittest.TestCase):
             ValueError, "accum", ops.EpilogueArguments, "def f(D): return D", D=d
         )
         self.assertRaises(TypeError, ops.EpilogueArguments, print, D=d)
+
+    def test_a_function_whose_file_has_changed(self) -> None:
+        file = Path(self.enterContext(tempfile.TemporaryDirectory())) / "edited.py"
+        text = (
+            "import math\ndef outer(k):\n  def f(accum):\n    'Doc.'\n"
+            "    D = clamp(math.tanh(-accum), max=1) {} k\n    return D\n  return f\n"
+        )
+        file.write_text(text.format("*"))
+        unchanged = runpy.run_path(str(file))["outer"](2)
+        self.assertEqual(ops.EpilogueArguments(unchanged, D=integers(2)).parameter_names, ["D"])
+        file.write_text(text.format("**"))
+        stale = runpy.run_path(str(file))["outer"](2)
+        file.write_text(text.format("+") + "\n\n")
+        self.assertRaisesRegex(ValueError, "changed", ops.EpilogueArguments, stale, D=integers(2))
 
     def test_transports(self) -> None:
         d, via = integers(2, 2), ops.Transport

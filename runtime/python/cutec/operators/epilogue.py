@@ -1,3 +1,4 @@
+import dis
 import functools
 import inspect
 import numbers
@@ -51,6 +52,24 @@ def _source(code: CodeType) -> str:
         raise ValueError(f"{code.co_name} has no source; give the epilogue as text") from error
 
 
+def _steps(code: CodeType) -> list[str]:
+    """Its names, numbers and operators in order, which do not depend on the scope around it."""
+    kinds = ("LOAD_", "STORE_", "BINARY_", "UNARY_", "KW_NAMES")
+    return [
+        each.argrepr if each.opname == "BINARY_OP" else repr(each.argval)
+        for each in dis.get_instructions(code)
+        if each.opname.startswith(kinds)
+    ]
+
+
+@functools.lru_cache(maxsize=256)
+def _check_is_current(code: CodeType) -> None:
+    """Python reads the source from the file as it is now, not as it was when it ran."""
+    definitions = compile(_source(code), code.co_filename, "exec").co_consts
+    if not any(isinstance(each, CodeType) and _steps(each) == _steps(code) for each in definitions):
+        raise ValueError(f"{code.co_filename} has changed since {code.co_name} was defined")
+
+
 def _meaning(value: object) -> str | float:
     """What the library is told of a name that a function takes from outside."""
     if isinstance(value, numbers.Real):
@@ -95,6 +114,8 @@ class EpilogueArguments:
         }
         movements = {name: value._movement() for name, value in moved.items()}
         self._epilogue = _native.Epilogue(source, closure, values, movements)
+        if not isinstance(epilogue_fn, str):
+            _check_is_current(epilogue_fn.__code__)
         self.epilogue_fn = epilogue_fn
         self.tensors: Mapping[str, TensorWrapper | float] = MappingProxyType(
             {name: values[name] for name in self._epilogue.names}
