@@ -75,6 +75,7 @@ enum LongOption : uint16_t {
   Resources,
   Tile,
   Svg,
+  Stdio,
   IncludeDir,
   Fingerprint,
   CudaIncludeDir,
@@ -96,6 +97,7 @@ constexpr option longOptions[] = {
     {"resources", no_argument, nullptr, Resources},
     {"tile", required_argument, nullptr, Tile},
     {"svg", no_argument, nullptr, Svg},
+    {"stdio", no_argument, nullptr, Stdio},
     {"include-dir", no_argument, nullptr, IncludeDir},
     {"fingerprint", no_argument, nullptr, Fingerprint},
     {"cuda-include-dir", no_argument, nullptr, CudaIncludeDir},
@@ -141,7 +143,7 @@ llvm::Error readCount(llvm::StringRef option, llvm::StringRef value, uint64_t& c
 }
 
 bool appliesTo(int code, Command command) {
-  if (command == Command::Lsp) return code == 'h';
+  if (command == Command::Lsp) return code == Stdio || code == 'h';
   if (command == Command::Layout) return code == Tile || code == Svg || code == 'h';
   switch (code) {
     case 'o':
@@ -154,6 +156,7 @@ bool appliesTo(int code, Command command) {
     case StepLimit:
     case Seed: return command == Command::Run;
     case Tile:
+    case Stdio:
     case Svg: return false;
     case 'g':
     case Cuda: return command != Command::Check;
@@ -187,6 +190,8 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Resources: call.resources = true; break;
     case Tile: call.tile = value; break;
     case Svg: call.svg = true; break;
+    // Many editors pass it, as the protocol recommends.
+    case Stdio: break;
     case CudaIncludeDir: call.command = Command::CudaIncludeDirectory; break;
     case IncludeDir: call.command = Command::IncludeDirectory; break;
     case Fingerprint: call.command = Command::Fingerprint; break;
