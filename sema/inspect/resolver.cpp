@@ -6,6 +6,9 @@
 namespace cutec::sema {
 namespace {
 
+// Wrappers can form a cycle.
+constexpr unsigned maxWrappers = 16;
+
 // The statement, if `site` is the name that it defines.
 template <class Node>
 const Node* definedAt(Site site) {
@@ -152,6 +155,21 @@ Site Resolver::member(Value owner, Symbol name) {
   return {};
 }
 
+std::vector<Site> Resolver::storedFields(const Class& type) {
+  std::vector<Site> fields;
+  for (const Class* base : type.mro) {
+    const Site site = classSite(*base);
+    const auto* definition = definedAt<ast::ClassDef>(site);
+    if (!definition) continue;
+    const Index& index = indexOf(*site.module);
+    for (const Occurrence& name : index.occurrences)
+      if (name.form == Occurrence::Member &&
+          index.declaration(definition->scope, name.name) == &name)
+        fields.push_back({site.module, &name});
+  }
+  return fields;
+}
+
 Site Resolver::named(Module& module, const ast::Expr& node) {
   const Index& index = indexOf(module);
   if (const auto* name = node.dynCast<ast::Name>()) {
@@ -283,10 +301,20 @@ std::optional<Definition> Resolver::signature(Value callee) {
     const Site site = classSite(*type);
     return site.module ? std::optional(describe(site)) : std::nullopt;
   }
-  if (const auto* instance = callee.as<Instance>())
-    callee = bindAttribute(ev, instance->type->lookup("__call__"_sym), callee, instance->type);
-  const auto* method = callee.as<Method>();
-  if (method) callee = method->function;
+  bool isBound = false;
+  for (unsigned layer = 0; layer < maxWrappers && callee.isBound() && !callee.isUnknown();
+       ++layer) {
+    if (const auto* method = callee.as<Method>()) {
+      callee = method->function;
+      isBound = true;
+    } else if (const Value inner = findAttribute(ev, callee, "__wrapped__"_sym); inner.isBound()) {
+      callee = inner;
+    } else if (const auto* instance = callee.as<Instance>()) {
+      callee = bindAttribute(ev, instance->type->lookup("__call__"_sym), callee, instance->type);
+    } else {
+      break;
+    }
+  }
   Definition result;
   if (const auto* function = callee.as<Function>()) {
     const ast::Code& code = *function->code;
@@ -306,7 +334,7 @@ std::optional<Definition> Resolver::signature(Value callee) {
   } else {
     return std::nullopt;
   }
-  if (method && !result.parameters.empty() && result.parameters[0][0] != '*')
+  if (isBound && !result.parameters.empty() && result.parameters[0][0] != '*')
     result.parameters.erase(result.parameters.begin());
   result.form = Definition::Function;
   return result;

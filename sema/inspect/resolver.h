@@ -31,6 +31,8 @@ class Resolver {
   // The first site along a chain of imports that is not one.
   Site follow(Site site, bool throughRenames);
   Site parameter(Site callee, Symbol name);
+  // What the methods of a class and its bases store in `self`.
+  std::vector<Site> storedFields(const Class& type);
 
   Definition describe(Site site);
   // Without the parameter that a method's object fills.
