@@ -38,6 +38,26 @@ size_t skipText(llvm::StringRef text, size_t start) {
   return llvm::StringRef::npos;
 }
 
+// Where the field starts that is open at the end of `text`, if the string at `start` is an
+// f-string.
+size_t openField(llvm::StringRef text, size_t start) {
+  llvm::StringRef before = text.take_front(start);
+  while (!before.empty() && isNameByte(before.back())) before = before.drop_back();
+  if (text[start] == '#' ||
+      !llvm::is_contained({"f", "fr", "rf"}, text.slice(before.size(), start).lower()))
+    return llvm::StringRef::npos;
+  size_t field = llvm::StringRef::npos;
+  for (size_t at = start, depth = 0; at < text.size(); ++at) {
+    if (depth == 0 && text.substr(at).starts_with("{{"))
+      ++at;
+    else if (text[at] == '{' && depth++ == 0)
+      field = at;
+    else if (text[at] == '}' && depth > 0 && --depth == 0)
+      field = llvm::StringRef::npos;
+  }
+  return field;
+}
+
 // The levels that are open at the end of `text`; none in a string or comment.
 std::vector<Level> openLevels(llvm::StringRef text) {
   std::vector<Level> levels(1);
@@ -48,7 +68,9 @@ std::vector<Level> openLevels(llvm::StringRef text) {
     Level& level = levels.back();
     if (!continues) level.operandStart = at;
     if (byte == '#' || byte == '"' || byte == '\'') {
-      if ((at = skipText(text, at)) > text.size()) return {};
+      const size_t end = skipText(text, at);
+      at = end <= text.size() ? end : openField(text, at);
+      if (at > text.size()) return {};
       continue;
     }
     ++at;
@@ -78,6 +100,14 @@ void addSubmodules(sema::Members& members) {
         members.known.push_back({.form = Definition::Module, .name = name.str()});
     }
   }
+}
+
+sema::Members importable(const sema::Subject& subject, const ImportPlace& place) {
+  if (place.takesMembers) return sema::membersOfModule(subject, place.module);
+  const llvm::StringRef package = place.module.take_front(place.module.rfind('.') + 1);
+  sema::Members members = sema::membersOfModule(subject, package);
+  if (!package.empty()) members.known.clear();
+  return members;
 }
 
 int completionKind(Definition::Form form) {
@@ -125,9 +155,13 @@ json::Value completion(const Request& request) {
   const bool wantsPrivate = typed.substr(before.size()).starts_with("_");
   const bool isMember = before.consume_back(".");
   const llvm::StringRef object = isMember ? before.substr(levels.back().operandStart) : "";
-  if (isMember && (object.empty() || llvm::isDigit(object[0]))) return items;
+  // The names of a `from` statement may go on in brackets.
+  const auto import =
+      importAtEnd(levels.size() > 1 ? typed.take_front(levels[0].operandStart) : typed);
+  if (!import && isMember && (object.empty() || llvm::isDigit(object[0]))) return items;
 
-  sema::Members members = sema::membersOf(subject, cursor, object);
+  sema::Members members =
+      import ? importable(subject, *import) : sema::membersOf(subject, cursor, object);
   addSubmodules(members);
   for (const Definition& member : members.known) {
     if (llvm::StringRef(member.name).starts_with("_") && !wantsPrivate) continue;
@@ -145,7 +179,7 @@ json::Value completion(const Request& request) {
           items.push_back(json::Object{{"label", validText(name) + "="},
                                        {"kind", completionKind(Definition::Parameter)}});
   constexpr int keywordKind = 14;
-  if (!isMember)
+  if (!isMember && !import)
     for (const char* word : keywords)
       items.push_back(json::Object{{"label", word}, {"kind", keywordKind}});
   // Typing `_` brings more.

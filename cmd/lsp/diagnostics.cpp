@@ -34,26 +34,50 @@ Span placeForImport(const ParsedFile& file, const SourceFile& source) {
   return {};
 }
 
+json::Value describeFix(const Project& project, const std::string& title, Span span,
+                        const std::string& text) {
+  if (!span) return nullptr;
+  return json::Object{{"title", title},
+                      {"range", project.range(span)},
+                      {"oldText", validText(project.sources().text(span))},
+                      {"newText", text}};
+}
+
+// The statement that would bring in a name of the library's, or "".
+std::string importOf(const sema::Subject& subject, llvm::StringRef name) {
+  if (name == "cute") return "import cutlass.cute as cute";
+  if (name == "cutlass" || name == "cutec") return fmt::format("import {}", name);
+  for (const char* module : {"cutlass", "cutec"})
+    for (const sema::Definition& member : sema::membersOfModule(subject, module).known) {
+      if (member.name != name || !member.span) continue;
+      // A package also holds what it imports for its own use.
+      llvm::StringRef path = subject.workspace.sources[member.span.file].path();
+      path = path.substr(subject.options.libraryDirectory.size() + 1);
+      if (path.starts_with(module) || path.starts_with("_cutec"))
+        return fmt::format("from {} import {}", module, name);
+    }
+  return "";
+}
+
+// It costs an analysis, so it is worked out only when the editor asks.
+json::Value importFix(const Project& project, const sema::Subject& subject,
+                      llvm::StringRef message) {
+  static const llvm::Regex undefined("^NameError: name '([^']+)' is not defined");
+  llvm::SmallVector<llvm::StringRef, 2> parts;
+  const std::string line = undefined.match(message, &parts) ? importOf(subject, parts[1]) : "";
+  if (line.empty()) return nullptr;
+  const SourceFile& source = project.sources()[subject.file.module.file];
+  return describeFix(project, fmt::format("Add `{}`", line), placeForImport(subject.file, source),
+                     line + "\n");
+}
+
 // It goes to the editor as the diagnostic's `data`, and comes back with a request for actions.
 json::Value fixFor(const Project& project, const ParsedFile& file, const Diagnostic& diagnostic) {
   const Sources& sources = project.sources();
-  const auto fix = [&](const std::string& title, Span span, const std::string& text) {
-    if (!span) return json::Value(nullptr);
-    return json::Value(json::Object{{"title", title},
-                                    {"range", project.range(span)},
-                                    {"oldText", validText(sources.text(span))},
-                                    {"newText", text}});
-  };
-  const llvm::StringRef message = diagnostic.message;
-  for (const auto& [name, line] :
-       {std::pair("cute", "import cutlass.cute as cute"), std::pair("cutlass", "import cutlass")})
-    if (message.contains(fmt::format("name '{}' is not defined", name)))
-      return fix(fmt::format("Add `{}`", line), placeForImport(file, sources[file.module.file]),
-                 fmt::format("{}\n", line));
   static const llvm::Regex misspelt(
       "(name|attribute|argument) '([^']+)'( is not defined| from '[^']*')?\\. Did you mean `(.+)`");
   llvm::SmallVector<llvm::StringRef, 5> parts;
-  if (!misspelt.match(message, &parts)) return nullptr;
+  if (!misspelt.match(diagnostic.message, &parts)) return nullptr;
   Span place = findWord(sources, diagnostic.span, parts[2]);
   // The same word may also be the value of the keyword.
   if (parts[1] == "argument")
@@ -61,8 +85,8 @@ json::Value fixFor(const Project& project, const ParsedFile& file, const Diagnos
       if (name.form == sema::Occurrence::Argument && name.name.str() == parts[2] &&
           name.node->span == diagnostic.span)
         place = name.span;
-  return fix(validText(fmt::format("Change `{}` to `{}`", parts[2], parts[4])), place,
-             validText(parts[4]));
+  return describeFix(project, validText(fmt::format("Change `{}` to `{}`", parts[2], parts[4])),
+                     place, validText(parts[4]));
 }
 
 // A mistake in another file shows at the call that leads there, or else at the import.
@@ -129,7 +153,8 @@ json::Array diagnose(Project& project, const std::string& path) {
 }
 
 json::Value quickFixes(const Request& request) {
-  const SourceFile& source = request.source(request.document());
+  const sema::Subject subject = request.document();
+  const SourceFile& source = request.source(subject);
   const json::Object& context = objectAt(request.parameters, "context");
   const json::Array* diagnostics = context.getArray("diagnostics");
   const json::Array* kinds = context.getArray("only");
@@ -138,7 +163,10 @@ json::Value quickFixes(const Request& request) {
   for (const json::Value& entry : *diagnostics) {
     const json::Object* diagnostic = entry.getAsObject();
     if (!diagnostic || diagnostic->getString("source") != "cutec") continue;
-    const json::Object* fix = diagnostic->getObject("data");
+    const json::Value import =
+        importFix(request.project, subject, stringAt(*diagnostic, "message"));
+    const json::Object* fix = import.getAsObject();
+    if (!fix) fix = diagnostic->getObject("data");
     if (!fix) continue;
     const json::Object& range = objectAt(*fix, "range");
     const llvm::StringRef present = source.text().slice(offsetOf(source, objectAt(range, "start")),

@@ -108,8 +108,17 @@ std::vector<Definition> definitionsOf(const sema::Subject& subject, const sema::
 
 json::Value definition(const Request& request) {
   json::Array locations;
-  for (const Definition& found : definitionsAtCursor(request, request.document(), true))
+  const sema::Subject subject = request.document();
+  for (const Definition& found : definitionsAtCursor(request, subject, true))
     locations.push_back(request.project.location(found.span));
+  if (!locations.empty()) return locations;
+
+  // The parts of a module's name are no variables.
+  const llvm::StringRef text = request.source(subject).text();
+  const size_t wordEnd = text.find_if_not(isNameByte, request.cursor(subject));
+  if (const auto import = importAtEnd(text.take_front(wordEnd)); import && !import->takesMembers)
+    if (const Span span = sema::moduleNamed(subject, import->module).span)
+      locations.push_back(request.project.location(span));
   return locations;
 }
 

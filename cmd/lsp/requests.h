@@ -51,4 +51,14 @@ std::string signatureText(const sema::Definition& definition);
 json::Value completion(const Request& request);
 json::Value signatureHelp(const Request& request);
 
+// imports.cpp
+struct ImportPlace {
+  // As far as it goes, with any leading dots.
+  llvm::StringRef module;
+  // Whether the place is after `from module import`, and not in the module's name.
+  bool takesMembers = false;
+};
+// Where in an import statement the text ends, if it does.
+std::optional<ImportPlace> importAtEnd(llvm::StringRef text);
+
 }  // namespace cutec::lsp

@@ -2,6 +2,8 @@
 #include "sema/inspect/inspect.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Path.h>
 
 #include "sema/inspect/resolver.h"
 
@@ -209,6 +211,56 @@ class Probe final : public Observer {
   bool done_ = false;
 };
 
+// Imports a module once the file has run.
+class Importer final : public Observer {
+ public:
+  Importer(llvm::StringRef name, Probe::Use use) : name_(name), use_(use) {}
+
+  void finished(Evaluator& ev) override {
+    if (std::exchange(done_, true)) return;
+    const llvm::StringRef absolute = name_.ltrim('.');
+    std::vector<Symbol> path;
+    for (const llvm::StringRef part : llvm::split(absolute, '.'))
+      if (!part.empty()) path.emplace_back(part);
+    ast::ImportFrom statement{};
+    statement.kind = ast::Kind::ImportFrom;
+    statement.level = name_.size() - absolute.size();
+    statement.module = path;
+    afterwards(ev, [&] {
+      Resolver resolver(ev);
+      use_(resolver,
+           name_.empty() ? Value() : importedModule(ev, *ev.session.main, statement, nullptr));
+    });
+  }
+
+ private:
+  llvm::StringRef name_;
+  Probe::Use use_;
+  bool done_ = false;
+};
+
+Definition describeMember(Resolver& resolver, Symbol name, llvm::function_ref<Site()> find) {
+  Definition member;
+  harmlessly(resolver.ev, [&] { member = resolver.describe(resolver.follow(find(), true)); });
+  member.name = name.str();
+  return member;
+}
+
+// The text that names a parameter's class: its annotation, or the class of which it is `self`.
+llvm::StringRef declaredClass(const Subject& subject, const Probe& place, Symbol name) {
+  const Index& index = place.index;
+  for (ast::ScopeId scope = place.scope; scope; scope = index.scopes[scope].parent) {
+    const Occurrence* found = index.scopes[scope].type ? nullptr : index.declaration(scope, name);
+    if (!found) continue;
+    if (!found->parameter) break;
+    if (const ast::Expr* annotation = found->parameter->annotation)
+      return subject.workspace.sources.text(annotation->span);
+    const ast::ClassDef* owner = index.scopes[index.scopes[scope].parent].type;
+    return owner && name == "self"_sym ? owner->target->symbol.str() : "";
+  }
+  return "";
+}
+
 }  // namespace
 
 Diagnostics Subject::check(Observer* observer) const {
@@ -243,11 +295,7 @@ Members membersOf(const Subject& subject, uint32_t offset, llvm::StringRef objec
   const auto list = [&](Resolver& resolver, Value owner) {
     Evaluator& ev = resolver.ev;
     const auto add = [&](Symbol name, llvm::function_ref<Site()> find) {
-      if (!listed.insert(name).second) return;
-      Definition member;
-      harmlessly(ev, [&] { member = resolver.describe(resolver.follow(find(), true)); });
-      member.name = name.str();
-      members.known.push_back(std::move(member));
+      if (listed.insert(name).second) members.known.push_back(describeMember(resolver, name, find));
     };
     if (object.empty()) {
       const Index& index = place->index;
@@ -268,6 +316,53 @@ Members membersOf(const Subject& subject, uint32_t offset, llvm::StringRef objec
   Probe probe(subject, offset, object.empty() ? "None" : object, list);
   place = &probe;
   subject.check(&probe);
+  if (!members.known.empty()) return members;
+
+  // A function that nothing calls yet has no arguments to look at.
+  const auto listClass = [&](Resolver& resolver, Value type) {
+    if (!type.is(Kind::Class)) return;
+    list(resolver, type);
+    for (const Site field : resolver.storedFields(*type.as<Class>()))
+      if (listed.insert(field.occurrence->name).second)
+        members.known.push_back(resolver.describe(field));
+  };
+  if (const llvm::StringRef type = declaredClass(subject, probe, Symbol(object)); !type.empty()) {
+    Probe second(subject, offset, type, listClass);
+    subject.check(&second);
+  }
+  return members;
+}
+
+Definition moduleNamed(const Subject& subject, llvm::StringRef name) {
+  Definition found;
+  const auto read = [&](Resolver& resolver, Value module) {
+    found = resolver.describe({module.as<Module>()});
+  };
+  Importer importer(name, read);
+  subject.check(&importer);
+  return found;
+}
+
+Members membersOfModule(const Subject& subject, llvm::StringRef name) {
+  Members members;
+  const auto list = [&](Resolver& resolver, Value owner) {
+    Session& session = resolver.ev.session;
+    if (name.empty()) {
+      const llvm::StringRef path = session.workspace.sources[subject.file.module.file].path();
+      members.directories = subject.options.includeDirectories;
+      members.directories.push_back(subject.options.libraryDirectory);
+      members.directories.emplace_back(llvm::sys::path::parent_path(path));
+      for (const auto& builtin : session.builtinModules)
+        members.known.push_back({.form = Definition::Module, .name = builtin.second->name});
+    } else if (const auto* module = owner.as<Module>()) {
+      members.directories = module->directories;
+      for (const Symbol member : attributeNames(resolver.ev, owner))
+        members.known.push_back(
+            describeMember(resolver, member, [&] { return resolver.member(owner, member); }));
+    }
+  };
+  Importer importer(name, list);
+  subject.check(&importer);
   return members;
 }
 

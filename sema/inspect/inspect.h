@@ -68,4 +68,9 @@ Members membersOf(const Subject& subject, uint32_t offset, llvm::StringRef objec
 std::optional<Definition> signatureOf(const Subject& subject, uint32_t offset,
                                       llvm::StringRef callee);
 
+// These take a module's name as a `from` statement of the file would. The members of "" are the
+// modules at the top.
+Definition moduleNamed(const Subject& subject, llvm::StringRef name);
+Members membersOfModule(const Subject& subject, llvm::StringRef name);
+
 }  // namespace cutec::sema

@@ -119,6 +119,10 @@ class LifeCycle(Case):
         self.client.notify("exit")
         self.assertEqual(self.client.process.wait(), 1)
 
+    def test_stdio_option(self) -> None:
+        for command, status in [("lsp", 0), ("check", 2)]:
+            self.assertEqual(self.cutec(command, "--stdio", "-h").returncode, status)
+
     def test_bad_messages(self) -> None:
         client = self.client
         client.initialize()
@@ -183,6 +187,16 @@ class Diagnostics(Case):
             self.assertEqual(edited(text, edits), KERNEL)
             if wrong:
                 self.assertEqual(self.ask("codeAction", "\n" + text, context=context), [])
+
+    def test_quick_fixes_import_the_librarys_names(self) -> None:
+        for name, titles in [
+            ("Float32", ["Add `from cutlass import Float32`"]),
+            ("const_expr", ["Add `from cutlass import const_expr`"]),
+            ("Dim", ["Add `from cutec import Dim`"]),
+            ("nothing", []),
+        ]:
+            actions = self.ask("codeAction", name, context={"diagnostics": self.check(name)})
+            self.assertEqual([action["title"] for action in actions], titles)
 
     def test_imports_on_disk_and_in_buffers(self) -> None:
         self.write("sizes.cute", "N = 1\n")
@@ -367,6 +381,17 @@ def unused(size):
             self.assertNotEqual(file, "a.cute")
             self.assertTrue(line.startswith(start), line)
 
+    def test_definitions_of_modules(self) -> None:
+        for text in [
+            "from sh‸apes import grow",
+            "from .shapes‸ import *",
+            "import os, ‸shapes as s",
+        ]:
+            self.assertEqual(self.defined(text.replace(CURSOR, ""), text)[0], "shapes.cute")
+        (found,) = self.ask("definition", "import cutlass.c‸ute.arch as arch")
+        self.assertTrue(found["uri"].endswith("/cutlass/cute/__init__.cute"), found)
+        self.assertEqual(self.ask("definition", "from no‸where import x"), [])
+
     def test_references(self) -> None:
         text = marked(self.MAIN, "shapes.S‸IDE")
         for declaration, lines in [(True, [2, 0, 5]), (False, [2, 5])]:
@@ -438,6 +463,43 @@ class Typing(Case):
     def test_completion_in_code_that_never_runs(self) -> None:
         found = self.ask("completion", KERNEL + "def helper():\n    cute.‸\n")
         self.assertIn("make_layout", [item["label"] for item in found["items"]])
+
+    def test_completion_of_an_uncalled_functions_parameters(self) -> None:
+        for text, member in [
+            ("@cute.kernel\ndef later(y: cute.Tensor):\n    y.‸\n", "layout"),
+            (
+                "class A:\n    def first(self):\n        self.‸\n    def second(self): ...\n",
+                "second",
+            ),
+        ]:
+            found = self.ask("completion", KERNEL + text)
+            self.assertIn(member, [item["label"] for item in found["items"]])
+
+    def test_completion_in_f_strings(self) -> None:
+        self.assertIn("layout", self.labels('print(f"{n} {{ {small.‸}")'))
+        for line in ['f"{n} small.‸"', 'f"{{small.‸"', '"{small.‸}"']:
+            self.assertEqual(self.labels(line), set())
+
+    def test_completion_in_imports(self) -> None:
+        self.write("near.cute", "SIDE = 1\n")
+        for line, present, absent in [
+            ("import ‸", {"cutlass", "math", "near"}, {"len", "lambda", "tile"}),
+            ("import os, cutlass.cu‸", {"cute", "utils"}, {"Float32"}),
+            ("from .‸", {"near"}, {"cutlass"}),
+            ("from cutlass import Int32, F‸", {"Float32", "cute"}, {"len", "lambda"}),
+            ("from near import (\n  ‸", {"SIDE"}, {"len"}),
+        ]:
+            found = self.labels(line)
+            self.assertLessEqual(present, found, line)
+            self.assertEqual(absent & found, set(), line)
+
+    def test_signature_is_that_of_what_a_decorator_wraps(self) -> None:
+        text = "import functools\nimport cutlass.cute as cute\n@cute.kernel\ndef k(x, y): ...\n"
+        text += "class A:\n  @cute.kernel\n  def k(self, x, y): ...\n"
+        text += "@functools.wraps(k)\ndef outer(*args): ...\n"
+        for call in ["k(‸", "A().k(‸", "outer(‸"]:
+            (signature,) = self.ask("signatureHelp", text + call)["signatures"]
+            self.assertEqual(signature["label"], "k(x, y)")
 
     def test_signature_help(self) -> None:
         self.assertEqual(self.active("tile(‸"), "x")
