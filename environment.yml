@@ -33,6 +33,10 @@ dependencies:
   - cuda-nvdisasm
   # Tests and linters. CuTe's C++ headers are the reference for the layout algebra.
   - cutlass
+  - make
+  - meson
+  - nvim
+  - pip
   - python=3.12
   - mypy
   - ruff
