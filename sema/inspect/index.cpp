@@ -149,8 +149,12 @@ Index::Index(const ParsedFile& file) : scopes(file.module.scopeCount) {
   for (Occurrence& occurrence : occurrences) {
     if (occurrence.form != Occurrence::Variable) continue;
     const Binding& binding = file.resolution.bindings[occurrence.node->as<ast::Name>().id];
-    const bool isMember =
-        binding.inClassBody && (occurrence.binds || declaration(occurrence.scope, occurrence.name));
+    const Occurrence* first = declaration(occurrence.scope, occurrence.name);
+    // In a class, `x = x` reads the `x` outside.
+    const bool isBound = first && (first->statement != occurrence.statement ||
+                                   (first->statement->kind != ast::Kind::Assign &&
+                                    first->statement->kind != ast::Kind::AnnAssign));
+    const bool isMember = binding.inClassBody && (occurrence.binds || isBound);
     if (!isMember) {
       if (binding.place == Binding::Global) occurrence.scope = 0;
       for (unsigned depth = binding.depth; depth; --depth)

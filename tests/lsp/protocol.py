@@ -409,6 +409,11 @@ def unused(size):
         inner = self.MAIN.replace("(size) for size", "(n) for n")
         self.assertEqual(self.renamed("for s‸ize", "n"), {"a.cute": inner})
 
+    def test_rename_of_a_global_that_a_class_copies(self) -> None:
+        text = "{0} = 1\nclass A:\n  x = {0}\n  y = x\nclass B:\n  x: int = {0}\n"
+        (edits,) = self.ask("rename", CURSOR + text.format("x"), newName="z")["changes"].values()
+        self.assertEqual(edited(text.format("x"), edits), text.format("z"))
+
     def test_rename_refuses_what_may_break(self) -> None:
         for text, name, reason in [
             (marked(self.MAIN, "t‸otal"), "box", "already used"),
