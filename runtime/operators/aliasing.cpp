@@ -33,6 +33,7 @@ bool interleave(const TensorWrapper& a, const TensorWrapper& b, Bits period) {
 }
 
 bool mayOverlap(const TensorWrapper& a, const TensorWrapper& b) {
+  if (!a.hasData || !b.hasData) return false;
   const Range x = rangeOf(a), y = rangeOf(b);
   if (x.end <= y.begin || y.end <= x.begin || a.numel() == 0 || b.numel() == 0) return false;
   for (const TensorWrapper* tensor : {&a, &b})

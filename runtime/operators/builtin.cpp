@@ -18,6 +18,13 @@ struct CompiledKernel final : CompiledArtifact {
   plan::Module module;
 };
 
+struct BoundKernel {
+  const plan::Module* module = nullptr;
+  Leaves leaves;
+
+  Status operator()() const { return module->call(0, leaves.values(), driver); }
+};
+
 class BuiltinOperator final : public Operator {
  public:
   explicit BuiltinOperator(const Kernel& kernel) : Operator(kernel.metadata), kernel_(kernel) {}
@@ -33,14 +40,16 @@ class BuiltinOperator final : public Operator {
     Problem problem;
     CUTEC_TRY(checkKind(args));
     CUTEC_TRY(describeOperands(gemm(args), problem));
-    return checkOperands(kernel_, problem);
+    CUTEC_TRY(checkOperands(kernel_, problem));
+    return args.epilogue ? Status() : checkAliasing(gemm(args));
   }
 
   Status supportsEpilogue(const RuntimeArguments& args) const override {
     if (!args.epilogue) return {};
     Problem problem;
     CUTEC_TRY(describe(args, problem));
-    return checkEpilogue(kernel_, problem);
+    CUTEC_TRY(checkEpilogue(kernel_, problem));
+    return checkAliasing(gemm(args));
   }
 
   Status compileSupported(const RuntimeArguments& args, TargetSm target,
@@ -66,17 +75,32 @@ class BuiltinOperator final : public Operator {
   }
 
   Status launch(const RuntimeArguments& args, const RunOptions& options) const override {
+    BoundKernel bound;
+    CUTEC_TRY(bindKernel(args, options, bound));
+    return bound();
+  }
+
+  Status bind(const RuntimeArguments& args, const RunOptions& options,
+              PreparedRun& prepared) const override {
+    BoundKernel bound;
+    CUTEC_TRY(bindKernel(args, options, bound));
+    prepared = bound;
+    return {};
+  }
+
+ private:
+  Status bindKernel(const RuntimeArguments& args, const RunOptions& options,
+                    BoundKernel& bound) const {
     CUTEC_TRY(checkKind(args));
     const auto* compiled = dynamic_cast<const CompiledKernel*>(options.artifact);
     if (!compiled || compiled->kernel != &kernel_)
       return refuse("the artifact was compiled by another operator");
-    Leaves leaves;
-    CUTEC_TRY(leaves.bind(compiled->signature, gemm(args), options.stream));
-    CUTEC_TRY(checkAliasing(gemm(args)));
-    return compiled->module.call(0, leaves.values(), driver);
+    bound.module = &compiled->module;
+    CUTEC_TRY(bound.leaves.bind(compiled->signature, gemm(args), options.stream));
+    // Otherwise `supports` has checked it.
+    return options.assumeSupportedArgs ? checkAliasing(gemm(args)) : Status();
   }
 
- private:
   static const GemmArguments& gemm(const RuntimeArguments& args) {
     return static_cast<const GemmArguments&>(args);
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <deque>
 #include <mutex>
+#include <numbers>
 #include <sstream>
 
 #include "runtime/operators/compiler.h"
@@ -44,6 +45,21 @@ const Function* findFunction(std::string_view name) {
   return found != std::end(functions) && std::ranges::count(modules, name.substr(0, start))
              ? found
              : nullptr;
+}
+
+std::optional<double> findConstant(std::string_view name) {
+  using Limits = std::numeric_limits<double>;
+  static constexpr std::pair<std::string_view, double> constants[] = {{"pi", std::numbers::pi},
+                                                                      {"e", std::numbers::e},
+                                                                      {"tau", 2 * std::numbers::pi},
+                                                                      {"inf", Limits::infinity()},
+                                                                      {"nan", Limits::quiet_NaN()}};
+  const size_t start = name.rfind('.') + 1;
+  const std::string_view module = name.substr(0, start);
+  if (module != "math." && module != "torch." && module != "numpy.") return {};
+  for (const auto& [known, number] : constants)
+    if (name.substr(start) == known) return number;
+  return {};
 }
 
 std::string numberText(double value) {
@@ -118,10 +134,12 @@ class Translator {
 
   Status constant(const std::string& name, Value& value) const {
     const auto found = closure_.find(name);
-    if (found == closure_.end() || !std::holds_alternative<double>(found->second))
+    const double* own = found == closure_.end() ? nullptr : std::get_if<double>(&found->second);
+    const std::optional<double> number = own ? *own : findConstant(resolve(name));
+    if (!number)
       return refuse("the epilogue reads '", name,
                     "', which is not a parameter, an earlier variable or a number");
-    value = {.text = numberText(std::get<double>(found->second)), .isNumber = true};
+    value = {.text = numberText(*number), .isNumber = true};
     return {};
   }
 

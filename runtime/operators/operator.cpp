@@ -57,22 +57,45 @@ Status Operator::compile(const RuntimeArguments& args, std::optional<TargetSm> t
   return compileSupported(args, *target, artifact);
 }
 
-Status Operator::run(const RuntimeArguments& args, const RunOptions& options) const {
+Status Operator::resolve(const RuntimeArguments& args, RunOptions& options,
+                         Artifact& compiled) const {
   if (!options.assumeSupportedArgs)
     if (const Status status = supports(args); !status) return unsupported(status);
   if (const size_t needed = workspaceSize(args); needed > options.workspace.bytes)
     return refuse("the operator needs a workspace of ", needed, " bytes, but was given ",
                   options.workspace.bytes);
-  if (options.artifact) return launch(args, options);
+  if (options.artifact) return {};
 
   TargetSm target;
   CUTEC_TRY(TargetSm::ofDevice(options.stream, target));
   CUTEC_TRY(checkTarget(metadata_, target));
-  Artifact artifact;
-  CUTEC_TRY(compileSupported(args, target, artifact));
-  RunOptions compiled = options;
-  compiled.artifact = artifact.get();
-  return launch(args, compiled);
+  CUTEC_TRY(compileSupported(args, target, compiled));
+  options.artifact = compiled.get();
+  return {};
+}
+
+Status Operator::run(const RuntimeArguments& args, const RunOptions& options) const {
+  RunOptions resolved = options;
+  Artifact compiled;
+  CUTEC_TRY(resolve(args, resolved, compiled));
+  return launch(args, resolved);
+}
+
+Status Operator::prepare(const RuntimeArguments& args, const RunOptions& options,
+                         PreparedRun& prepared) const {
+  RunOptions resolved = options;
+  Artifact compiled;
+  CUTEC_TRY(resolve(args, resolved, compiled));
+  PreparedRun bound;
+  CUTEC_TRY(bind(args, resolved, bound));
+  prepared = [owned = std::move(compiled), bound = std::move(bound)] { return bound(); };
+  return {};
+}
+
+Status Operator::bind(const RuntimeArguments& args, const RunOptions& options,
+                      PreparedRun& prepared) const {
+  prepared = [this, &args, options] { return launch(args, options); };
+  return {};
 }
 
 Status registerOperator(std::shared_ptr<const Operator> added) {

@@ -1,6 +1,8 @@
 // The Operator API: find an operator for some arguments, compile it and run it.
 #pragma once
 
+#include <functional>
+
 #include "runtime/operators/arguments.h"
 #include "runtime/operators/target.h"
 
@@ -24,6 +26,8 @@ struct OperatorMetadata {
 struct Workspace {
   uint64_t address = 0;
   size_t bytes = 0;
+
+  bool operator==(const Workspace&) const = default;
 };
 
 struct RunOptions {
@@ -31,7 +35,12 @@ struct RunOptions {
   CUstream stream = nullptr;
   Workspace workspace;
   bool assumeSupportedArgs = false;
+
+  bool operator==(const RunOptions&) const = default;
 };
+
+// A run whose checks are done. Each call launches it again.
+using PreparedRun = std::function<Status()>;
 
 // Threads may use one operator at once.
 class Operator {
@@ -49,6 +58,10 @@ class Operator {
                  Artifact& artifact) const;
   // Does not wait for the kernel.
   Status run(const RuntimeArguments& args, const RunOptions& options = {}) const;
+  // Does all of `run` but the launch. The operator, the arguments and any artifact must outlive
+  // the result, unchanged.
+  Status prepare(const RuntimeArguments& args, const RunOptions& options,
+                 PreparedRun& prepared) const;
 
   virtual size_t workspaceSize(const RuntimeArguments&) const { return 0; }
   // Estimated seconds, by which `getOperators` sorts. The default puts an operator first.
@@ -64,8 +77,14 @@ class Operator {
                                   Artifact& artifact) const = 0;
   // `options.artifact` is set.
   virtual Status launch(const RuntimeArguments& args, const RunOptions& options) const = 0;
+  // Likewise. By default the result calls `launch`.
+  virtual Status bind(const RuntimeArguments& args, const RunOptions& options,
+                      PreparedRun& prepared) const;
 
  private:
+  // Checks a run. If `options` has no artifact, it is given one, which `compiled` owns.
+  Status resolve(const RuntimeArguments& args, RunOptions& options, Artifact& compiled) const;
+
   OperatorMetadata metadata_;
 };
 

@@ -59,6 +59,18 @@ struct Epilogue {
   }
 };
 
+// A run, with all that it depends on besides its arguments.
+struct KeptRun {
+  std::shared_ptr<const ops::Operator> chosen;
+  ops::Artifact artifact;
+  ops::RunOptions options;
+  ops::PreparedRun launch;
+
+  bool serves(const ops::Operator& other, const ops::RunOptions& wanted) const {
+    return chosen.get() == &other && options == wanted;
+  }
+};
+
 // Valid arguments, with the tensors that they point into.
 class Arguments {
  public:
@@ -89,6 +101,9 @@ class Arguments {
     const auto [m, n, k, l] = dynamic_cast<const ops::GemmArguments&>(**this).problemSize();
     return {m, n, k, l};
   }
+
+  // Only a thread that holds the interpreter's lock touches it.
+  mutable std::shared_ptr<const KeptRun> lastRun;
 
  private:
   struct Use {
@@ -277,7 +292,17 @@ struct Operator {
       placement.add(scratch, options.workspace.address, true, "workspace");
     }
     if (stream.is_none()) options.stream = placement.currentStream();
-    placement.run([&] { return chosen->run(*arguments, options); });
+    if (const auto last = arguments.lastRun; last && last->serves(*chosen, options)) {
+      placement.run(last->launch);
+      return;
+    }
+    auto fresh =
+        std::make_shared<KeptRun>(chosen, artifact ? artifact->compiled : nullptr, options);
+    placement.run([&]() -> Status {
+      CUTEC_TRY(chosen->prepare(*arguments, options, fresh->launch));
+      return fresh->launch();
+    });
+    if (!placement.copiesTensors()) arguments.lastRun = std::move(fresh);
   }
 };
 

@@ -33,6 +33,9 @@ class Placement {
   // `address` is where the call reads the tensor's address. Both must outlive this object.
   void add(const Tensor& tensor, uint64_t& address, bool written, std::string_view name);
 
+  // Then the tensors have new addresses in each call.
+  bool copiesTensors() const { return simulated_; }
+
   // That of the first tensor's framework.
   CUstream currentStream() const { return first_ ? first_->currentStream() : nullptr; }
 

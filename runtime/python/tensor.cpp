@@ -29,48 +29,62 @@ void describe(const DLTensor& source, Tensor& tensor) {
   if (place == kDLCUDA || place == kDLCUDAManaged) tensor.device = source.device.device_id;
 }
 
-void describe(const DLManagedTensorVersioned& source, Tensor& tensor) {
+// A DLPack capsule frees its tensor, unless a consumer has renamed it.
+constexpr const char* versionedName = "dltensor_versioned";
+
+DLManagedTensorVersioned* versionedIn(PyObject* capsule) {
+  if (!PyCapsule_IsValid(capsule, versionedName)) return nullptr;
+  return static_cast<DLManagedTensorVersioned*>(PyCapsule_GetPointer(capsule, versionedName));
+}
+
+nb::object exportByExchange(const DLPackExchangeAPI& exchange, nb::handle source) {
+  DLManagedTensorVersioned* managed = nullptr;
+  if (exchange.managed_tensor_from_py_object_no_sync(source.ptr(), &managed) != 0)
+    throw nb::python_error();
+  PyObject* capsule = PyCapsule_New(managed, versionedName, [](PyObject* self) {
+    if (auto* unused = versionedIn(self); unused && unused->deleter) unused->deleter(unused);
+  });
+  if (!capsule) throw nb::python_error();
+  return nb::steal(capsule);
+}
+
+void checkHeader(const DLManagedTensorVersioned& source) {
   if (source.version.major != DLPACK_MAJOR_VERSION)
     raise(rt::ViewFault{rt::ViewFault::Version, static_cast<int32_t>(source.version.major)}.report(
         "tensor"));
-  describe(source.dl_tensor, tensor);
   if (source.flags & DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED)
     raise(rt::ViewFault{rt::ViewFault::Padded}.report("tensor"));
   if (source.flags & DLPACK_FLAG_BITMASK_IS_COPIED)
     raise(ops::refuse("the tensor's __dlpack__ gave a copy, which would not share its changes"));
-  tensor.view.readOnly = source.flags & DLPACK_FLAG_BITMASK_READ_ONLY;
 }
 
-// The owner is a DLPack capsule, which frees its tensor as it is never marked used, or else a
-// tvm_ffi.Tensor.
-void describeOwner(Tensor& tensor) {
-  PyObject* owner = tensor.owner.ptr();
-  if (!PyCapsule_CheckExact(owner)) {
-    // In TVM FFI's stable ABI, the DLTensor follows the object's header.
-    constexpr uintptr_t headerBytes = 24;
-    static const nb::handle handle = interned("__chandle__");
-    const auto object = nb::cast<uintptr_t>(tensor.owner.attr(handle)());
-    describe(*reinterpret_cast<const DLTensor*>(object + headerBytes), tensor);
-  } else if (PyCapsule_IsValid(owner, "dltensor_versioned")) {
-    describe(
-        *static_cast<DLManagedTensorVersioned*>(PyCapsule_GetPointer(owner, "dltensor_versioned")),
-        tensor);
+// Replaces a capsule with a tvm_ffi.Tensor.
+const DLTensor& convertByTvmFfi(nb::object& owner) {
+  // In TVM FFI's stable ABI, the DLTensor follows the object's header.
+  constexpr uintptr_t headerBytes = 24;
+  static const nb::handle package = nb::module_::import_("tvm_ffi").release();
+  static const nb::handle convert = interned("from_dlpack"), handle = interned("__chandle__");
+  owner = package.attr(convert)(owner);
+  return *reinterpret_cast<const DLTensor*>(nb::cast<uintptr_t>(owner.attr(handle)()) +
+                                            headerBytes);
+}
+
+// The owner starts as a DLPack capsule. Its flags are read first, since TVM FFI drops them.
+void describeOwner(Tensor& tensor, bool useTvmFfi) {
+  const DLManagedTensorVersioned* versioned = versionedIn(tensor.owner.ptr());
+  if (versioned) checkHeader(*versioned);
+  const bool readOnly = versioned && (versioned->flags & DLPACK_FLAG_BITMASK_READ_ONLY);
+  if (useTvmFfi) {
+    describe(convertByTvmFfi(tensor.owner), tensor);
+  } else if (versioned) {
+    describe(versioned->dl_tensor, tensor);
   } else {
-    const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(owner, "dltensor"));
+    const auto* managed =
+        static_cast<DLManagedTensor*>(PyCapsule_GetPointer(tensor.owner.ptr(), "dltensor"));
     if (!managed) throw nb::python_error();
     describe(managed->dl_tensor, tensor);
   }
-}
-
-void borrowByExchange(Tensor& tensor) {
-  DLManagedTensorVersioned* managed = nullptr;
-  if (tensor.exchange->managed_tensor_from_py_object_no_sync(tensor.source.ptr(), &managed) != 0)
-    throw nb::python_error();
-  tensor.owner = nb::capsule(managed, [](void* pointer) noexcept {
-    auto* released = static_cast<DLManagedTensorVersioned*>(pointer);
-    if (released->deleter) released->deleter(released);
-  });
-  describe(*managed, tensor);
+  tensor.view.readOnly = readOnly;
 }
 
 }  // namespace
@@ -78,20 +92,15 @@ void borrowByExchange(Tensor& tensor) {
 Tensor Tensor::borrow(nb::handle source) {
   const bool useTvmFfi = globalOptions().useTvmFfi();
   Tensor tensor{.source = nb::borrow(source), .exchange = exchangeOf(source.type())};
-  if (!tensor.exchange) {
+  if (tensor.exchange) {
+    tensor.owner = exportByExchange(*tensor.exchange, source);
+  } else {
     if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source);
-    const nb::object exported = frameworks("export")(source, useTvmFfi);
+    const nb::object exported = frameworks("export")(source);
     tensor.owner = exported[0];
     tensor.mustWait = nb::cast<bool>(exported[1]);
-    describeOwner(tensor);
-  } else if (useTvmFfi) {
-    static const nb::handle convert =
-        nb::object(nb::module_::import_("tvm_ffi").attr("from_dlpack")).release();
-    tensor.owner = convert(source);
-    describeOwner(tensor);
-  } else {
-    borrowByExchange(tensor);
   }
+  describeOwner(tensor, useTvmFfi);
   return tensor;
 }
 

@@ -208,6 +208,11 @@ def calls() -> None:
     for cells in zip(rows, *columns):
         print(f"| {' | '.join(cells)} |")
     options.restore(saved)
+    # A repeated run must still take the current stream, and read the tensors as they are now.
+    graph = captured(lambda: operator.run(args), 2)
+    a.neg_()
+    graph.replay()
+    check(out, a @ b)
 
 
 def frameworks() -> None:

@@ -1,5 +1,6 @@
 """The rules have their tests in C++. These check that Python reaches them."""
 
+import copy
 import runpy
 import tempfile
 import unittest
@@ -99,8 +100,54 @@ class Arguments(unittest.TestCase):
         self.assertIsInstance(cast.x, ops.TensorWrapper)
         self.assertEqual(cast.to, ops.Numeric.Int8)
 
+    def test_validate_sees_fields_as_given(self) -> None:
+        seen = []
+
+        @dataclass
+        class Checked(ops.RuntimeArguments):
+            x: Any
+            to: ops.NumericLike
+
+            def _validate(self) -> None:
+                seen.append(self.to)
+                if self.to is None:
+                    raise LookupError
+
+        self.assertRaises(LookupError, Checked, 1, None)
+        args = Checked(1, np.int8)
+        args.x = 2
+        ops.get_operators(args)
+        args.to = np.int16
+        ops.get_operators(args)
+        self.assertEqual(seen, [None, np.int8, np.int8, np.int16])
+        self.assertEqual(args.to, ops.Numeric.Int16)
+
+    def test_operands_define_their_copies(self) -> None:
+        self.assertIn("__copy__", ops.Operand.__abstractmethods__)
+        dense = ops.DenseTensor(integers(2, 32))
+        for operand in dense, ops.ScaledOperand(dense, integers(2), (1, 32), PLAIN):
+            for other in operand.copy(), copy.copy(operand):
+                self.assertIsNot(other, operand)
+                self.assertEqual(other, operand)
+
+    def test_a_target_may_be_a_number(self) -> None:
+        args = gemm((8, 8), (8, 8), (8, 8))
+        self.assertEqual(ops.get_operators(args, 90), ops.get_operators(args, "90"))
+        self.assertRaisesRegex(ValueError, "Invalid TargetSm", ops.get_operators, args, -90)
+        self.assertRaisesRegex(TypeError, "a target .* not float", ops.get_operators, args, 9.0)
+
 
 class Epilogues(unittest.TestCase):
+    def test_trace_and_wrappers(self) -> None:
+        d, text = integers(4, 6), "def f(accum, a, C): D = a * accum + C; return D"
+        epilogue = ops.EpilogueArguments(text, a=2, C=d[0], D=ops.Store(d))
+        epilogue.trace((1, 4, 6), np.float32)
+        self.assertRaisesRegex(ValueError, "C .* broadcast", epilogue.trace, (4, 5), np.float32)
+        self.assertRaisesRegex(ValueError, "D has shape", epilogue.trace, (2, 4, 6), np.float32)
+        self.assertRaisesRegex(ValueError, "rank", epilogue.trace, (6,), np.float32)
+        shapes = {name: each.shape for name, each in epilogue.to_tensor_wrappers().items()}
+        self.assertEqual(shapes, {"C": (6,), "D": (4, 6)})
+
     def test_parameters(self) -> None:
         d = integers(2, 2)
         text = "def f(accum, alpha): F = accum * alpha; D = relu(F); return D, F"

@@ -5,6 +5,7 @@ import unittest
 from collections import namedtuple
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -62,6 +63,20 @@ class ThroughDLPack(unittest.TestCase):
         self.exports.saxpy(1, self.x, self.y)
         with self.assertRaisesRegex(ValueError, "y: .*read-only"):
             self.exports.saxpy(1, self.y, self.x)
+
+    def test_flags_that_only_a_versioned_capsule_has(self) -> None:
+        def flagged(array: Any, **versioned: bool) -> object:
+            def export(max_version: object = None) -> object:
+                if max_version is None:
+                    return self.y.__dlpack__()
+                return array.__dlpack__(max_version=max_version, **versioned)
+
+            return SimpleNamespace(__dlpack__=export, __dlpack_device__=array.__dlpack_device__)
+
+        frozen = self.y.view()
+        frozen.flags.writeable = False
+        for y, message in (flagged(frozen), "read-only"), (flagged(self.y, copy=True), "a copy"):
+            self.assertRaisesRegex(ValueError, message, self.exports.saxpy, 1, self.x, y)
 
     def test_wrong_tensors(self) -> None:
         for y, message in [

@@ -23,6 +23,13 @@ class BuiltIn(unittest.TestCase):
         args = ops.GemmArguments(self.a, self.b, self.d, np.float32, epilogue)
         ops.get_operators(args)[0].run(args)
 
+    def assert_refused(self, args: ops.GemmArguments, message: str) -> None:
+        x = ops.TensorWrapper.fake((M, M), np.float16)
+        operator = ops.get_operators(ops.GemmArguments(x, x, x, np.float32))[0]
+        self.assertRegex(str(operator.supports(args).error), message)
+        self.assertRaisesRegex(ValueError, message, operator.run, args)
+        self.assertEqual(ops.get_operators(args), [])
+
     def test_dense(self) -> None:
         self.run_with(None)
         assert_array_equal(self.d, product(self.a, self.b))
@@ -56,14 +63,14 @@ class BuiltIn(unittest.TestCase):
         unary_op, scale = math.tanh, 0.03125
 
         def epi(accum: Any, bias: Any) -> Any:
-            D = unary_op(accum * scale + bias)
+            D = unary_op(accum * scale + bias / math.pi)
             total = sum(accum)
             return D, total
 
         bias, total = integers(1, N), integers(1, dtype=np.float32)
         self.run_with(ops.EpilogueArguments(epi, bias=bias, D=self.d, total=total))
         accum = product(self.a, self.b)
-        assert_allclose(self.d, np.tanh(accum * scale + bias), atol=2e-3)
+        assert_allclose(self.d, np.tanh(accum * scale + bias / np.pi), atol=2e-3)
         self.assertEqual(total[0], accum.sum())
 
     def test_grouped(self) -> None:
@@ -104,14 +111,17 @@ class BuiltIn(unittest.TestCase):
         x, y, d = (integers(M, M) for _ in range(3))
         for name, a, b in ("A", d, y), ("B", x, d.T):
             args = ops.GemmArguments(a, b, d, np.float32)
-            with self.assertRaisesRegex(ValueError, f"out is written.* overlap that of {name}"):
-                ops.get_operators(args)[0].run(args)
+            self.assert_refused(args, f"out is written.* overlap that of {name}")
+        operator = ops.get_operators(ops.GemmArguments(x, y.T, d, np.float32))[0]
+        with self.assertRaisesRegex(ValueError, "overlap that of B"):
+            operator.run(args, assume_supported_args=True)
 
-        self.a, self.b, self.d = x, y, d
         text = "def f(accum, C): D = accum + C; F = -accum; return D, F"
         for name, c, f in ("C", d.T, integers(M, M)), ("C", d[0], integers(M, M)), ("F", x, d):
-            with self.assertRaisesRegex(ValueError, f"D is written.* overlap that of {name}"):
-                self.run_with(ops.EpilogueArguments(text, C=c, D=d, F=f))
+            args = ops.GemmArguments(
+                x, y, d, np.float32, ops.EpilogueArguments(text, C=c, D=d, F=f)
+            )
+            self.assert_refused(args, f"D is written.* overlap that of {name}")
 
     def test_updates_in_place_beside_its_input(self) -> None:
         both = integers(M, K + N)
@@ -120,8 +130,8 @@ class BuiltIn(unittest.TestCase):
         text = "def f(accum, C): D = accum + C; return D"
         self.run_with(ops.EpilogueArguments(text, C=self.d, D=self.d))
         assert_array_equal(self.d, expected)
-        self.d = both[:, K - 1 : -1]
-        self.assertRaisesRegex(ValueError, "overlap that of A", self.run_with, None)
+        args = ops.GemmArguments(self.a, self.b, both[:, K - 8 : -8], np.float32)
+        self.assert_refused(args, "overlap that of A")
 
     def test_a_row_with_a_negative_stride_is_unsupported(self) -> None:
         x, rows = ops.TensorWrapper.fake((2, 8, 8), np.float16), integers(2, 1, 8)[::-1]

@@ -37,8 +37,8 @@ def stream_handle(stream: Any) -> int:
     return int(stream)
 
 
-def export(tensor: Any, use_tvm_ffi: bool) -> tuple[object, bool]:
-    """A DLPack capsule or a tvm_ffi.Tensor, and whether a call on it must wait for its kernels."""
+def export(tensor: Any) -> tuple[object, bool]:
+    """A DLPack capsule, and whether a call on it must wait for its kernels."""
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(f"expected a tensor with __dlpack__, not {type(tensor).__name__}")
     device_type, device = tensor.__dlpack_device__()
@@ -50,15 +50,6 @@ def export(tensor: Any, use_tvm_ffi: bool) -> tuple[object, bool]:
     on_gpu = device_type in _CUDA_DEVICE_TYPES
     must_wait = on_gpu and framework is None
     stream = current_stream(tensor, device) if on_gpu else 0
-
-    # TVM FFI asks for a tensor on the default stream, and cannot ask for a read-only one.
-    if use_tvm_ffi and not stream:
-        import tvm_ffi
-
-        try:
-            return tvm_ffi.from_dlpack(tensor), must_wait
-        except BufferError:
-            pass
     keywords = {"stream": stream or _LEGACY_STREAM} if on_gpu else {}
     try:
         return tensor.__dlpack__(max_version=(1, 1), **keywords), must_wait

@@ -16,8 +16,12 @@ if (
     _native.set_default_compiler(str(_own))
 
 
-def to_target(target: TargetSm | str) -> TargetSm:
-    return target if isinstance(target, TargetSm) else TargetSm(target)
+def to_target(target: TargetSm | str | int) -> TargetSm:
+    if isinstance(target, TargetSm):
+        return target
+    if not isinstance(target, str | int):
+        raise TypeError(f"expected a target such as 90 or '90a', not {type(target).__name__}")
+    return TargetSm(str(target))
 
 
 class Module:
@@ -37,7 +41,7 @@ class Module:
 def load(
     path: PathLike,
     *,
-    arch: TargetSm | str | None = None,
+    arch: TargetSm | str | int | None = None,
     include_dirs: Iterable[PathLike] = (),
     defines: Mapping[str, object] | None = None,
 ) -> Module:
@@ -58,7 +62,7 @@ def load(
     return Module(_native.load_module(compiled))
 
 
-def use_simulator(arch: TargetSm | str = "sm_90a", *, multiprocessors: int = 0) -> None:
+def use_simulator(arch: TargetSm | str | int = "sm_90a", *, multiprocessors: int = 0) -> None:
     """Runs every later call of this process on the CPU, on tensors in host memory.
 
     With no `multiprocessors`, the simulated device has as many as a real one.

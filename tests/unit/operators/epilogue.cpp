@@ -67,6 +67,17 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's names resolve") {
   fails(parse("def f(accum): D = sum(accum); return D"), "cannot be a reduction");
 }
 
+TEST_CASE_METHOD(Sandbox, "an epilogue may read a module's constants") {
+  const std::string source = "def f(accum): D = accum * math.pi; return D";
+  const EpilogueFunction *named = nullptr, *written = nullptr;
+  succeeds(EpilogueFunction::parse(source, {}, named));
+  succeeds(EpilogueFunction::parse("def f(accum): D = accum * 3.141592653589793; return D", {},
+                                   written));
+  CHECK(named == written);
+  fails(parse(source, {{"math", "other"}}), "reads 'math.pi'");
+  succeeds(parse("def f(accum): D = max(accum, -np.inf); return D", {{"np", "numpy"}}));
+}
+
 TEST_CASE_METHOD(Sandbox, "an epilogue's keywords match its function") {
   const TensorWrapper matrix = fake({128, 64});
   GemmArguments args = fakeGemm();

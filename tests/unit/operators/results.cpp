@@ -131,6 +131,13 @@ TEST_CASE_METHOD(Sandbox, "an artifact that is compiled ahead serves every size"
     succeeds(chosen->run(gemm.args, options));
     gemm.check();
   }
+  const Gemm repeated(DType::F16, {9, 8, 16}, true, true);
+  PreparedRun prepared;
+  fails(chosen->prepare(ahead, options, prepared), "A has no data");
+  succeeds(chosen->prepare(repeated.args, {}, prepared));
+  succeeds(prepared());
+  succeeds(prepared());
+  repeated.check();
   fails(chosen->run(ahead, options), "A has no data");
   fails(chosen->run(Gemm(DType::BF16, {8, 8, 8}, true, true).args, options), "A differs");
   fails(chosen->run(Gemm(DType::F16, {8, 8, 8}).args, options), "B differs");

@@ -35,16 +35,35 @@ class RuntimeArguments:
     performance: PerformanceControls | None = field(default=None, kw_only=True)
 
     def __setattr__(self, name: str, value: object) -> None:
-        kind: type = type(self)
-        convert = _conversions(kind).get(name)
-        vars(self)[name] = convert(value) if convert else value
-        vars(self).pop("_arguments", None)
+        fields = vars(self)
+        # `_given` has the converted fields' original values, from their first conversion on.
+        if "_given" in fields and (convert := self._converters().get(name)):
+            fields.update({name: convert(value), "_given": {**fields["_given"], name: value}})
+        else:
+            fields[name] = value
+        fields.pop("_arguments", None)
 
     def __post_init__(self) -> None:
         vars(self)["_arguments"] = self._arguments
 
     def _validate(self) -> None:
-        """A subclass raises here if its fields disagree."""
+        """A subclass raises here if its fields disagree. It sees them as given, unconverted."""
+
+    def _converters(self) -> dict[str, Callable[[Any], object]]:
+        kind: type = type(self)
+        return _conversions(kind)
+
+    def _validate_and_convert(self) -> None:
+        fields = vars(self)
+        if "_given" in fields:
+            unconverted = object.__new__(type(self))
+            vars(unconverted).update(fields, **fields["_given"])
+            unconverted._validate()
+            return
+        self._validate()
+        converters = self._converters()
+        given = {name: fields[name] for name in converters if name in fields}
+        fields.update({name: converters[name](each) for name, each in given.items()}, _given=given)
 
     def _operands(self) -> tuple[Any, ...]:
         return ()
@@ -52,7 +71,7 @@ class RuntimeArguments:
     @functools.cached_property
     def _arguments(self) -> _native.Arguments:
         """The library's form of them, which it has checked."""
-        self._validate()
+        self._validate_and_convert()
         epilogue = getattr(self, "epilogue", None)
         return _native.Arguments(
             tuple(operand._parts() for operand in self._operands()),

@@ -8,7 +8,7 @@ from cutec._tensors import TensorLike
 from cutec.operators.arguments import RuntimeArguments
 from cutec.operators.status import Status
 
-type TargetLike = TargetSm | str | None
+type TargetLike = TargetSm | str | int | None
 
 
 def _target(target: TargetLike) -> TargetSm | None:
@@ -21,7 +21,7 @@ class OperatorMetadata(_native.OperatorMetadata):
     def __init__(
         self,
         name: str,
-        supported_targets: Iterable[TargetSm | str],
+        supported_targets: Iterable[TargetSm | str | int],
         tile_shape: Sequence[int] = (0, 0, 0),
         cluster_shape: Sequence[int] = (0, 0, 0),
     ) -> None:

@@ -3,14 +3,14 @@ import functools
 import inspect
 import numbers
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import CodeType, MappingProxyType, ModuleType
 from typing import Any, ClassVar
 
 from cutec import _native
 from cutec._native import Transport
-from cutec._tensors import TensorLike, TensorWrapper, is_tensor, to_wrapper
+from cutec._tensors import NumericLike, TensorLike, TensorWrapper, is_tensor, to_numeric, to_wrapper
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,20 @@ class EpilogueArguments:
         self.tensors: Mapping[str, TensorWrapper | float] = MappingProxyType(
             {name: values[name] for name in self._epilogue.names}
         )
+
+    def trace(self, accumulator_shape: Sequence[int], accumulator_type: NumericLike) -> None:
+        """Checks the tensors against an accumulator of (L, M, N) or (M, N), as a GEMM does."""
+        if len(accumulator_shape) not in (2, 3):
+            raise ValueError(f"the accumulator must have rank 2 or 3, not {len(accumulator_shape)}")
+        *batch, m, n = accumulator_shape
+        dtype = to_numeric(accumulator_type)
+        shapes = (*batch, m, 1), (*batch, 1, n), (*batch, m, n)
+        operands = tuple((TensorWrapper.fake(shape, dtype),) for shape in shapes)
+        _native.Arguments(operands, dtype, self._epilogue, False)
+
+    def to_tensor_wrappers(self) -> dict[str, TensorWrapper]:
+        """The parameters that are tensors, which the constructor has wrapped."""
+        return {name: x for name, x in self.tensors.items() if isinstance(x, TensorWrapper)}
 
     @property
     def parameter_names(self) -> list[str]:

@@ -1,8 +1,7 @@
-import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, Self, final
 
@@ -17,7 +16,10 @@ class Operand(ABC):
     @final
     def copy(self) -> Self:
         """Shares the tensors."""
-        return copy.copy(self)
+        return self.__copy__()
+
+    @abstractmethod
+    def __copy__(self) -> Self: ...
 
     @abstractmethod
     def _parts(self) -> tuple[object, ...]: ...
@@ -31,6 +33,9 @@ class DenseTensor(Operand):
 
     def __init__(self, tensor: TensorLike) -> None:
         vars(self)["tensor"] = to_wrapper(tensor)
+
+    def __copy__(self) -> Self:
+        return replace(self)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "tensor":
@@ -98,6 +103,9 @@ class ScaledOperand(Operand):
         vars(self).update(
             quantized=_dense(quantized), scale=_dense(scale), mode=mode, swizzle=_swizzle(swizzle)
         )
+
+    def __copy__(self) -> Self:
+        return replace(self)
 
     @property
     def shape(self) -> tuple[int, ...]:
