@@ -169,8 +169,9 @@ json::Value quickFixes(const Request& request) {
     if (!fix) fix = diagnostic->getObject("data");
     if (!fix) continue;
     const json::Object& range = objectAt(*fix, "range");
-    const llvm::StringRef present = source.text().slice(offsetOf(source, objectAt(range, "start")),
-                                                        offsetOf(source, objectAt(range, "end")));
+    const llvm::StringRef present =
+        source.text().slice(request.project.offsetOf(source, objectAt(range, "start")),
+                            request.project.offsetOf(source, objectAt(range, "end")));
     // The diagnostic may be older than the buffer.
     if (present != stringAt(*fix, "oldText")) continue;
     json::Array edits;

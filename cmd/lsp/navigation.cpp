@@ -70,6 +70,66 @@ void checkClash(const sema::Index& index, const Definition& target, Symbol newNa
   }
 }
 
+[[noreturn]] void refuseAt(const SourceFile& source, size_t offset, llvm::StringRef name,
+                           llvm::StringRef why) {
+  refuse(fmt::format("`{}` at {}:{} {}", name, llvm::sys::path::filename(source.path()),
+                     source.position(offset).line, why));
+}
+
+bool definesMember(const sema::Index& index, const Occurrence& name) {
+  return name.binds && (name.form == Occurrence::Member || index.scopes[name.scope].type);
+}
+
+// Any object may stand in for another, so each use of a member's name must be known to mean it,
+// and no other class may have that name.
+void checkMemberUses(const sema::Subject& user, const sema::Index& index,
+                     llvm::ArrayRef<sema::Reference> uses, const Definition& target) {
+  const SourceFile& source = user.workspace.sources[user.file.module.file];
+  if (user.wasCutShort)
+    refuse(fmt::format("{} runs too long to find every use of `{}`",
+                       llvm::sys::path::filename(source.path()), target.name));
+  llvm::DenseSet<size_t> known;
+  for (const sema::Reference& use : uses) {
+    const Occurrence& name = use.occurrence;
+    const auto doubt = [&](llvm::StringRef why) {
+      refuseAt(source, name.span.begin, target.name, why);
+    };
+    known.insert(name.span.begin);
+    const bool isUnknown = use.isOpen || use.definitions.empty();
+    if (isUnknown && name.form == Occurrence::Member) doubt("is on an object that is not known");
+    if (isUnknown && name.form == Occurrence::Argument)
+      doubt("goes to a function that is not known");
+    if (refersTo(use, target) && use.overrides) doubt("overrides a member, or is overridden");
+    if (!refersTo(use, target) && definesMember(index, name))
+      doubt("belongs to another class, which may stand in for this one");
+  }
+  // The index has neither the strings that `getattr` takes nor the keywords of patterns.
+  const llvm::StringRef text = source.text();
+  for (size_t at = text.find(target.name); at != llvm::StringRef::npos;
+       at = text.find(target.name, at + 1)) {
+    if (at == 0 || isNameByte(text[at - 1]) || known.contains(at)) continue;
+    const llvm::StringRef rest = text.substr(at + target.name.size());
+    const bool isQuoted =
+        llvm::StringRef("'\"").contains(text[at - 1]) && rest.starts_with(text.substr(at - 1, 1));
+    if (isQuoted || rest.ltrim(' ').starts_with("="))
+      refuseAt(source, at, target.name, "is in a string or a pattern, and may mean this member");
+  }
+}
+
+void checkMemberName(const Request& request, const sema::Subject& origin, const Definition& target,
+                     const std::string& newName) {
+  for (const std::string& name : {target.name, newName})
+    if (name.starts_with("__"))
+      refuse(fmt::format("the language gives a member called `{}` a meaning of its own", name));
+  const auto check = [&](const sema::Subject& user, const sema::Index& index,
+                         llvm::ArrayRef<sema::Reference> uses) {
+    for (const sema::Reference& use : uses)
+      if (use.occurrence.form == Occurrence::Member || definesMember(index, use.occurrence))
+        refuseAt(request.source(user), use.occurrence.span.begin, newName, "is already used");
+  };
+  forEachUser(request, origin, {.name = newName, .span = target.span}, check);
+}
+
 void addSymbols(const Project& project, const ParsedFile& file, llvm::StringRef query,
                 json::Array& symbols) {
   enum SymbolKind : uint8_t { Class = 5, Method = 6, Field = 8, Function = 12, Variable = 13 };
@@ -150,21 +210,21 @@ json::Value rename(const Request& request) {
   if (request.project.sources()[target.span.file].isLibrary())
     refuse(fmt::format("`{}` belongs to the library", target.name));
   if (target.form == Definition::Module) refuse("a module has the name of its file");
-  if (target.form == Definition::Field || target.form == Definition::Method)
-    refuse("a field or method cannot be renamed, since any object may stand in for its class");
+  const bool isMember = target.form == Definition::Field || target.form == Definition::Method;
 
   json::Object changes;
   if (newName == target.name) return json::Object{{"changes", std::move(changes)}};
+  if (isMember) checkMemberName(request, subject, target, newName);
   const auto edit = [&](const sema::Subject& user, const sema::Index& index,
                         llvm::ArrayRef<sema::Reference> uses) {
     const SourceFile& source = request.source(user);
     const llvm::StringRef path = llvm::sys::path::filename(source.path());
+    if (isMember) checkMemberUses(user, index, uses, target);
     json::Array edits;
     for (const sema::Reference& use : uses) {
       const Occurrence& name = use.occurrence;
       const auto doubt = [&](llvm::StringRef why) {
-        refuse(fmt::format("`{}` at {}:{} {}", target.name, path,
-                           source.position(name.span.begin).line, why));
+        refuseAt(source, name.span.begin, target.name, why);
       };
       if (name.form == Occurrence::Argument && use.definitions.empty() &&
           target.form == Definition::Parameter && source.id() == target.span.file)

@@ -54,28 +54,39 @@ int64_t utf16Length(llvm::StringRef text) {
   return length;
 }
 
-uint32_t offsetOf(const SourceFile& file, const json::Object& position) {
+// A source's text has no byte-order mark, but an editor that sent one counts it.
+int64_t Project::hiddenUnits(const SourceFile& file, int64_t line) const {
+  if (line != 0) return 0;
+  const auto open = documents_.find(realPath(file.path()));
+  return open != documents_.end() && open->second->text.starts_with("\xEF\xBB\xBF") ? 1 : 0;
+}
+
+uint32_t Project::offsetOf(const SourceFile& file, const json::Object& position) const {
   const int64_t number = integerAt(position, "line");
   int64_t units = integerAt(position, "character");
   required(number >= 0 && units >= 0, "position");
   if (number >= file.position(file.text().size()).line) return file.text().size();
   const llvm::StringRef line = file.line(number + 1);
+  units -= hiddenUnits(file, number);
   const char* place = line.begin();
   while (place != line.end() && (units -= unitsOf(*place)) >= 0) ++place;
   return place - file.text().begin();
 }
 
-json::Object positionOf(const SourceFile& file, uint32_t offset) {
+json::Object Project::positionOf(const SourceFile& file, uint32_t offset) const {
   offset = std::min<size_t>(offset, file.text().size());
   const uint32_t line = file.position(offset).line;
   const size_t start = file.line(line).begin() - file.text().begin();
-  return json::Object{{"line", line - 1},
-                      {"character", utf16Length(file.text().slice(start, offset))}};
+  const int64_t units = hiddenUnits(file, line - 1) + utf16Length(file.text().slice(start, offset));
+  return json::Object{{"line", line - 1}, {"character", units}};
 }
 
 bool isNameByte(char byte) { return llvm::isAlnum(byte) || byte == '_' || !llvm::isASCII(byte); }
 
-std::string pathOfUri(llvm::StringRef uri) {
+std::string pathOfUri(llvm::StringRef uri, llvm::ArrayRef<std::string> roots) {
+  if (uri.starts_with("untitled:"))
+    return fmt::format("{}/{}", roots.empty() ? "/untitled" : roots[0],
+                       llvm::join(llvm::split(uri, '/'), "%2F"));
   auto parsed = mlir::lsp::URIForFile::fromURI(uri);
   if (!parsed) throw Failure{Failure::InvalidParams, llvm::toString(parsed.takeError())};
   return parsed->file().str();

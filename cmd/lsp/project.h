@@ -31,12 +31,10 @@ int64_t integerAt(const json::Object& object, llvm::StringRef key);
 // JSON holds only valid UTF-8, which a file on disk need not be.
 std::string validText(llvm::StringRef text);
 int64_t utf16Length(llvm::StringRef text);
-// A position past the end of its line or file means that end.
-uint32_t offsetOf(const SourceFile& file, const json::Object& position);
-json::Object positionOf(const SourceFile& file, uint32_t offset);
 bool isNameByte(char byte);
 
-std::string pathOfUri(llvm::StringRef uri);
+// A buffer with no file counts as one in the first of the editor's folders.
+std::string pathOfUri(llvm::StringRef uri, llvm::ArrayRef<std::string> roots);
 // One spelling for each file, even one that is not saved yet.
 std::string realPath(const std::string& path);
 
@@ -62,6 +60,9 @@ class Project final : private sema::SourceProvider {
 
   const Sources& sources() const { return workspace_->sources; }
   std::string uri(FileId file) const;
+  // A position past the end of its line or file means that end.
+  uint32_t offsetOf(const SourceFile& file, const json::Object& position) const;
+  json::Object positionOf(const SourceFile& file, uint32_t offset) const;
   json::Object range(Span span) const;
   json::Object location(Span span) const;
   bool isLibrary(llvm::StringRef path) const;
@@ -72,6 +73,7 @@ class Project final : private sema::SourceProvider {
   bool isDirectory(const std::string& path) override;
   std::string identity(const std::string& path) override { return realPath(path); }
   std::optional<std::string> contents(const std::string& path) const;
+  int64_t hiddenUnits(const SourceFile& file, int64_t line) const;
 
   std::string library_;
   const std::atomic<bool>& cancelled_;

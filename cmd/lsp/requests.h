@@ -15,16 +15,18 @@ struct Request {
   sema::Subject open(const std::string& path) const {
     sema::Subject subject = project.open(path);
     subject.options.limits.steps /= 10;
+    // Memory is counted for the whole process, where a check may be at its own limit.
+    subject.options.limits.bytes += subject.options.limits.bytes / 2;
     return subject;
   }
   sema::Subject document() const {
-    return open(pathOfUri(stringAt(objectAt(parameters, "textDocument"), "uri")));
+    return open(pathOfUri(stringAt(objectAt(parameters, "textDocument"), "uri"), roots));
   }
   const SourceFile& source(const sema::Subject& subject) const {
     return project.sources()[subject.file.module.file];
   }
   uint32_t cursor(const sema::Subject& subject) const {
-    return offsetOf(source(subject), objectAt(parameters, "position"));
+    return project.offsetOf(source(subject), objectAt(parameters, "position"));
   }
 };
 

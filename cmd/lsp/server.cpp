@@ -136,7 +136,7 @@ class Server {
   json::Object initialize(const json::Object& parameters) {
     if (initialized_) throw Failure{Failure::InvalidRequest, "`initialize` was sent twice"};
     const auto addRoot = [&](std::optional<llvm::StringRef> uri) {
-      if (uri && uri->starts_with("file:")) roots_.push_back(pathOfUri(*uri));
+      if (uri && uri->starts_with("file:")) roots_.push_back(pathOfUri(*uri, {}));
     };
     if (const json::Array* folders = parameters.getArray("workspaceFolders"))
       for (const json::Value& folder : *folders)
@@ -160,7 +160,7 @@ class Server {
       store(parameters, method == "textDocument/didOpen");
     } else if (method == "textDocument/didClose") {
       const auto closed = documents_.extract(
-          realPath(pathOfUri(stringAt(objectAt(parameters, "textDocument"), "uri"))));
+          realPath(pathOfUri(stringAt(objectAt(parameters, "textDocument"), "uri"), roots_)));
       if (closed) publish(*closed.mapped(), {});
     } else if (method != "textDocument/didSave") {
       return;
@@ -179,7 +179,7 @@ class Server {
         throw Failure{Failure::InvalidParams, "a change must hold the whole text"};
     }
     const llvm::StringRef uri = stringAt(document, "uri");
-    auto stored = std::make_shared<const Document>(Document{uri.str(), pathOfUri(uri),
+    auto stored = std::make_shared<const Document>(Document{uri.str(), pathOfUri(uri, roots_),
                                                             stringAt(*contents, "text").str(),
                                                             integerAt(document, "version")});
     lastEdited_ = realPath(stored->path);

@@ -115,8 +115,8 @@ json::Value inlayHints(const Request& request) {
   const sema::Subject subject = request.document();
   const SourceFile& source = request.source(subject);
   const json::Object& range = objectAt(request.parameters, "range");
-  const uint32_t begin = offsetOf(source, objectAt(range, "start"));
-  const uint32_t end = offsetOf(source, objectAt(range, "end"));
+  const uint32_t begin = request.project.offsetOf(source, objectAt(range, "start"));
+  const uint32_t end = request.project.offsetOf(source, objectAt(range, "end"));
   llvm::MapVector<const ast::Expr*, std::vector<std::string>> labels;
   std::vector<const ast::Expr*> names;
   for (const sema::Index index(subject.file); const sema::Occurrence& name : index.occurrences)
@@ -131,7 +131,7 @@ json::Value inlayHints(const Request& request) {
     if (labels[name].empty()) continue;
     const std::string label = shortened(llvm::join(labels[name], " | "), maxHintBytes);
     constexpr int typeHint = 1;
-    hints.push_back(json::Object{{"position", positionOf(source, name->span.end)},
+    hints.push_back(json::Object{{"position", request.project.positionOf(source, name->span.end)},
                                  {"label", validText(": " + label)},
                                  {"kind", typeHint}});
   }

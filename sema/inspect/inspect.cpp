@@ -5,6 +5,9 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
+#include <chrono>
+#include <ctime>
+
 #include "sema/inspect/resolver.h"
 
 namespace cutec::sema {
@@ -32,6 +35,60 @@ bool hasDynamicPart(Evaluator& ev, Value value, llvm::SmallPtrSetImpl<const Obje
     default: return false;
   }
 }
+
+// Ends a run that has long reached no new code, so that a runaway program delays no answer.
+class Impatient final : public Observer {
+ public:
+  Impatient(Observer& inner, const Subject& subject) : inner_(inner), subject_(subject) {}
+
+  void reached(Evaluator& ev, Frame& frame, const ast::Stmt& statement) override {
+    inner_.reached(ev, frame, statement);
+    visit(&statement);
+  }
+  void saw(Evaluator& ev, const ast::Expr& node, Value value) override {
+    inner_.saw(ev, node, value);
+    visit(&node);
+  }
+  void finished(Evaluator& ev) override {
+    lastProgress_ = now();
+    inner_.finished(ev);
+    visited_.clear();
+  }
+  size_t mark() const override { return inner_.mark(); }
+  void forgetSince(size_t mark) override { inner_.forgetSince(mark); }
+
+ private:
+  static constexpr unsigned repeatsBetweenChecks = 64;
+  static constexpr std::chrono::milliseconds patience{250};
+
+  // The thread's own time, so that a busy machine changes no answer.
+  static std::chrono::nanoseconds now() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+
+  void visit(const void* node) {
+    if (visited_.insert(node).second) {
+      progressed_ = true;
+    } else if (++repeats_ % repeatsBetweenChecks == 0) {
+      if (std::exchange(progressed_, false)) lastProgress_ = now();
+      // An earlier run has already waited here.
+      const bool isKnown = visited_.size() == subject_.stalledAfter;
+      if (now() - lastProgress_ < (isKnown ? patience / 10 : patience)) return;
+      subject_.wasCutShort = true;
+      subject_.stalledAfter = visited_.size();
+      throw Stop{};
+    }
+  }
+
+  Observer& inner_;
+  const Subject& subject_;
+  llvm::DenseSet<const void*> visited_;
+  std::chrono::nanoseconds lastProgress_{};
+  unsigned repeats_ = 0;
+  bool progressed_ = false;
+};
 
 class Watcher final : public Observer {
  public:
@@ -105,7 +162,11 @@ class Finder final : public Observer {
 
   void saw(Evaluator& ev, const ast::Expr& node, Value value) override {
     const auto found = owners_.find(&node);
-    if (found == owners_.end() || value.isUnknown()) return;
+    if (found == owners_.end()) return;
+    if (value.isUnknown()) {
+      unknownOwners_.insert(&node);
+      return;
+    }
     const bool hasOwn = value.is(Kind::Module) || value.is(Kind::Class) || value.is(Kind::Super);
     found->second.insert(hasOwn ? value.asObject() : typeOf(ev, value));
   }
@@ -114,8 +175,10 @@ class Finder final : public Observer {
     Resolver resolver(ev);
     for (Reference& reference : references)
       afterwards(ev, [&] {
-        for (const Site site : sitesOf(resolver, *ev.session.main, reference.occurrence)) {
+        for (const Site site : sitesOf(resolver, *ev.session.main, reference)) {
           Definition found = resolver.describe(site);
+          reference.isOpen |= !found.span;
+          reference.overrides |= resolver.overrides(site);
           if (found.span && llvm::none_of(reference.definitions,
                                           [&](auto& known) { return known.span == found.span; }))
             reference.definitions.push_back(std::move(found));
@@ -127,14 +190,18 @@ class Finder final : public Observer {
   std::vector<Reference> references;
 
  private:
-  std::vector<Site> sitesOf(Resolver& resolver, Module& main, const Occurrence& occurrence) {
+  std::vector<Site> sitesOf(Resolver& resolver, Module& main, Reference& reference) {
+    const Occurrence& occurrence = reference.occurrence;
     if (occurrence.form == Occurrence::Imported) return {resolver.imported({&main, &occurrence})};
     const auto* call = occurrence.node->dynCast<ast::Call>();
     const ast::Expr& node = call ? *call->callee : *occurrence.node;
     std::vector<Site> sites;
-    if (const auto* member = node.dynCast<ast::Attribute>())
+    if (const auto* member = node.dynCast<ast::Attribute>()) {
       for (Object* owner : owners_.lookup(member->object).takeVector())
         sites.push_back(resolver.member(owner, member->name));
+      if (unknownOwners_.contains(member->object) && !resolver.named(main, node).module)
+        reference.isOpen = true;
+    }
     if (sites.empty()) sites.push_back(resolver.named(main, node));
     // A second import of the name may bring in something else.
     if (occurrence.alias) sites.push_back({&main, &occurrence});
@@ -147,6 +214,7 @@ class Finder final : public Observer {
 
   bool throughRenames_;
   llvm::DenseMap<const ast::Expr*, llvm::SetVector<Object*>> owners_;
+  llvm::DenseSet<const ast::Expr*> unknownOwners_;
 };
 
 // Evaluates an expression before a statement; or, if that never runs, among the file's globals.
@@ -265,13 +333,14 @@ llvm::StringRef declaredClass(const Subject& subject, const Probe& place, Symbol
 
 Diagnostics Subject::check(Observer* observer) const {
   Options each = options;
-  each.observer = observer;
-  if (targets.empty()) return checkForAnyTarget(workspace, file, each);
-  Diagnostics all;
+  std::optional<Impatient> impatient;
+  if (observer) each.observer = &impatient.emplace(*observer, *this);
+  Diagnostics all = targets.empty() ? checkForAnyTarget(workspace, file, each) : Diagnostics();
   for (const Target target : targets) {
     each.target = target;
     llvm::append_range(all, analyse(workspace, file, each)->diagnostics);
   }
+  wasCutShort |= llvm::any_of(all, [](const Diagnostic& found) { return found.code == "limit"; });
   return all;
 }
 

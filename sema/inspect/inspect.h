@@ -12,6 +12,10 @@ struct Subject {
   Options options;
   // With none, whichever suits the file.
   std::vector<Target> targets;
+  // Whether a run was stopped early, so that it did not see everything.
+  mutable bool wasCutShort = false;
+  // How many places in the code a run had reached when it was stopped for reaching no more.
+  mutable size_t stalledAfter = SIZE_MAX;
 
   Diagnostics check(Observer* observer = nullptr) const;
 };
@@ -49,6 +53,10 @@ struct Reference {
   Occurrence occurrence;
   // Several if it differs between calls, and none if that is not known.
   std::vector<Definition> definitions;
+  // Whether it can also mean something that `definitions` lacks.
+  bool isOpen = false;
+  // Whether it means a member of a class that has another of that name among its bases.
+  bool overrides = false;
 };
 
 // What each use of `name` in the file means. An `import … as` defines its new name, unless

@@ -155,6 +155,24 @@ Site Resolver::member(Value owner, Symbol name) {
   return {};
 }
 
+bool Resolver::overrides(Site site) {
+  if (!site.occurrence || describe(site).scope) return false;
+  const Symbol name = site.occurrence->name;
+  // Looking for a member can import modules, which adds classes.
+  for (const Class* type : llvm::to_vector(llvm::make_first_range(ev.session.classModules))) {
+    if (type->isLibrary) continue;
+    bool hasIt = false;
+    bool hasOther = false;
+    for (Class* base : type->mro) {
+      const Occurrence* found = member(base, name).occurrence;
+      hasIt |= found == site.occurrence;
+      hasOther |= found ? found != site.occurrence : base->get(name).isBound();
+    }
+    if (hasIt && hasOther) return true;
+  }
+  return false;
+}
+
 std::vector<Site> Resolver::storedFields(const Class& type) {
   std::vector<Site> fields;
   for (const Class* base : type.mro) {
@@ -299,7 +317,20 @@ Definition Resolver::describe(Site site) {
 std::optional<Definition> Resolver::signature(Value callee) {
   if (const auto* type = callee.as<Class>()) {
     const Site site = classSite(*type);
-    return site.module ? std::optional(describe(site)) : std::nullopt;
+    if (site.module) return describe(site);
+    Definition made{.form = Definition::Class, .name = type->name.str().str()};
+    if (type->dtype >= 0) {
+      made.parameters = {"value"};
+      return made;
+    }
+    // A builtin `__new__` is bound to a tuple that starts with the function which does the work.
+    const auto* create = type->lookup("__new__"_sym).as<Method>();
+    const auto* closure = create ? create->self.as<Tuple>() : nullptr;
+    const auto native = closure ? signature(closure->items[0]) : std::nullopt;
+    if (!native) return std::nullopt;
+    made.parameters = native->parameters;
+    std::erase(made.parameters, "cls");
+    return made;
   }
   bool isBound = false;
   for (unsigned layer = 0; layer < maxWrappers && callee.isBound() && !callee.isUnknown();

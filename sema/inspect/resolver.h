@@ -31,6 +31,8 @@ class Resolver {
   // The first site along a chain of imports that is not one.
   Site follow(Site site, bool throughRenames);
   Site parameter(Site callee, Symbol name);
+  // Whether the site is a member of a class that also inherits one of that name.
+  bool overrides(Site site);
   // What the methods of a class and its bases store in `self`.
   std::vector<Site> storedFields(const Class& type);
 

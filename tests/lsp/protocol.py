@@ -9,6 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 from urllib.parse import unquote
 
 from lsp_client import Client
@@ -149,8 +150,31 @@ class LifeCycle(Case):
         self.assertEqual(responses[-1]["error"]["code"], -32800)
         self.assertIn("def spin()", str(self.ask("hover", marked(RUNAWAY, "def s‸pin"))))
 
+    def test_requests_do_not_wait_for_a_loop_that_allocates(self) -> None:
+        self.client.initialize()
+        text = "kept = []\nsize = 64\nwhile True:\n    kept.append(str(7**4000)[:size])\n"
+        self.assertIn("size: int = 64", str(self.ask("hover", marked(text, ":si‸ze"))))
+        self.assertIn("'append'", str(self.ask("completion", marked(text, "kept.‸"))))
+        self.assertEqual(self.client.unread, [], "the check ended first")
+
 
 class Diagnostics(Case):
+    def test_byte_order_mark(self) -> None:
+        text = "\ufeffx = 1; y = nothing\nz = missing\n"
+        self.assertEqual(covered(text, self.check(text)[0]["range"]), "nothing")
+        for place, name in [("x‸ =", "x"), ("‸y", "y"), ("‸z", "z")]:
+            renamed = self.ask("rename", marked(text, place), newName="w")
+            (edits,) = renamed["changes"].values()
+            self.assertEqual(edited(text, edits), text.replace(name, "w"))
+
+    def test_untitled_buffers(self) -> None:
+        self.write("sizes.cute", "N = 1\n")
+        self.enterContext(mock.patch.object(self.client, "uri", lambda name: f"untitled:x/{name}"))
+        text = "from sizes import N\nM = N\nassert M == 2\n"
+        self.assertIn("AssertionError", self.check(text)[0]["message"])
+        (found,) = self.ask("definition", marked(text, "‸M =="))
+        self.assertEqual(found["uri"], "untitled:x/a.cute")
+
     def test_same_as_check(self) -> None:
         wrong = KERNEL.replace("total + 1", "[1, 2][i]").replace("(rows, 8)", "rowz")
         for text in [KERNEL, wrong, KERNEL.replace("x, 2)", "x, "), KERNEL[:-9]]:
@@ -419,12 +443,42 @@ def unused(size):
             (marked(self.MAIN, "t‸otal"), "box", "already used"),
             (marked(self.MAIN, "t‸otal"), "for", "not a valid name"),
             (marked(self.MAIN, "t‸otal") + "total +", "x", "syntax errors"),
-            (marked(self.MAIN, "a‸rea"), "x", "field or method"),
             (marked(KERNEL, "make_t‸ensor"), "x", "library"),
             ("def g‸row(): pass\nfrom shapes import grow", "x", "different things"),
             ("import t‸orch", "x", "not there"),
         ]:
             self.assertIn(reason, self.send("rename", text, newName=name)["error"]["message"])
+
+    def test_rename_of_members(self) -> None:
+        both = {"a.cute": self.MAIN, "shapes.cute": self.SHAPES}
+        expected = {file: text.replace("area", "extent") for file, text in both.items()}
+        self.assertEqual(self.renamed("a‸rea", "extent"), expected)
+        for text in [
+            "class A:\n  def __init__(self, x): self.{0} = x\na = A(x=1)\na.{0} += 1\n",
+            "import dataclasses as d\n@d.dataclass\nclass A:\n  {0}: int\nf'{{A({0}=1).{0}}}'\n",
+            "class A:\n  @property\n  def {0}(self): return 1\nclass B(A): ...\nB().{0}\n",
+        ]:
+            before = text.format("x")
+            answer = self.ask("rename", marked(before, ".‸x"), newName="z")
+            (edits,) = answer["changes"].values()
+            self.assertEqual(edited(before, edits), text.format("z"))
+
+    def test_rename_refuses_a_member_in_doubt(self) -> None:
+        text = "class A:\n  def co‸unt(self): ...\n  def other(self): ...\nA().count()\n"
+        for more, name, reason in [
+            ("def f(a): return a.count()", "x", "a.cute:5 is on an object that is not known"),
+            ("for a in [A(), []]: a.count", "x", "not known"),
+            ("class B:\n  count = 1", "x", "another class"),
+            ("class B(A):\n  count = 1", "x", "overridden"),
+            ("class B(A, list): ...", "x", "overrides"),
+            ("getattr(A(), 'count')", "x", "in a string"),
+            ("match A():\n  case A(count=c): ...", "x", "pattern"),
+            ("while True: pass", "x", "runs too long"),
+            ("", "other", "already used"),
+            ("", "__len__", "meaning of its own"),
+        ]:
+            answer = self.send("rename", text + more, newName=name)
+            self.assertIn(reason, str(answer.get("error")), more)
 
     def test_symbols(self) -> None:
         found = self.ask("documentSymbol", self.SHAPES)
@@ -511,6 +565,11 @@ class Typing(Case):
         self.assertEqual(self.active("tile(len(',('), (1, 2, ‸"), "rows")
         self.assertRegex(self.active("cute.make_layout(4, stride=‸"), "^stride")
         self.assertRegex(self.active("small.fill(‸"), "^value")
+
+    def test_signature_of_builtin_and_numeric_types(self) -> None:
+        self.assertEqual(self.active("Float32(‸"), "value")
+        self.assertEqual(self.active("range(0, ‸"), "stop=")
+        self.assertEqual(self.active("range(n, unroll=‸"), "unroll=")
 
     def test_signature_of_a_class_has_its_inherited_fields(self) -> None:
         text = "from dataclasses import dataclass\n@dataclass\nclass A:\n  x: int\n  y: int\n"

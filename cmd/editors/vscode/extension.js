@@ -5,7 +5,7 @@ let client;
 
 exports.activate = () => {
   const command = workspace.getConfiguration("cutec").get("path");
-  const documentSelector = [{ scheme: "file", language: "cute" }];
+  const documentSelector = ["file", "untitled"].map((scheme) => ({ scheme, language: "cute" }));
   client = new LanguageClient("cutec", { command, args: ["lsp"] }, { documentSelector });
   return client.start();
 };
