@@ -29,11 +29,10 @@ uint32_t intern(std::vector<std::string>& table, const std::string& text) {
 }
 
 std::vector<plan::Parameter> describe(llvm::ArrayRef<ir::Parameter> parameters) {
-  static_assert(static_cast<int>(ir::Parameter::Struct) == plan::Parameter::Struct);
   std::vector<plan::Parameter> described;
   for (const ir::Parameter& each : parameters)
-    described.push_back({static_cast<plan::Parameter::Form>(each.form), each.name, each.element,
-                         each.rank, each.readOnly, describe(each.fields)});
+    described.push_back(
+        {each.form, each.name, each.element, each.rank, each.readOnly, describe(each.fields)});
   return described;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cutec/dtype.h>
+#include <cutec/parameter_form.h>
 
 #include <string>
 #include <vector>
@@ -9,14 +10,8 @@ namespace cutec::plan {
 
 // What an entry takes. Its leaves are those of its parameters, depth first.
 struct Parameter {
-  enum Form : uint8_t {
-    Scalar,   // One leaf of type `element`.
-    Pointer,  // One address.
-    Tensor,   // An address, then `rank` extents and `rank` strides (in elements).
-    Stream,   // One handle.
-    Struct,   // `fields`.
-  };
-  Form form = Scalar;
+  using enum ParameterForm;
+  ParameterForm form = Scalar;
   std::string name;
   DType element = DType::Bool;
   uint32_t rank = 0;

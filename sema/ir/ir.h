@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cutec/dtype.h>
+#include <cutec/parameter_form.h>
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SmallVector.h>
@@ -266,14 +267,8 @@ struct Block {
 // One argument of an entry, as its caller sees it. Its leaves are arguments of the entry's body,
 // which has them in the order of a depth-first walk.
 struct Parameter {
-  enum Form : uint8_t {
-    Scalar,   // One leaf of type `element`.
-    Pointer,  // One pointer.
-    Tensor,   // A pointer, then `rank` extents and `rank` strides (in elements), all I64.
-    Stream,   // One Generic pointer.
-    Struct,   // `fields`.
-  };
-  Form form = Scalar;
+  using enum ParameterForm;
+  ParameterForm form = Scalar;
   std::string name;
   DType element = DType::Bool;
   uint32_t rank = 0;

@@ -19,7 +19,7 @@ struct Entries {
     return entry;
   }
 
-  ir::Parameter parameter(ir::Parameter::Form form, std::string name, DType element = DType::F32,
+  ir::Parameter parameter(ParameterForm form, std::string name, DType element = DType::F32,
                           uint32_t rank = 0) {
     ir::Parameter result{form, std::move(name), element, rank};
     const auto leaf = [&](ir::Type type) {
