@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the benchmarks: run.py BUILD_FOLDER [compile] [parse] [lsp] [simulator] [gpu]"""
+"""Runs the benchmarks: run.py BUILD_FOLDER [GROUP…]"""
 
 import json
 import statistics
@@ -9,6 +9,8 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+
+import interfaces
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ["saxpy", "elementwise", "transpose", "softmax", "ampere_gemm", "hopper_gemm"]
@@ -74,9 +76,13 @@ def gpu(build: Path) -> None:
 BENCHMARKS = {
     "compile": compile_times,
     "parse": parse_rate,
+    "check": interfaces.check,
+    "header": interfaces.header,
+    "host": interfaces.host,
     "lsp": lsp,
     "simulator": simulator,
     "gpu": gpu,
+    "operators": interfaces.operators,
 }
 
 

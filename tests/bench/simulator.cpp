@@ -8,31 +8,50 @@
 #include <cstdio>
 #include <vector>
 
+#include "ampere_gemm.h"
+#include "hopper_gemm.h"
 #include "simulator_kernels.h"
 
 namespace {
 
-constexpr int size = 1 << 20;
+constexpr int side = 1024;
+constexpr int size = side * side;
+
+template <class Launch>
+cutec::Status time(const char* name, const char* cores, Launch launch) {
+  const uint64_t before = cutec::sim::executedInstructions();
+  const auto start = std::chrono::steady_clock::now();
+  CUTEC_TRY(launch());
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  const auto executed = static_cast<double>(cutec::sim::executedInstructions() - before);
+  std::printf("%-12s on %-9s %7.3f s %7.0f million thread-instructions/s\n", name, cores,
+              time.count(), executed / time.count() / 1e6);
+  return {};
+}
+
+template <class T>
+cutec::Status fill(std::initializer_list<cutec::DeviceBuffer<T>*> buffers) {
+  std::vector<T> values(size);
+  for (int i = 0; i < size; ++i) values[i] = static_cast<float>(i % 1021) / 4096;
+  for (cutec::DeviceBuffer<T>* buffer : buffers) CUTEC_TRY(buffer->upload(values.data(), size));
+  return {};
+}
 
 cutec::Status measure(const char* cores) {
-  std::vector<float> values(size);
-  for (int i = 0; i < size; ++i) values[i] = static_cast<float>(i % 1021) / 4096;
-  cutec::DeviceBuffer<float> x;
-  cutec::DeviceBuffer<float> y;
-  CUTEC_TRY(x.upload(values.data(), size));
-  CUTEC_TRY(y.upload(values.data(), size));
-
+  cutec::DeviceBuffer<float> x, y;
+  CUTEC_TRY(fill({&x, &y}));
   int which = 0;
-  for (const char* name : {"saxpy", "integers", "divergence", "f16", "shuffles", "shared tiles"}) {
-    const uint64_t before = cutec::sim::executedInstructions();
-    const auto start = std::chrono::steady_clock::now();
-    CUTEC_TRY(simulator_kernels::run(which++, {x.data(), {size}}, {y.data(), {size}}));
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    const auto executed = static_cast<double>(cutec::sim::executedInstructions() - before);
-    std::printf("%-12s on %-9s %7.3f s %7.0f million thread-instructions/s\n", name, cores,
-                time.count(), executed / time.count() / 1e6);
-  }
-  return {};
+  for (const char* name : {"saxpy", "integers", "divergence", "f16", "shuffles", "shared tiles"})
+    CUTEC_TRY(time(name, cores, [&] {
+      return simulator_kernels::run(which++, {x.data(), {size}}, {y.data(), {size}});
+    }));
+
+  cutec::DeviceBuffer<cutec::BFloat16> a, c;
+  CUTEC_TRY(fill({&a, &c}));
+  const cutec::TensorView<cutec::BFloat16, 2> in(a.data(), {side, side});
+  const cutec::TensorView<cutec::BFloat16, 2> out(c.data(), {side, side});
+  CUTEC_TRY(time("ampere_gemm", cores, [&] { return ampere_gemm::gemm(in, in, out); }));
+  return time("hopper_gemm", cores, [&] { return hopper_gemm::gemm(in, in, out); });
 }
 
 cutec::Status run() {

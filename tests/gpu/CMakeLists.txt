@@ -1,5 +1,6 @@
 # Plain C++17 programs that include generated headers, as a user's would.
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+set(generated "${generated}" PARENT_SCOPE)
 set(package "${PROJECT_BINARY_DIR}/gpu-tests")
 
 function(cutec_generate_headers targets)
@@ -70,8 +71,24 @@ cutec_simulated_test(tensor_maps tensor_maps.cpp)
 cutec_simulated_test(saxpy "${PROJECT_SOURCE_DIR}/examples/saxpy.cpp")
 set_tests_properties(simulated/saxpy PROPERTIES PASS_REGULAR_EXPRESSION "^3 6 9 12\n$")
 
+# A program whose generated functions and operators launch on a driver that does nothing.
+add_library(idle_driver OBJECT idle_driver.cpp)
+target_link_libraries(idle_driver PRIVATE cutec_headers)
+function(cutec_idle_program name source)
+  add_executable(${name} ${source})
+  cutec_use_generated_headers(${name})
+  set_target_properties(${name} PROPERTIES CXX_STANDARD 20)
+  target_link_libraries(${name} PRIVATE idle_driver cutec_operators)
+endfunction()
+
+cutec_idle_program(allocations allocations.cpp)
+add_test(NAME allocations COMMAND allocations)
+set_tests_properties(allocations PROPERTIES ENVIRONMENT
+  "CUTEC_COMPILER=$<TARGET_FILE:cutec>;CUTEC_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+
+cutec_idle_program(host_cost ../bench/host_cost.cpp)
 add_custom_target(benchmarks)
-add_dependencies(benchmarks parse_bench)
+add_dependencies(benchmarks parse_bench host_cost python)
 foreach(name IN ITEMS bandwidth gemm launch_cost)
   cutec_gpu_program(bench ${name} ../bench/${name}.cpp)
   add_dependencies(benchmarks gpu_bench_${name})

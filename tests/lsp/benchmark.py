@@ -14,6 +14,14 @@ from lsp_client import Client
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LINES = 1600
 TIMED_EDITS = 100
+TIMED_REQUESTS = 11
+# Each with the text before its cursor.
+REQUESTS = {
+    "hover": "ring, w",
+    "completion": "ring.",
+    "definition": "ring.c",
+    "inlayHint": "ring, work",
+}
 
 
 def long_gemm(export_all: bool) -> str:
@@ -31,6 +39,23 @@ def edit(client: Client, source: str, number: int) -> float:
     diagnostics = client.diagnostics("a.cute")
     assert len(diagnostics) == number % 2, diagnostics
     return (time.perf_counter() - start) * 1e3
+
+
+def request(client: Client, source: str, method: str, before: str) -> float:
+    """Median milliseconds for a request just after the last `before`, or for that screenful."""
+    *above, start = source[: source.rindex(before) + len(before)].split("\n")
+    lines = [{"line": line, "character": 0} for line in (len(above) - 50, len(above))]
+    params = {
+        "textDocument": {"uri": client.uri("a.cute")},
+        "position": {"line": len(above), "character": len(start)},
+        "range": dict(zip(["start", "end"], lines)),
+    }
+    times = []
+    for _ in range(TIMED_REQUESTS):
+        began = time.perf_counter()
+        assert client.call(f"textDocument/{method}", params)["result"]
+        times.append((time.perf_counter() - began) * 1e3)
+    return statistics.median(times)
 
 
 def resident_mebibytes(client: Client) -> float:
@@ -58,6 +83,8 @@ def main(cutec: str, edits: str = "10000") -> None:
                 f"mean CPU {(processor_milliseconds(client) - used) / TIMED_EDITS:.1f}",
                 flush=True,
             )
+            for method, before in REQUESTS.items():
+                print(f"{method:>16}: median {request(client, source, method, before):.1f}")
         client.close()
 
         client = Client(cutec, Path(folder))

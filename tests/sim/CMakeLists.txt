@@ -24,4 +24,6 @@ cutec_simulator_program(simulated_program program.cpp gather.cute)
 add_test(NAME simulated/program COMMAND simulated_program)
 
 cutec_simulator_program(simulator_bench ../bench/simulator.cpp ../bench/simulator_kernels.cute)
+add_dependencies(simulator_bench gpu_test_headers)
+target_include_directories(simulator_bench PRIVATE "${generated}")
 add_dependencies(benchmarks simulator_bench)
