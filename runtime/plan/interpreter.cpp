@@ -108,8 +108,8 @@ class Interpreter {
       case Opcode::For: return runFor(instruction);
       case Opcode::While: return runWhile(instruction);
       case Opcode::Print: {
-        const std::vector<rt::Number> arguments = numbers(operands);
-        rt::printNumbers(instruction.text, {arguments.data(), arguments.size()});
+        const std::vector<rt::Printable> arguments = numbers(operands);
+        rt::printAll(instruction.text, {arguments.data(), arguments.size()});
         return {};
       }
       case Opcode::Check: return read(operands[0]) ? Status() : failure(instruction);
@@ -177,18 +177,18 @@ class Interpreter {
     return {};
   }
 
-  std::vector<rt::Number> numbers(Operands operands) const {
-    std::vector<rt::Number> result;
+  std::vector<rt::Printable> numbers(Operands operands) const {
+    std::vector<rt::Printable> result;
     for (const Operand& operand : operands) {
       const uint64_t bits = read(operand);
-      const auto typed = [&](auto zero) { return rt::Number(fromBits<decltype(zero)>(bits)); };
+      const auto typed = [&](auto zero) { return rt::Printable(fromBits<decltype(zero)>(bits)); };
       result.push_back(operand.isPointer ? rt::Address{bits} : withScalarType(operand.type, typed));
     }
     return result;
   }
 
   Status failure(const Instruction& check) const {
-    const std::vector<rt::Number> arguments = numbers(Operands(check.operands).subspan(1));
+    const std::vector<rt::Printable> arguments = numbers(Operands(check.operands).subspan(1));
     return {static_cast<Status::Code>(check.detail),
             rt::formatMessage(check.text, {arguments.data(), arguments.size()}), location(check)};
   }

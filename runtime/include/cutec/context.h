@@ -13,16 +13,15 @@ class ContextScope {
   ContextScope() = default;
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() {
-    CUcontext popped;
-    if (pushed_) driver_->ctxPopCurrent(&popped);
-    if (retained_) driver_->devicePrimaryCtxRelease(0);
-  }
+  ~ContextScope() { leave(); }
 
+  // It first leaves any other stream's context. Entering the same stream's again costs nothing.
   Status enter(OpenDriver openDriver, CUstream stream) {
+    if (entered_ && stream == stream_) return {};
+    leave();
     driver_ = &openDriver();
     const Driver& driver = *driver_;
-    if (!driver.usable()) return {Status::NoDriver, driver.problem};
+    if (!driver.usable()) return fail(Status::NoDriver, {}, "{}", {driver.problem});
 
     CUcontext current = nullptr;
     CUTEC_TRY(driver.check(driver.ctxGetCurrent(&current), "reading the current context"));
@@ -36,7 +35,10 @@ class ContextScope {
       CUTEC_TRY(driver.check(driver.ctxPushCurrent(wanted), "entering the stream's context"));
       pushed_ = true;
     }
-    return driver.check(driver.ctxGetDevice(&device_), "finding the context's device");
+    CUTEC_TRY(driver.check(driver.ctxGetDevice(&device_), "finding the context's device"));
+    stream_ = stream;
+    entered_ = true;
+    return {};
   }
 
   const Driver& driver() const { return *driver_; }
@@ -58,6 +60,13 @@ class ContextScope {
   }
 
  private:
+  void leave() {
+    CUcontext popped;
+    if (pushed_) driver_->ctxPopCurrent(&popped);
+    if (retained_) driver_->devicePrimaryCtxRelease(0);
+    entered_ = pushed_ = retained_ = false;
+  }
+
   // Retaining on every call revives a context that was reset. The first reference to it is never
   // released, because work outlives the call.
   Status retainPrimary(CUcontext& context) {
@@ -70,6 +79,8 @@ class ContextScope {
 
   const Driver* driver_ = nullptr;
   CUdevice device_ = 0;
+  CUstream stream_ = nullptr;
+  bool entered_ = false;
   bool pushed_ = false;
   bool retained_ = false;
 };

@@ -38,20 +38,18 @@ struct ElementCode {
     return family != other.family || bits != other.bits || lanes != other.lanes;
   }
 
-  std::string name() const {
+  [[gnu::cold, gnu::noinline]] std::string name() const {
     static constexpr const char* names[] = {"int",    "uint",    "float", "handle",
                                             "bfloat", "complex", "bool"};
     static constexpr const char* formats[] = {
         "float8_e3m4",     "float8_e4m3",   "float8_e4m3b11fnuz", "float8_e4m3fn",
         "float8_e4m3fnuz", "float8_e5m2",   "float8_e5m2fnuz",    "float8_e8m0fnu",
         "float6_e2m3fn",   "float6_e3m2fn", "float4_e2m1fn"};
-    std::string text = "type code " + std::to_string(family);
-    if (family <= Bool) {
-      text = names[family] + std::to_string(bits);
-    } else if (family <= Bool + std::size(formats)) {
-      text = formats[family - Bool - 1];
-    }
-    return lanes == 1 ? text : text + " in vectors of " + std::to_string(lanes);
+    const std::string text = family <= Bool ? formatted("{}{}", {names[family], bits})
+                             : family <= Bool + std::size(formats)
+                                 ? formatted(formats[family - Bool - 1], {})
+                                 : formatted("type code {}", {family});
+    return formatted(lanes == 1 ? "{}" : "{} in vectors of {}", {text.c_str(), lanes});
   }
 };
 
@@ -76,26 +74,25 @@ struct ViewFault {
   explicit operator bool() const { return kind != None; }
 
   [[gnu::cold, gnu::noinline]] Status report(std::string_view name) const {
-    return {Status::InvalidArgument, std::string(name) + ": " + describe()};
+    if (kind != Element) return failArgument(name, format(), {found, wanted});
+    return failArgument(
+        name, format(),
+        {bitcast<ElementCode>(found).name().c_str(), bitcast<ElementCode>(wanted).name().c_str()});
   }
 
  private:
-  std::string describe() const {
-    const std::string tensor = "the DLPack tensor ";
-    const std::string number = std::to_string(found);
+  const char* format() const {
     switch (kind) {
       case None:
       case TooLarge: break;
-      case Null: return tensor + "is null";
-      case Version: return tensor + "has major version " + number + ", not 1";
-      case ReadOnly: return tensor + "is read-only, but the function writes it";
-      case Padded: return tensor + "pads its elements to bytes, but they must be packed";
-      case Device: return tensor + "is not in CUDA memory (its device type is " + number + ')';
-      case Element:
-        return tensor + "has dtype " + bitcast<ElementCode>(found).name() + ", not " +
-               bitcast<ElementCode>(wanted).name();
-      case Rank: return tensor + "has rank " + number + ", not " + std::to_string(wanted);
-      case NoShape: return tensor + "has no shape";
+      case Null: return "the DLPack tensor is null";
+      case Version: return "the DLPack tensor has major version {}, not 1";
+      case ReadOnly: return "the DLPack tensor is read-only, but the function writes it";
+      case Padded: return "the DLPack tensor pads its elements to bytes, but they must be packed";
+      case Device: return "the DLPack tensor is not in CUDA memory (its device type is {})";
+      case Element: return "the DLPack tensor has dtype {}, not {}";
+      case Rank: return "the DLPack tensor has rank {}, not {}";
+      case NoShape: return "the DLPack tensor has no shape";
     }
     return "the product of its extents does not fit in 64 bits";
   }

@@ -4,9 +4,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-#include <string>
-
-#include "status.h"
+#include "format.h"
 
 #if CUDA_VERSION < 12000
 #error "cutec needs the <cuda.h> of CUDA 12.0 or newer"
@@ -62,17 +60,18 @@ struct Driver {
 
   bool usable() const { return problem[0] == '\0'; }
 
-  // The Status for a call that returned `result` while `doing` something.
-  [[gnu::cold, gnu::noinline]] Status failure(CUresult result, const std::string& doing,
-                                              Location where = {}) const {
+  // The Status for a call that returned `result` while `doing` something, perhaps to `what`.
+  [[gnu::cold, gnu::noinline]] Status failure(CUresult result, const char* doing,
+                                              Location where = {}, const char* what = "") const {
     if (takeFailure) CUTEC_TRY(takeFailure());
     const char* name = nullptr;
     const char* meaning = nullptr;
     getErrorName(result, &name);
     getErrorString(result, &meaning);
-    std::string reason = doing + " failed with ";
-    reason += name ? name : "error " + std::to_string(result);
-    if (meaning) reason += std::string(": ") + meaning;
+    const std::string reason =
+        rt::formatted(name ? "{}{} failed with {}{}{}" : "{}{} failed with error {}{}{}",
+                      {doing, what, name ? rt::Printable(name) : static_cast<int>(result),
+                       meaning ? ": " : "", meaning ? meaning : ""});
     return {Status::DriverError, reason, where, result};
   }
 
@@ -86,52 +85,57 @@ using OpenDriver = const Driver& (*)();
 
 namespace detail {
 
-inline Driver openCudaDriver() {
+[[gnu::cold, gnu::noinline]] inline Driver openCudaDriver() {
   Driver driver;
-  auto refuse = [&](const std::string& why) {
-    if (driver.usable()) why.copy(driver.problem, sizeof driver.problem - 1);
+  const auto refuse = [&](const char* why, const char* what) {
+    std::snprintf(driver.problem, sizeof driver.problem, "%s%s", why, what);
     return driver;
   };
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library) return refuse(std::string("cannot open the CUDA driver: ") + dlerror());
+  if (!library) return refuse("cannot open the CUDA driver: ", dlerror());
 
-  auto bind = [&](auto*& call, const char* name) {
-    call = reinterpret_cast<decltype(+call)>(dlsym(library, name));
-    if (!call) refuse(std::string("the CUDA driver is older than 12.0: it has no ") + name);
-  };
   CUresult (*init)(unsigned) = nullptr;
   CUresult (*getVersion)(int*) = nullptr;
-  bind(init, "cuInit");
-  bind(getVersion, "cuDriverGetVersion");
-  bind(driver.getErrorName, "cuGetErrorName");
-  bind(driver.getErrorString, "cuGetErrorString");
-  bind(driver.deviceGetAttribute, "cuDeviceGetAttribute");
-  bind(driver.devicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain");
-  bind(driver.devicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease_v2");
-  bind(driver.ctxGetCurrent, "cuCtxGetCurrent");
-  bind(driver.ctxGetDevice, "cuCtxGetDevice");
-  bind(driver.ctxPushCurrent, "cuCtxPushCurrent_v2");
-  bind(driver.ctxPopCurrent, "cuCtxPopCurrent_v2");
-  bind(driver.ctxSynchronize, "cuCtxSynchronize");
-  bind(driver.streamGetCtx, "cuStreamGetCtx");
-  bind(driver.threadExchangeStreamCaptureMode, "cuThreadExchangeStreamCaptureMode");
-  bind(driver.libraryLoadData, "cuLibraryLoadData");
-  bind(driver.libraryUnload, "cuLibraryUnload");
-  bind(driver.libraryGetKernel, "cuLibraryGetKernel");
-  bind(driver.kernelSetAttribute, "cuKernelSetAttribute");
-  bind(driver.kernelGetFunction, "cuKernelGetFunction");
-  bind(driver.occupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters");
-  bind(driver.launchKernelEx, "cuLaunchKernelEx");
-  bind(driver.tensorMapEncodeTiled, "cuTensorMapEncodeTiled");
-  bind(driver.memAlloc, "cuMemAlloc_v2");
-  bind(driver.memFree, "cuMemFree_v2");
-  bind(driver.memcpyHtoD, "cuMemcpyHtoD_v2");
-  bind(driver.memcpyDtoH, "cuMemcpyDtoH_v2");
-  if (!driver.usable()) return driver;
+  const struct {
+    void* call;
+    const char* name;
+  } bindings[] = {
+      {&init, "cuInit"},
+      {&getVersion, "cuDriverGetVersion"},
+      {&driver.getErrorName, "cuGetErrorName"},
+      {&driver.getErrorString, "cuGetErrorString"},
+      {&driver.deviceGetAttribute, "cuDeviceGetAttribute"},
+      {&driver.devicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain"},
+      {&driver.devicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease_v2"},
+      {&driver.ctxGetCurrent, "cuCtxGetCurrent"},
+      {&driver.ctxGetDevice, "cuCtxGetDevice"},
+      {&driver.ctxPushCurrent, "cuCtxPushCurrent_v2"},
+      {&driver.ctxPopCurrent, "cuCtxPopCurrent_v2"},
+      {&driver.ctxSynchronize, "cuCtxSynchronize"},
+      {&driver.streamGetCtx, "cuStreamGetCtx"},
+      {&driver.threadExchangeStreamCaptureMode, "cuThreadExchangeStreamCaptureMode"},
+      {&driver.libraryLoadData, "cuLibraryLoadData"},
+      {&driver.libraryUnload, "cuLibraryUnload"},
+      {&driver.libraryGetKernel, "cuLibraryGetKernel"},
+      {&driver.kernelSetAttribute, "cuKernelSetAttribute"},
+      {&driver.kernelGetFunction, "cuKernelGetFunction"},
+      {&driver.occupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters"},
+      {&driver.launchKernelEx, "cuLaunchKernelEx"},
+      {&driver.tensorMapEncodeTiled, "cuTensorMapEncodeTiled"},
+      {&driver.memAlloc, "cuMemAlloc_v2"},
+      {&driver.memFree, "cuMemFree_v2"},
+      {&driver.memcpyHtoD, "cuMemcpyHtoD_v2"},
+      {&driver.memcpyDtoH, "cuMemcpyDtoH_v2"},
+  };
+  for (const auto& [call, name] : bindings) {
+    const void* const found = dlsym(library, name);
+    if (!found) return refuse("the CUDA driver is older than 12.0: it has no ", name);
+    std::memcpy(call, &found, sizeof found);
+  }
 
   getVersion(&driver.version);
   Status started = driver.check(init(0), "starting the CUDA driver");
-  return started ? driver : refuse(started.message());
+  return started ? driver : refuse(started.message().c_str(), "");
 }
 
 }  // namespace detail

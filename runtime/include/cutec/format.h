@@ -1,6 +1,8 @@
-// Messages and printf for host code.
+// Messages and printf for host code. Every message is built here: joining strings in place would
+// double the time to compile a file that calls a generated function.
 #pragma once
 
+#include <cstdarg>
 #include <cstdio>
 #include <initializer_list>
 #include <string_view>
@@ -16,15 +18,16 @@ struct Address {
 };
 
 // An argument of a message or of printf.
-struct Number {
-  enum Kind : uint8_t { Boolean, Signed, Unsigned, Real, Pointer };
+struct Printable {
+  enum Kind : uint8_t { Boolean, Signed, Unsigned, Real, Pointer, Text };
   Kind kind;
-  uint64_t bits;  // A Real's are those of a double.
+  uint64_t bits;  // A Real's are those of a double, and a Text's are its address.
 
-  Number(bool value) : kind(Boolean), bits(value) {}
-  Number(Address address) : kind(Pointer), bits(address.bits) {}
+  Printable(bool value) : kind(Boolean), bits(value) {}
+  Printable(Address address) : kind(Pointer), bits(address.bits) {}
+  Printable(const char* text) : kind(Text), bits(bitcast<uint64_t>(text)) {}
   template <class T>
-  Number(T value) {
+  Printable(T value) {
     if constexpr (std::is_integral_v<T>) {
       kind = std::is_signed_v<T> ? Signed : Unsigned;
       bits = detail::extend(value);
@@ -35,65 +38,84 @@ struct Number {
   }
 };
 
-class Numbers {
+class Printables {
  public:
-  Numbers() = default;
-  Numbers(const Number* first, size_t count) : next_(first), end_(first + count) {}
+  Printables() = default;
+  Printables(const Printable* first, size_t count) : next_(first), end_(first + count) {}
 
   // Past the end there are zeros.
-  Number take() { return next_ == end_ ? Number(0) : *next_++; }
+  Printable take() { return next_ == end_ ? Printable(0) : *next_++; }
 
  private:
-  const Number* next_ = nullptr;
-  const Number* end_ = nullptr;
+  const Printable* next_ = nullptr;
+  const Printable* end_ = nullptr;
 };
 
-template <class T>
-void appendConversion(std::string& text, const char* conversion, T value) {
-  const int length = std::snprintf(nullptr, 0, conversion, value);
-  if (length <= 0) return;
-  const size_t start = text.size();
-  const auto added = static_cast<size_t>(length);
-  text.resize(start + added);
-  std::snprintf(&text[start], added + 1, conversion, value);
+[[gnu::noinline]] inline void appendConversion(std::string& text, const char* conversion, ...) {
+  std::va_list first, second;
+  va_start(first, conversion);
+  va_copy(second, first);
+  if (const int length = std::vsnprintf(nullptr, 0, conversion, first); length > 0) {
+    const size_t start = text.size();
+    const auto added = static_cast<size_t>(length);
+    text.resize(start + added);
+    std::vsnprintf(&text[start], added + 1, conversion, second);
+  }
+  va_end(second);
+  va_end(first);
 }
 
-inline void appendNumber(std::string& text, Number number) {
+inline void appendPrintable(std::string& text, Printable number) {
   const unsigned long long bits = number.bits;
   switch (number.kind) {
-    case Number::Boolean: text += bits ? "True" : "False"; break;
-    case Number::Signed: appendConversion(text, "%lld", static_cast<long long>(bits)); break;
-    case Number::Unsigned: appendConversion(text, "%llu", bits); break;
-    case Number::Real: appendConversion(text, "%g", bitcast<double>(bits)); break;
-    case Number::Pointer: appendConversion(text, "0x%llx", bits); break;
+    case Printable::Boolean: text += bits ? "True" : "False"; break;
+    case Printable::Signed: appendConversion(text, "%lld", static_cast<long long>(bits)); break;
+    case Printable::Unsigned: appendConversion(text, "%llu", bits); break;
+    case Printable::Real: appendConversion(text, "%g", bitcast<double>(bits)); break;
+    case Printable::Pointer: appendConversion(text, "0x%llx", bits); break;
+    case Printable::Text: text += bitcast<const char*>(bits); break;
   }
 }
 
 // Each `{}` is the next argument, and `{{` and `}}` are braces.
-inline std::string formatMessage(std::string_view format, Numbers arguments) {
+[[gnu::cold, gnu::noinline]] inline std::string formatMessage(std::string_view format,
+                                                              Printables arguments) {
   std::string text;
   for (size_t i = 0; i < format.size(); ++i) {
-    const std::string_view pair(&format[i], i + 1 < format.size() ? 2 : 1);
-    if (pair == "{}") {
-      appendNumber(text, arguments.take());
+    const char letter = format[i];
+    const char next = i + 1 < format.size() ? format[i + 1] : ' ';
+    const bool isField = letter == '{' && next == '}';
+    if (isField) {
+      appendPrintable(text, arguments.take());
     } else {
-      text += format[i];
+      text.append(1, letter);
     }
-    if (pair == "{}" || pair == "{{" || pair == "}}") ++i;
+    if (isField || (next == letter && (letter == '{' || letter == '}'))) ++i;
   }
   return text;
 }
 
+inline std::string formatted(std::string_view format, std::initializer_list<Printable> arguments) {
+  return formatMessage(format, {arguments.begin(), arguments.size()});
+}
+
 [[gnu::cold, gnu::noinline]] inline Status fail(Status::Code code, Location where,
                                                 std::string_view format,
-                                                std::initializer_list<Number> arguments = {}) {
-  return {code, formatMessage(format, {arguments.begin(), arguments.size()}), where};
+                                                std::initializer_list<Printable> arguments = {}) {
+  return {code, formatted(format, arguments), where};
+}
+
+// A parameter's name may hold NULs, so it is no Printable.
+[[gnu::cold, gnu::noinline]] inline Status failArgument(
+    std::string_view name, std::string_view format, std::initializer_list<Printable> arguments) {
+  std::string reason = formatted(format, arguments);
+  return {Status::InvalidArgument, reason.insert(0, ": ").insert(0, name.data(), name.size())};
 }
 
 // Appends the printf conversion whose `%` is at `start`, and returns where it ends. One that does
 // not take a number stays as text.
 inline size_t appendPrintfConversion(std::string& text, std::string_view format, size_t start,
-                                     Numbers& arguments) {
+                                     Printables& arguments) {
   const auto at = [&](size_t i, std::string_view letters) {
     return i < format.size() && letters.find(format[i]) != letters.npos;
   };
@@ -136,7 +158,7 @@ inline size_t appendPrintfConversion(std::string& text, std::string_view format,
 }
 
 // C's sprintf, with a format that may hold NULs.
-inline std::string formatPrintf(std::string_view format, Numbers arguments) {
+inline std::string formatPrintf(std::string_view format, Printables arguments) {
   std::string text;
   for (size_t i = 0; i < format.size();) {
     if (format[i] == '%') {
@@ -148,14 +170,14 @@ inline std::string formatPrintf(std::string_view format, Numbers arguments) {
   return text;
 }
 
-inline void printNumbers(std::string_view format, Numbers arguments) {
+inline void printAll(std::string_view format, Printables arguments) {
   const std::string text = formatPrintf(format, arguments);
   std::fwrite(text.data(), 1, text.size(), stdout);
   std::fflush(stdout);
 }
 
-inline void print(std::string_view format, std::initializer_list<Number> arguments = {}) {
-  printNumbers(format, {arguments.begin(), arguments.size()});
+inline void print(std::string_view format, std::initializer_list<Printable> arguments = {}) {
+  printAll(format, {arguments.begin(), arguments.size()});
 }
 
 }  // namespace cutec::rt

@@ -99,10 +99,9 @@ class Scratch {
     return size <= bytes_ && pointer - address(0) <= bytes_ - size;
   }
   [[gnu::cold, gnu::noinline]] static Status refuse(const char* access, Location where) {
-    return {Status::InvalidAccess,
-            std::string("host code ") + access +
-                " outside its register tensors; only a kernel can reach device memory",
-            where};
+    return fail(Status::InvalidAccess, where,
+                "host code {} outside its register tensors; only a kernel can reach device memory",
+                {access});
   }
 
   size_t bytes_;

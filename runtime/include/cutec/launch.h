@@ -28,6 +28,7 @@ struct Launch {
 };
 
 // One call of an entry. Each method opens the driver only if it cannot answer without it.
+// The context of the last stream that it used stays current until it ends.
 class Call {
  public:
   Call(Program& program, uint64_t stream, OpenDriver openDriver = defaultDriver)
@@ -41,53 +42,50 @@ class Call {
 
   // Which of the program's images runs on the call's device.
   Status chooseTarget(size_t& image) {
-    ContextScope scope;
     Program::Device* device = nullptr;
-    CUTEC_TRY(scope.enter(openDriver_, stream_));
-    CUTEC_TRY(program_.findDevice(scope, device));
+    CUTEC_TRY(scope_.enter(openDriver_, stream_));
+    CUTEC_TRY(program_.findDevice(scope_, device));
     chosen_ = device;
     image = device->image;
     return {};
   }
 
   // A CUdevice_attribute, or `activeClustersAttribute` plus a cluster's size.
-  Status deviceAttribute(int attribute, int32_t& value) const {
-    ContextScope scope;
-    CUTEC_TRY(scope.enter(openDriver_, stream_));
+  Status deviceAttribute(int attribute, int32_t& value) {
+    CUTEC_TRY(scope_.enter(openDriver_, stream_));
     const int clusterSize = attribute - activeClustersAttribute;
     if (clusterSize < 1 || clusterSize > maxClusterSize)
-      return scope.attribute(static_cast<CUdevice_attribute>(attribute), value);
+      return scope_.attribute(static_cast<CUdevice_attribute>(attribute), value);
 
     Program::Device* device = nullptr;
-    CUTEC_TRY(program_.findDevice(scope, device));
+    CUTEC_TRY(program_.findDevice(scope_, device));
     std::atomic<int>& known = device->activeClusters[clusterSize - 1];
     value = known;
     if (value != 0) return {};
-    CUTEC_TRY(countActiveClusters(scope, clusterSize, value));
+    CUTEC_TRY(countActiveClusters(scope_, clusterSize, value));
     known = value;
     return {};
   }
 
   template <class... Arguments>
-  Status launch(const Launch& launch, Arguments... arguments) const {
+  Status launch(const Launch& launch, Arguments... arguments) {
     void* pointers[] = {&arguments..., nullptr};
     return launchWith(launch, pointers);
   }
 
-  [[gnu::noinline]] Status launchWith(const Launch& launch, void** arguments) const {
+  [[gnu::noinline]] Status launchWith(const Launch& launch, void** arguments) {
     if (launch.isEmpty()) return {};
     CUTEC_TRY(checkSizes(launch));
     const auto map = [&](size_t i) { return static_cast<const TensorMap*>(arguments[i]); };
     for (size_t i = 0; i < launch.tensorMapCount; ++i) CUTEC_TRY(map(i)->check());
 
-    ContextScope scope;
     Program::Device* device = nullptr;
-    CUTEC_TRY(scope.enter(openDriver_, bitcast<CUstream>(launch.stream)));
+    CUTEC_TRY(scope_.enter(openDriver_, bitcast<CUstream>(launch.stream)));
     for (const Owner& owner : owners_) {
-      if (owner.device >= 0 && owner.device != scope.device())
-        return wrongDevice(owner, scope.device());
+      if (owner.device >= 0 && owner.device != scope_.device())
+        return wrongDevice(owner, scope_.device());
     }
-    CUTEC_TRY(program_.findDevice(scope, device));
+    CUTEC_TRY(program_.findDevice(scope_, device));
     if (chosen_ && chosen_->image != device->image)
       return refuse(launch, "its stream is on an sm_{} device, but the call's is on an sm_{}",
                     {device->sm, chosen_->sm});
@@ -95,19 +93,21 @@ class Call {
     CUkernel kernel = nullptr;
     const KernelNeeds needs{static_cast<int>(launch.sharedBytes),
                             launch.clusterSize() > portableClusterSize};
-    CUTEC_TRY(program_.findKernel(scope, *device, launch.kernel, needs, launch.where, kernel));
+    CUTEC_TRY(program_.findKernel(scope_, *device, launch.kernel, needs, launch.where, kernel));
 
     CUtensorMap encoded[TensorMap::maxCount];
     for (size_t i = 0; i < launch.tensorMapCount; ++i) {
-      CUTEC_TRY(map(i)->encode(scope.driver(), encoded[i]));
+      CUTEC_TRY(map(i)->encode(scope_.driver(), encoded[i]));
       arguments[i] = &encoded[i];
     }
 
     CUlaunchAttribute attributes[3];
     const CUlaunchConfig config = configure(launch, device->sm, attributes);
-    const CUresult result = scope.driver().launchKernelEx(
+    const CUresult result = scope_.driver().launchKernelEx(
         &config, reinterpret_cast<CUfunction>(kernel), arguments, nullptr);
-    return result == CUDA_SUCCESS ? Status() : driverFailure(scope.driver(), launch, result);
+    if (result == CUDA_SUCCESS) return {};
+    return scope_.driver().failure(result, "launching ", launch.where,
+                                   program_.kernelName(launch.kernel));
   }
 
  private:
@@ -141,12 +141,12 @@ class Call {
                       const int64_t* most, int64_t mostInAll) const {
     for (int i = 0; i < 3; ++i) {
       if (extents[i] < 1 || extents[i] > most[i])
-        return refuse(launch, " extent {} is {}, but must be from {} to {}",
-                      {i, extents[i], most == maxGrid ? 0 : 1, most[i]}, what);
+        return refuse(launch, "{} extent {} is {}, but must be from {} to {}",
+                      {what, i, extents[i], most == maxGrid ? 0 : 1, most[i]});
     }
     if (extents[0] * extents[1] * extents[2] <= mostInAll) return {};
-    return refuse(launch, " ({}, {}, {}) is over the limit of {} in all",
-                  {extents[0], extents[1], extents[2], mostInAll}, what);
+    return refuse(launch, "{} ({}, {}, {}) is over the limit of {} in all",
+                  {what, extents[0], extents[1], extents[2], mostInAll});
   }
 
   static CUlaunchConfig configure(const Launch& launch, unsigned sm,
@@ -181,27 +181,20 @@ class Call {
   }
 
   [[gnu::cold, gnu::noinline]] Status refuse(const Launch& launch, const char* format,
-                                             std::initializer_list<Number> arguments,
-                                             const char* subject = "") const {
-    const std::string name = program_.kernelName(launch.kernel);
-    return fail(Status::InvalidLaunch, launch.where, name + ": " + subject + format, arguments);
+                                             std::initializer_list<Printable> arguments) const {
+    return fail(Status::InvalidLaunch, launch.where, "{}: {}",
+                {program_.kernelName(launch.kernel), formatted(format, arguments).c_str()});
   }
 
   [[gnu::cold, gnu::noinline]] static Status wrongDevice(const Owner& owner, CUdevice used) {
-    return {Status::InvalidArgument, std::string(owner.tensor) + ": the tensor is on device " +
-                                         std::to_string(owner.device) +
-                                         ", but the stream is on device " + std::to_string(used)};
-  }
-
-  [[gnu::cold, gnu::noinline]] Status driverFailure(const Driver& driver, const Launch& launch,
-                                                    CUresult result) const {
-    const std::string name = program_.kernelName(launch.kernel);
-    return driver.failure(result, "launching " + name, launch.where);
+    return failArgument(owner.tensor, "the tensor is on device {}, but the stream is on device {}",
+                        {owner.device, used});
   }
 
   Program& program_;
   CUstream stream_;
   OpenDriver openDriver_;
+  ContextScope scope_;
   const Program::Device* chosen_ = nullptr;
   // Tensors of two different devices are enough to refuse every launch.
   Owner owners_[2];

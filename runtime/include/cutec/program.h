@@ -26,7 +26,8 @@ struct Image {
   // Of those that run on a device, the highest makes the most of it.
   unsigned rank() const { return sm * 3 + (suffix == 'a' ? 2 : suffix == 'f' ? 1 : 0); }
   std::string name() const {
-    return "sm_" + std::to_string(sm) + (suffix ? std::string(1, suffix) : "");
+    const char letter[] = {suffix, '\0'};
+    return formatted("sm_{}{}", {sm, letter});
   }
 };
 
@@ -137,13 +138,12 @@ class Program {
 
   Status refuseDevice(const ContextScope& scope, unsigned sm) const {
     std::string built;
-    for (size_t i = 0; i < imageCount_; ++i) built += (i ? "," : "") + images_[i].name();
-    const Image wanted{sm, sm >= 90 ? 'a' : '\0', nullptr, nullptr};
-    const std::string advice = sm < 80 ? "cutec needs sm_80 or newer"
-                                       : "compile with --arch " + built + ',' + wanted.name();
-    return {Status::UnsupportedDevice,
-            "device " + std::to_string(scope.device()) + " is sm_" + std::to_string(sm) +
-                ", but the kernels were built for " + built + "; " + advice};
+    for (size_t i = 0; i < imageCount_; ++i) built.append(i ? "," : "").append(images_[i].name());
+    const char* advice = sm < 80 ? "cutec needs sm_80 or newer" : "compile with --arch {},sm_{}{}";
+    return fail(Status::UnsupportedDevice, {},
+                "device {} is sm_{}, but the kernels were built for {}; {}",
+                {scope.device(), sm, built.c_str(),
+                 formatted(advice, {built.c_str(), sm, sm >= 90 ? "a" : ""}).c_str()});
   }
 
   Status loadLibrary(Device& device) const {
@@ -151,16 +151,16 @@ class Program {
     const Image& image = images_[device.image];
     const void* code = driver.simulated ? image.ptx : image.cubin;
     if (!code)
-      return {Status::UnsupportedDevice, driver.simulated
-                                             ? "the kernels were not built for the simulator"
-                                             : "the kernels were built only for the simulator"};
+      return fail(Status::UnsupportedDevice, {}, "the kernels were {} for the simulator",
+                  {driver.simulated ? "not built" : "built only"});
     CUlibrary library = nullptr;
     const CUresult result =
         driver.libraryLoadData(&library, code, nullptr, nullptr, 0, nullptr, nullptr, 0);
     if (result != CUDA_SUCCESS) {
       // The usual cause is a driver that is older than the toolkit.
-      return driver.failure(result, "loading the code for " + image.name() + " into a CUDA " +
-                                        std::to_string(driver.version / 1000) + " driver");
+      const std::string doing = formatted("loading the code for {} into a CUDA {} driver",
+                                          {image.name().c_str(), driver.version / 1000});
+      return driver.failure(result, doing.c_str());
     }
     device.library = library;
     return {};
@@ -172,16 +172,16 @@ class Program {
     const Driver& driver = scope.driver();
     const Lock lock(mutex_);
     const RelaxedCapture relaxed(driver);
-    const std::string name = kernelNames_[index];
+    const char* name = kernelNames_[index];
     const auto check = [&](CUresult result, const char* doing) {
-      return result == CUDA_SUCCESS ? Status() : driver.failure(result, doing + name, where);
+      return result == CUDA_SUCCESS ? Status() : driver.failure(result, doing, where, name);
     };
 
     Kernel& kernel = device.kernels[index];
     if (!device.library) CUTEC_TRY(loadLibrary(device));
     if (!kernel.handle) {
       CUkernel handle = nullptr;
-      CUTEC_TRY(check(driver.libraryGetKernel(&handle, device.library, name.c_str()), "loading "));
+      CUTEC_TRY(check(driver.libraryGetKernel(&handle, device.library, name), "loading "));
       kernel.handle = handle;
     }
     // The allowance only grows, so that it never shrinks under another thread's launch.
@@ -190,8 +190,8 @@ class Program {
       CUTEC_TRY(scope.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, most));
       if (needs.sharedBytes > most)
         return fail(Status::InvalidLaunch, where,
-                    name + ": it needs {} bytes of shared memory, but device {} allows {}",
-                    {needs.sharedBytes, device.device, most});
+                    "{}: it needs {} bytes of shared memory, but device {} allows {}",
+                    {name, needs.sharedBytes, device.device, most});
       CUTEC_TRY(check(driver.kernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                                 needs.sharedBytes, kernel.handle, device.device),
                       "reserving shared memory for "));

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <string>
 #include <utility>
 
@@ -32,14 +33,16 @@ class [[nodiscard]] Status {
   };
 
   Status() = default;
-  Status(Code code, const std::string& reason, Location where = {},
-         CUresult driverResult = CUDA_SUCCESS)
-      : failure_(
-            new Failure{code, driverResult, reason, reason, where.path, where.line, where.column}) {
+  [[gnu::cold, gnu::noinline]] Status(Code code, const std::string& reason, Location where = {},
+                                      CUresult driverResult = CUDA_SUCCESS)
+      : failure_(new Failure{code, driverResult, {}, {}, {}, where.line, where.column}) {
+    failure_->message = failure_->reason = reason;
+    failure_->path = where.path;
     // A bad argument is the caller's to fix, and the reason names it.
-    if (where.line != 0 && code != InvalidArgument)
-      failure_->message += " (at " + failure_->path + ':' + std::to_string(where.line) + ':' +
-                           std::to_string(where.column) + ')';
+    if (where.line == 0 || code == InvalidArgument) return;
+    char numbers[32];
+    std::snprintf(numbers, sizeof numbers, ":%u:%u)", where.line, where.column);
+    failure_->message.append(" (at ").append(where.path).append(numbers);
   }
   Status(const Status& other) : failure_(other.failure_ ? new Failure(*other.failure_) : nullptr) {}
   Status(Status&& other) noexcept : failure_(std::exchange(other.failure_, nullptr)) {}

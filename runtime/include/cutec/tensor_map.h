@@ -93,8 +93,8 @@ struct TensorMap {
     return bits >= 0 && bits < int64_t{8} << 40 &&
            static_cast<uint64_t>(bits) % (8 * granule()) == 0;
   }
-  static Number inBytes(int64_t bits) {
-    return bits % 8 == 0 ? Number(bits / 8) : Number(static_cast<double>(bits) / 8);
+  static Printable inBytes(int64_t bits) {
+    return bits % 8 == 0 ? Printable(bits / 8) : Printable(static_cast<double>(bits) / 8);
   }
 
   Status checkRow() const {
@@ -118,8 +118,9 @@ struct TensorMap {
   }
 
   [[gnu::cold, gnu::noinline]] Status refuse(const char* problem,
-                                             std::initializer_list<Number> arguments) const {
-    return fail(Status::InvalidLaunch, where, std::string("a TMA copy ") + problem, arguments);
+                                             std::initializer_list<Printable> arguments) const {
+    return fail(Status::InvalidLaunch, where, "a TMA copy {}",
+                {formatted(problem, arguments).c_str()});
   }
 };
 

@@ -41,6 +41,26 @@ TEST_CASE_METHOD(Launcher, "a launch runs on its stream's device and restores th
   CHECK(mock::contexts == std::vector{mock::contextOf(0)});
 }
 
+TEST_CASE_METHOD(Launcher, "a call enters a context again only when its stream changes") {
+  mock::contexts = {mock::contextOf(0)};
+  {
+    rt::Call call(program, mock::streamOf(1), mock::open);
+    int32_t multiprocessors = 0;
+    CHECK(call.deviceAttribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, multiprocessors));
+    CHECK(multiprocessors == 133);
+    for (const uint64_t stream : {mock::streamOf(1), uint64_t{0}, mock::streamOf(1)}) {
+      launch.stream = stream;
+      CHECK(call.launch(launch, 7));
+    }
+  }
+  CHECK(mock::state.opens == 3);
+  CHECK(mock::launches ==
+        "k4 on 1 grid 2,1,1 block 32,1,1 shared 0 7\n"
+        "k4 on 0 grid 2,1,1 block 32,1,1 shared 0 7\n"
+        "k4 on 1 grid 2,1,1 block 32,1,1 shared 0 7\n");
+  CHECK(mock::contexts == std::vector{mock::contextOf(0)});
+}
+
 TEST_CASE_METHOD(Launcher, "a tensor of another device stops a launch") {
   const auto failure = [&](int stream, std::initializer_list<int> devices) {
     rt::Call call(program, 0, mock::open);

@@ -28,7 +28,7 @@ TEST_CASE("messages and printf format their numbers") {
   CHECK(
       rt::fail(Status::InvalidArgument, {}, "{{{}}} {} {} {} {", {-1, true, 0.5, rt::Address{255}})
           .message() == "{-1} True 0.5 0xff {");
-  const rt::Number numbers[] = {-1, int64_t{-1}, 5, 2, 1.0};
+  const rt::Printable numbers[] = {-1, int64_t{-1}, 5, 2, 1.0};
   CHECK(rt::formatPrintf("%x %llx %*.*f%%\0%s%n%"s, {numbers, std::size(numbers)}) ==
         "ffffffff ffffffffffffffff  1.00%\0%s%n%"s);
 }
