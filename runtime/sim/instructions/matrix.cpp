@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/sim/instructions/float.h"
+#include "runtime/sim/instructions/multiply_add.h"
 
 namespace cutec::sim {
 namespace {
@@ -14,6 +15,66 @@ constexpr unsigned lanesPerRow = 4;
 bool isInput(Type type) {
   return type.count == 1 && (type.isFloat() ? type.bits <= 32 && type.format != &f32Format
                                             : type.bits == 8 && type.kind != Type::Bits);
+}
+
+template <const FloatFormat& format>
+const float* tableOf() {
+  // It is never destroyed, as a kernel may be running at exit.
+  static const float* const table = [] {
+    const unsigned count = format.signBit() > UINT8_MAX ? 1 << 16 : 1 << 8;
+    auto* made = new float[count];
+    for (unsigned bits = 0; bits < count; ++bits)
+      made[bits] = static_cast<float>(decodeFloat(format, bits));
+    return made;
+  }();
+  return table;
+}
+
+template <const FloatFormat&... formats>
+const float* tableAmong(const FloatFormat* format) {
+  const float* table = nullptr;
+  ((table = format == &formats ? tableOf<formats>() : table), ...);
+  return table;
+}
+
+// Each product is exact in a double, so fusing it with the sum changes nothing.
+CUTEC_VECTORISED void multiplyBand(const Factor& left, unsigned firstRow, double scale,
+                                   const Factor& right, unsigned first, unsigned count,
+                                   Factor::Products& products) {
+#pragma clang fp contract(on)
+  using Eight = double __attribute__((vector_size(64), aligned(8)));
+  constexpr unsigned height = 4;
+  double scaled[Factor::mostDepth][warpRows];
+  for (unsigned k = 0; k < left.depth; ++k)
+    for (unsigned row = 0; row < warpRows; ++row)
+      scaled[k][row] = scale * left.values[k][firstRow + row];
+  for (unsigned column = 0; column < count; column += 8) {
+    for (unsigned row = 0; row < warpRows; row += height) {
+      Eight sums[height] = {};
+      for (unsigned k = 0; k < left.depth; ++k) {
+        const Eight others = *reinterpret_cast<const Eight*>(&right.values[k][first + column]);
+        for (unsigned i = 0; i < height; ++i) sums[i] += scaled[k][row + i] * others;
+      }
+      for (unsigned i = 0; i < height; ++i)
+        *reinterpret_cast<Eight*>(&products[row + i][column]) = sums[i];
+    }
+  }
+}
+
+// A lane has pairs of neighbours: one, one 8 rows down, then the same 8 columns on.
+unsigned rowOf(unsigned element, unsigned lane) { return lane / lanesPerRow + (element & 2) * 4; }
+unsigned columnOf(unsigned element, unsigned lane) {
+  return element / 4 * 8 + lane % lanesPerRow * 2 + element % 2;
+}
+
+// Calls `visit(lane, sum)` for the same element of each lane.
+template <class Visit>
+void forEachLane(Factor::Products& sums, unsigned element, Visit visit) {
+  Factor::Line* const lines = sums + rowOf(element, 0);
+  const size_t column = columnOf(element, 0);
+#pragma clang loop unroll(full)
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    visit(lane, lines[rowOf(0, lane)][column + columnOf(0, lane)]);
 }
 
 // The scale factors of A or B in a block-scaled `mma`.
@@ -100,18 +161,6 @@ Type inByte(Type type) {
   return {type.kind, 8, 1, type.format == &e2m1Format ? &centredE2m1 : type.format};
 }
 
-double decodeSum(Type type, U64 bits) {
-  if (!type.isFloat()) return static_cast<int32_t>(bits);
-  return type.bits == 32 ? asFloat(bits) : decodeFloat(*type.format, bits & lowBits(type.bits));
-}
-
-U64 encodeSum(Type type, double sum, bool saturates) {
-  if (type.isFloat())
-    return type.bits == 32 ? bitsOf(static_cast<float>(sum)) : encodeFloat(*type.format, sum);
-  if (saturates) sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX);
-  return static_cast<uint32_t>(static_cast<int64_t>(sum));
-}
-
 U64 uniformValue(const Warp& warp, Operand operand, std::string_view use) {
   warp.requireDefined(operand, allLanes, use);
   for (unsigned lane = 1; lane < warpSize; ++lane)
@@ -126,28 +175,39 @@ void Factor::scale(unsigned row, unsigned block, unsigned count, U64 bits, bool 
     values[k][row] *= factor;
 }
 
-void Factor::multiplyRow(unsigned row, double scale, const Factor& right, unsigned first,
-                         std::span<double> products) const {
-  std::ranges::fill(products, 0.0);
-  for (unsigned k = 0; k < depth; ++k) {
-    const double factor = scale * values[k][row];
-    const double* others = &right.values[k][first];
-    for (size_t i = 0; i < products.size(); ++i) products[i] += factor * others[i];
-  }
+Factor::Factor(Type type, unsigned rows, unsigned depth)
+    : type(type),
+      rows(rows),
+      depth(depth),
+      meanings(tableAmong<f16Format, bf16Format, e4m3Format, e5m2Format, e3m2Format, e2m3Format,
+                          e2m1Format>(type.format)) {}
+
+Factor::Factor(const Factor& other) : Factor(other.type, other.rows, other.depth) {
+  for (unsigned k = 0; k < depth; ++k) std::copy_n(other.values[k], rows, values[k]);
+  undefinedRows = other.undefinedRows;
+  origin = other.origin;
+}
+
+void Factor::multiply(unsigned row, double scale, const Factor& right, unsigned first,
+                      unsigned count, Products& products) const {
+  multiplyBand(*this, row, scale, right, first, count, products);
 }
 
 void Factor::read(const Warp& warp, const Operands& registers) {
-  const unsigned run = 32 / type.bits;
+  const unsigned bits = type.bits, run = 32 / bits;
   const unsigned bands = rows / 8;
   for (unsigned index = 0; index < registers.size(); ++index) {
     const Operand source = registers[index];
-    for (unsigned lane = 0; lane < warpSize; ++lane) {
-      const unsigned row = lane / lanesPerRow + index % bands * 8;
-      const unsigned k = (lane % lanesPerRow + index / bands * lanesPerRow) * run;
-      const U64 word = warp.value(source, lane);
-      for (unsigned i = 0; i < run; ++i) set(row, k + i, word >> i * type.bits);
-      if (warp.undefinedBits(source, lane)) spoil(row, warp.origin(source));
-    }
+    const Lanes& words = warp.values(source);
+    const unsigned firstRow = index % bands * 8, firstK = index / bands * lanesPerRow * run;
+    for (unsigned member = 0, k = firstK; member < lanesPerRow; ++member)
+      for (unsigned shift = 0; shift < 32; shift += bits, ++k)
+#pragma clang loop unroll(full)
+        for (unsigned row = 0; row < 8; ++row)
+          set(firstRow + row, k, words[row * lanesPerRow + member] >> shift);
+    for (unsigned lane : LanesOf(warp.doubtful(source)))
+      if (warp.undefinedBits(source, lane))
+        spoil(firstRow + lane / lanesPerRow, warp.origin(source));
   }
 }
 
@@ -189,17 +249,8 @@ Operands Product::results(Decoder& decoder) const {
 
 void Product::run(Warp& warp, const Factor& left, const Factor& right, double scale,
                   const Operands& addends, Type addendType, const Operands& results) const {
-  double sums[warpRows][Factor::mostRows];
-  for (unsigned row = 0; row < warpRows; ++row)
-    left.multiplyRow(row, scale, right, 0, std::span(sums[row], n));
-
-  // A lane has pairs of neighbours: one, one 8 rows down, then the same 8 columns on.
-  const auto rowOf = [](unsigned element, unsigned lane) {
-    return lane / lanesPerRow + (element & 2) * 4;
-  };
-  const auto columnOf = [](unsigned element, unsigned lane) {
-    return element / 4 * 8 + lane % lanesPerRow * 2 + element % 2;
-  };
+  alignas(64) Factor::Products sums;
+  left.multiply(0, scale, right, 0, n, sums);
 
   // A result may be an addend's register, so all addends are read first.
   const unsigned elements = warpRows * n / warpSize;
@@ -214,9 +265,14 @@ void Product::run(Warp& warp, const Factor& left, const Factor& right, double sc
     if (addends.empty()) continue;
     const Operand addend = addends[element * addendType.bits / 32];
     const unsigned shift = element * addendType.bits % 32;
-    for (unsigned lane = 0; lane < warpSize; ++lane)
-      sums[rowOf(element, lane)][columnOf(element, lane)] +=
-          decodeSum(addendType, warp.values(addend)[lane] >> shift);
+    const Lanes& words = warp.values(addend);
+    if (addendType.format == &f32Format) {
+      forEachLane(sums, element, [&](unsigned lane, double& sum) { sum += asFloat(words[lane]); });
+    } else {
+      forEachLane(sums, element, [&](unsigned lane, double& sum) {
+        sum += decodeSum(addendType, words[lane] >> shift);
+      });
+    }
     // Products that are in flight may be chained.
     for (unsigned lane : LanesOf(warp.isInFlight(addend) ? 0 : warp.doubtful(addend))) {
       if (!(warp.undefinedBits(addend, lane) >> shift & lowBits(addendType.bits))) continue;
@@ -227,11 +283,17 @@ void Product::run(Warp& warp, const Factor& left, const Factor& right, double sc
 
   const unsigned packed = 32 / d.bits;
   for (unsigned index = 0; index < results.size(); ++index) {
-    Lanes& result = warp.define(results[index], allLanes) = {};
+    Lanes& result = warp.define(results[index], allLanes);
     for (unsigned part = 0, element = index * packed; part < packed; ++part, ++element) {
-      for (unsigned lane = 0; lane < warpSize; ++lane)
-        result[lane] |= encodeSum(d, sums[rowOf(element, lane)][columnOf(element, lane)], saturates)
-                        << part * d.bits;
+      if (d.format == &f32Format) {
+        forEachLane(sums, element, [&](unsigned lane, double sum) {
+          result[lane] = bitsOf(static_cast<float>(sum));
+        });
+      } else {
+        forEachLane(sums, element, [&](unsigned lane, double sum) {
+          result[lane] = (part ? result[lane] : 0) | encodeSum(d, sum, saturates) << part * d.bits;
+        });
+      }
       for (unsigned lane : LanesOf(undefined[element]))
         warp.undefine(results[index], lane,
                       warp.undefinedBits(results[index], lane) | lowBits(d.bits) << part * d.bits,

@@ -1,6 +1,7 @@
 // What the tensor cores' instructions share: a warp's part of a product, which has 16 rows.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 
 #include "runtime/sim/instructions/instructions.h"
@@ -27,17 +28,32 @@ Chunk spreadToBytes(Chunk packed, unsigned bits);
 Type inByte(Type type);
 
 // An element of D.
-double decodeSum(Type type, U64 bits);
-U64 encodeSum(Type type, double sum, bool saturates);
+inline double decodeSum(Type type, U64 bits) {
+  if (!type.isFloat()) return static_cast<int32_t>(bits);
+  return type.bits == 32 ? asFloat(bits) : decodeFloat(*type.format, bits & lowBits(type.bits));
+}
+
+inline U64 encodeSum(Type type, double sum, bool saturates) {
+  if (type.isFloat())
+    return type.bits == 32 ? bitsOf(static_cast<float>(sum)) : encodeFloat(*type.format, sum);
+  if (saturates) sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX);
+  return static_cast<uint32_t>(static_cast<int64_t>(sum));
+}
 
 // A, or B transposed: each row runs along K.
 struct Factor {
   static constexpr unsigned mostRows = 256, mostDepth = 96;
+  // The spare line keeps a column out of a single set of the processor's cache.
+  using Line = double[mostRows + 8];
+  using Products = Line[warpRows];
 
   // `bits` holds the element in its low bits.
   void set(unsigned row, unsigned k, U64 bits) {
-    values[k][row] = type.isFloat() ? decodeFloat(*type.format, bits & lowBits(type.bits))
-                                    : static_cast<double>(static_cast<int64_t>(type.extend(bits)));
+    bits &= mask;
+    values[k][row] = meanings ? meanings[bits]
+                     : type.isFloat()
+                         ? decodeFloat(*type.format, bits)
+                         : static_cast<double>(static_cast<int64_t>(type.extend(bits)));
   }
   void spoil(unsigned row, uint32_t cause) {
     undefinedRows.set(row);
@@ -47,16 +63,21 @@ struct Factor {
   void read(const Warp& warp, const Operands& registers);
   // Multiplies one of a row's `count` blocks by the `ue8m0` or `ue4m3` number in the low byte.
   void scale(unsigned row, unsigned block, unsigned count, U64 bits, bool isPowerOfTwo);
-  // The products of one row, times `scale`, with the rows of `right` from `first` on.
-  void multiplyRow(unsigned row, double scale, const Factor& right, unsigned first,
-                   std::span<double> products) const;
+  // The products of `warpRows` rows from `row` on, times `scale`, with `count` rows of `right` from
+  // `first` on. `count` is a multiple of 8.
+  void multiply(unsigned row, double scale, const Factor& right, unsigned first, unsigned count,
+                Products& products) const;
 
-  Factor(Type type, unsigned rows, unsigned depth) : type(type), rows(rows), depth(depth) {}
+  Factor(Type type, unsigned rows, unsigned depth);
+  // Copies only the part that is in use.
+  Factor(const Factor& other);
 
   const Type type;
   const unsigned rows;
   const unsigned depth;
-  double values[mostDepth][mostRows];
+  const U64 mask = lowBits(type.bits);
+  const float* const meanings;  // Of each pattern of bits, or null if the type has no table.
+  alignas(64) Line values[mostDepth];
   std::bitset<mostRows> undefinedRows;
   uint32_t origin = Warp::noOrigin;
 };

@@ -42,14 +42,15 @@ SharedMatrix SharedMatrix::ofTcgen05(const Warp& warp, unsigned lane, U64 descri
 
 uint32_t SharedMatrix::address(unsigned line, unsigned chunk) const {
   const bool swapped = transposed_ && chunksPerLine_ == 1;
-  const unsigned linesInSet = swizzlesPairs_ ? 4 : 8;
-  uint32_t plain = start_ + line / linesInSet * (swapped ? leading_ : stride_) +
-                   chunk / chunksPerLine_ * (swapped ? stride_ : leading_) +
-                   (line % linesInSet * chunksPerLine_ + chunk % chunksPerLine_) * chunkBytes;
+  // Both counts are powers of two.
+  const unsigned setShift = swizzlesPairs_ ? 2 : 3, lineShift = std::countr_zero(chunksPerLine_);
+  const unsigned inSet = (line & lowBits(setShift)) << lineShift | (chunk & (chunksPerLine_ - 1));
+  uint32_t plain = start_ + (line >> setShift) * (swapped ? leading_ : stride_) +
+                   (chunk >> lineShift) * (swapped ? stride_ : leading_) + inSet * chunkBytes;
   if (wraps_ && start_ % longestLine + chunk * chunkBytes >= longestLine)
     plain += leading_ - alignUp(start_, longestLine);
   const uint32_t step = plain / longestLine - firstLine_;
-  return plain ^ (swizzlesPairs_ ? step % 4 * 2 : step % chunksPerLine_) * chunkBytes;
+  return plain ^ (swizzlesPairs_ ? step % 4 * 2 : step & (chunksPerLine_ - 1)) * chunkBytes;
 }
 
 Place SharedMatrix::readChunk(Warp& warp, unsigned rank, unsigned line, unsigned chunk,
@@ -57,26 +58,33 @@ Place SharedMatrix::readChunk(Warp& warp, unsigned rank, unsigned line, unsigned
   const Place place =
       locate(warp, firstLane(access.lanes), Space::SharedCluster,
              rank << rankShift | address(line, chunk), {chunkBytes, chunkBytes, false});
-  checkRace(warp, place, chunkBytes, access);
+  const Clock& known = warp.clocks().of(firstLane(access.lanes));
+  if (!place.block->races.recordOrderedRead(place.offset, chunkBytes, access, known))
+    checkRace(warp, place, chunkBytes, access);
   return place;
 }
 
 void SharedMatrix::read(Warp& warp, Factor& factor, Rows rows, const Access& access,
                         bool padded) const {
   const unsigned bits = factor.type.bits, run = padded ? 16 : 8 * chunkBytes / bits;
+  const unsigned runShift = std::countr_zero(run);
+  const unsigned down = transposed_, along = !transposed_;
   for (unsigned row = 0; row < rows.count; row += transposed_ ? run : 1) {
-    const unsigned source = rows.first + row;
+    const unsigned source = rows.first + row, target = rows.target + row;
+    const unsigned count = transposed_ ? std::min(run, rows.count - row) : run;
     for (unsigned k = 0; k < factor.depth; k += transposed_ ? 1 : run) {
-      const Place place = transposed_ ? readChunk(warp, rows.rank, k, source / run, access)
-                                      : readChunk(warp, rows.rank, source, k / run, access);
-      auto data = loadChunk(place.data), undefined = ~loadChunk(place.defined);
-      for (unsigned i = 0; i < (transposed_ ? std::min(run, rows.count - row) : run); ++i) {
-        const unsigned at = rows.target + (transposed_ ? row + i : row);
-        factor.set(at, transposed_ ? k : k + i, data);
-        if (undefined & lowBits(bits)) factor.spoil(at, access.pc);
-        data >>= bits;
-        undefined >>= bits;
-      }
+      const Place place = transposed_ ? readChunk(warp, rows.rank, k, source >> runShift, access)
+                                      : readChunk(warp, rows.rank, source, k >> runShift, access);
+      const auto setAll = [&](unsigned width) {
+        Chunk data = loadChunk(place.data);
+        for (unsigned i = 0; i < count; ++i, data >>= width)
+          factor.set(target + i * down, k + i * along, data);
+      };
+      // Shifting so wide a number is quick only by a constant.
+      bits == 16 ? setAll(16) : bits == 8 ? setAll(8) : setAll(bits);
+      Chunk undefined = ~loadChunk(place.defined);
+      for (unsigned i = 0; undefined && i < count; ++i, undefined >>= bits)
+        if (undefined & lowBits(bits)) factor.spoil(target + i * down, access.pc);
     }
   }
 }

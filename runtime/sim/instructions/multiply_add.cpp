@@ -6,13 +6,6 @@
 
 #include "runtime/sim/ptx/floats.h"
 
-// The baseline x86-64 has no fused multiply-add.
-#ifdef __x86_64__
-#define CUTEC_VECTORISED [[gnu::target_clones("arch=x86-64-v3", "default")]]
-#else
-#define CUTEC_VECTORISED
-#endif
-
 namespace cutec::sim {
 namespace {
 

@@ -3,6 +3,13 @@
 
 #include "runtime/sim/machine/lanes.h"
 
+// Compiles a function for wide vectors too. The baseline x86-64 has no fused multiply-add.
+#ifdef __x86_64__
+#define CUTEC_VECTORISED [[gnu::target_clones("arch=x86-64-v3", "default")]]
+#else
+#define CUTEC_VECTORISED
+#endif
+
 namespace cutec::sim {
 
 // In the host's rounding mode.

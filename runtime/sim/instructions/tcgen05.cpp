@@ -227,22 +227,24 @@ class MmaRun {
     const bool adds = issue_.value(mma_.accumulates);
     const unsigned firstColumn = path_.firstColumnOf(first);
     const uint32_t whole = lowBits(form_.d.bits);
+    const bool anySpoiled = right.undefinedRows.any();
+    const Type type = form_.d;
+    alignas(64) Factor::Products band;
     for (unsigned lane = first; lane < first + lanes; ++lane) {
+      if (lane % warpRows == 0)
+        left.multiply(lane, form_.negates ? -1 : 1, right, firstColumn, path_.columns, band);
       if (disabled & laneBit(lane % warpSize)) continue;
-      double products[Factor::mostRows];
-      left.multiplyRow(lane, form_.negates ? -1 : 1, right, firstColumn,
-                       std::span(products, path_.columns));
-      for (unsigned column = 0; column < path_.columns; ++column) {
-        TmemWord& word = sums[lane][column];
-        const double sum =
-            adds ? products[column] + mma_.addendScale * decodeSum(form_.d, word.value)
-                 : products[column];
-        const bool spoiled = left.undefinedRows[lane] ||
-                             right.undefinedRows[firstColumn + column] ||
-                             (adds && (~word.defined & whole));
-        word.value = encodeSum(form_.d, sum, form_.saturates);
-        word.defined = spoiled ? 0 : whole;
+      const std::span products(band[lane % warpRows], path_.columns);
+      const uint32_t defined = left.undefinedRows[lane] ? 0 : whole;
+      TmemWord* word = sums[lane];
+      for (double sum : products) {
+        if (adds) sum += mma_.addendScale * decodeSum(type, word->value);
+        word->value = encodeSum(type, sum, form_.saturates);
+        word->defined = adds && (~word->defined & whole) ? 0 : defined;
+        ++word;
       }
+      for (unsigned column = 0; anySpoiled && column < path_.columns; ++column)
+        if (right.undefinedRows[firstColumn + column]) sums[lane][column].defined = 0;
     }
   }
 
