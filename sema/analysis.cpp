@@ -60,6 +60,7 @@ void evaluateFile(Evaluator& ev, const ParsedFile& file) {
   session.main = session.modulesByPlace[std::to_string(file.module.file)] =
       makeModule(ev, name, &file);
   runModule(ev, *session.main);
+  if (session.options.observer && !session.options.observer->needsFunctions()) return;
   runDeferred(ev);
   checkUncalledFunctions(ev);
 }

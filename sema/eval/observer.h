@@ -16,6 +16,9 @@ class Observer {
   // The file has run, and its values are still there.
   virtual void finished(Evaluator&) {}
 
+  // If not, the file's exports and uncalled functions are left out.
+  virtual bool needsFunctions() const { return true; }
+
   // What was seen since a mark is forgotten when that evaluation is discarded, as a loop's first
   // ones are.
   virtual size_t mark() const { return 0; }

@@ -54,6 +54,7 @@ class Impatient final : public Observer {
     inner_.finished(ev);
     visited_.clear();
   }
+  bool needsFunctions() const override { return inner_.needsFunctions(); }
   size_t mark() const override { return inner_.mark(); }
   void forgetSince(size_t mark) override { inner_.forgetSince(mark); }
 
@@ -187,6 +188,8 @@ class Finder final : public Observer {
     for (auto& entry : owners_) entry.second.clear();
   }
 
+  bool needsFunctions() const override { return !owners_.empty(); }
+
   std::vector<Reference> references;
 
  private:
@@ -236,6 +239,8 @@ class Probe final : public Observer {
 
   void reached(Evaluator& ev, Frame& frame, const ast::Stmt& statement) override {
     if (&statement == statement_ && attempts_++ < maxSightingsEach) look(ev, &frame);
+    // The rest of the file cannot change the answer.
+    if (done_) throw Stop{};
   }
   void finished(Evaluator& ev) override {
     afterwards(ev, [&] { look(ev, nullptr); });
@@ -300,6 +305,7 @@ class Importer final : public Observer {
            name_.empty() ? Value() : importedModule(ev, *ev.session.main, statement, nullptr));
     });
   }
+  bool needsFunctions() const override { return false; }
 
  private:
   llvm::StringRef name_;
