@@ -83,6 +83,10 @@ const ParsedFile* Context::open(const std::string& path) {
 }
 
 void Context::report(const Diagnostics& diagnostics) {
+  if (withheld) {
+    *withheld += diagnostics.size();
+    return;
+  }
   llvm::outs().flush();
   for (const Diagnostic& diagnostic : diagnostics) {
     const auto isRepeat = [&](const Diagnostic& earlier) {

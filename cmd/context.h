@@ -27,6 +27,8 @@ class Context : private sema::SourceProvider {
 
   const Invocation& call;
   sema::Workspace workspace{*this};
+  // If set, diagnostics are only counted here.
+  std::optional<size_t> withheld;
   std::string lookups;  // What --lookups writes.
 
  private:

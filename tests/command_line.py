@@ -138,6 +138,18 @@ class Calls(InFolder):
         self.assertEqual(self.cutec("check", "saxpy.cute", "kernel.py"), ("", ""))
         self.assertEqual(len(self.contents(".")), 3)
 
+    def test_check_of_many_files_reports_in_order_and_once(self) -> None:
+        names = [f"k{n}.cute" for n in range(40)]
+        self.write("broken.cute", "assert False\n")
+        texts = {3: WRONG, 17: "import broken\n", 18: "import broken\n", 39: WRONG}
+        for n, name in enumerate(names):
+            self.write(name, texts.get(n, SAXPY))
+        self.assertEqual(self.cutec("check", *names[19:39]), ("", ""))
+        errors = self.cutec("check", *names, status=1)[1]
+        blamed = re.findall(r"^\S*?(\w+)\.cute:\d+:\d+: error", errors, re.MULTILINE)
+        self.assertEqual(blamed, ["k3", "broken", "k39"])
+        self.assertIn("absent.cute", self.cutec("check", *names[4:16], "absent.cute", status=2)[1])
+
     def test_include_dir(self) -> None:
         folder = Path(self.cutec("--include-dir")[0].rstrip("\n"))
         self.assertTrue((folder / "cutec/runtime.h").is_file())
