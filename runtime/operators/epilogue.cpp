@@ -9,6 +9,7 @@
 #include <numbers>
 #include <sstream>
 
+#include "runtime/operators/cache.h"
 #include "runtime/operators/compiler.h"
 
 namespace cutec::ops {
@@ -232,7 +233,22 @@ struct Known {
   std::mutex mutex;
   std::map<std::string, std::string, std::less<>> descriptions;
   std::deque<EpilogueFunction> functions;
+  std::map<std::string, const EpilogueFunction*> byKey;
 };
+
+std::string keyOf(std::string_view source, const Closure& closure) {
+  std::string key;
+  appendField(key, source);
+  for (const auto& [name, meaning] : closure) {
+    appendField(key, name);
+    const double* number = std::get_if<double>(&meaning);
+    key += number ? '#' : '=';
+    appendField(key, number
+                         ? std::string_view(reinterpret_cast<const char*>(number), sizeof *number)
+                         : std::get<std::string>(meaning));
+  }
+  return key;
+}
 
 }  // namespace
 
@@ -260,6 +276,11 @@ Status EpilogueFunction::parse(std::string_view source, const Closure& closure,
                                const EpilogueFunction*& function) {
   static Known& known = *new Known;
   const std::scoped_lock lock(known.mutex);
+  std::string key = keyOf(source, closure);
+  if (const auto found = known.byKey.find(key); found != known.byKey.end()) {
+    function = found->second;
+    return {};
+  }
   auto description = known.descriptions.find(source);
   if (description == known.descriptions.end()) {
     std::string steps;
@@ -272,6 +293,7 @@ Status EpilogueFunction::parse(std::string_view source, const Closure& closure,
   function = same != known.functions.end()
                  ? &*same
                  : &known.functions.emplace_back(std::move(translator.function));
+  known.byKey.emplace(std::move(key), function);
   return {};
 }
 

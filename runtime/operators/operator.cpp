@@ -19,9 +19,13 @@ Registry& registry() {
   return *only;
 }
 
+bool suits(const OperatorMetadata& metadata, TargetSm target) {
+  return std::ranges::any_of(metadata.supportedTargets,
+                             [&](TargetSm each) { return each.isPortableTo(target); });
+}
+
 Status checkTarget(const OperatorMetadata& metadata, TargetSm target) {
-  const auto suits = [&](TargetSm each) { return each.isPortableTo(target); };
-  if (std::ranges::any_of(metadata.supportedTargets, suits)) return {};
+  if (suits(metadata, target)) return {};
   std::string list;
   for (const TargetSm each : metadata.supportedTargets)
     list += (list.empty() ? "" : ", ") + toString(each);
@@ -124,8 +128,11 @@ Operators allOperators() {
 Operators getOperators(const RuntimeArguments& args, std::optional<TargetSm> target) {
   if (TargetSm device; !target && TargetSm::ofDevice(nullptr, device)) target = device;
   std::multimap<double, std::shared_ptr<const Operator>> byCost;
-  for (const auto& each : allOperators())
+  for (const auto& each : allOperators()) {
+    // Asking would build a message.
+    if (target && !suits(each->metadata(), *target)) continue;
     if (each->supports(args, target)) byCost.emplace(each->cost(args, target), each);
+  }
   Operators found;
   for (auto& [cost, each] : byCost) found.push_back(std::move(each));
   return found;

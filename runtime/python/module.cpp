@@ -56,6 +56,7 @@ void bindTensors(nb::module_& module) {
                     tensor.view.hasData = false;
                     return tensor;
                   })
+      .def_static("_is_fake", &Tensor::isFake, nb::arg().none())
       .def_prop_ro("shape", [](const Tensor& x) { return modes(x, x.view.shape.data()); })
       .def_prop_ro("stride", [](const Tensor& x) { return modes(x, x.view.strides.data()); })
       .def_prop_ro("dtype", [](const Tensor& x) { return x.view.dtype; })

@@ -74,8 +74,8 @@ struct KeptRun {
 // Valid arguments, with the tensors that they point into.
 class Arguments {
  public:
-  // `operands` is empty, or A, B, out and perhaps offsets. Each is a tuple of a tensor and, if it
-  // is scaled, its factors, mode and swizzle.
+  // `operands` is empty, or A, B, out and perhaps offsets. Each is a framework's tensor, or a tuple
+  // of a Tensor and, if it is scaled, its factors, mode and swizzle.
   Arguments(const nb::tuple& operands, DType accumulator, const Epilogue* epilogue,
             bool hasControls) {
     if (operands.empty()) {
@@ -97,6 +97,9 @@ class Arguments {
     for (const Use& use : uses_) placement.add(use.tensor, *use.address, use.written, use.name);
   }
 
+  // Those of dense operands come first, in order.
+  const Tensor& tensor(size_t index) const { return uses_.at(index).tensor; }
+
   std::array<int64_t, 4> problemSize() const {
     const auto [m, n, k, l] = dynamic_cast<const ops::GemmArguments&>(**this).problemSize();
     return {m, n, k, l};
@@ -113,22 +116,24 @@ class Arguments {
     std::string name;
   };
 
-  void set(ops::TensorWrapper& view, nb::handle source, std::string name, bool written = false) {
-    const auto& tensor = nb::cast<const Tensor&>(source);
+  void set(ops::TensorWrapper& view, Tensor tensor, std::string name, bool written) {
     view = tensor.view;
-    uses_.push_back({tensor, &view.address, written, std::move(name)});
+    uses_.emplace_back(std::move(tensor), &view.address, written, std::move(name));
   }
 
   void set(ops::Operand& operand, nb::handle parts, const std::string& name, bool written = false) {
-    set(operand.tensor, parts[0], name, written);
+    if (!PyTuple_CheckExact(parts.ptr()))
+      return set(operand.tensor, Tensor::borrow(parts), name, written);
+    set(operand.tensor, nb::cast<Tensor>(parts[0]), name, written);
     if (nb::len(parts) == 1) return;
     operand.scale = {.mode = scaleMode(nb::cast<Integers>(parts[2])),
                      .swizzle = nb::cast<ops::ScaleSwizzleMode>(parts[3])};
-    set(operand.scale->tensor, parts[1], name + ".scale", written);
+    set(operand.scale->tensor, nb::cast<Tensor>(parts[1]), name + ".scale", written);
   }
 
   void setGemm(const nb::tuple& operands, DType accumulator, bool writesOut) {
     const bool grouped = operands.size() == 4;
+    uses_.reserve(operands.size());
     auto gemm = grouped ? std::make_unique<ops::GroupedGemmArguments>()
                         : std::make_unique<ops::GemmArguments>();
     set(gemm->A, operands[0], "A");
@@ -144,7 +149,7 @@ class Arguments {
     auto& [function, values] = arguments_->epilogue.emplace(epilogue.arguments);
     for (size_t i = 0; i < values.size(); ++i)
       if (auto* view = std::get_if<ops::TensorWrapper>(&values[i].value))
-        set(*view, epilogue.values[values[i].name.c_str()], values[i].name,
+        set(*view, nb::cast<Tensor>(epilogue.values[values[i].name.c_str()]), values[i].name,
             function->parameters[i].isOutput);
   }
 
@@ -306,10 +311,11 @@ struct Operator {
   }
 };
 
-std::vector<Operator> wrap(const ops::Operators& operators) {
-  std::vector<Operator> wrapped;
-  for (const auto& each : operators) wrapped.push_back({each});
-  return wrapped;
+// Making a Python object for each would take longer than choosing them.
+nb::list namesOf(const ops::Operators& operators) {
+  nb::list names;
+  for (const auto& each : operators) names.append(each->metadata().name);
+  return names;
 }
 
 void bindArguments(nb::module_& module) {
@@ -339,6 +345,13 @@ void bindArguments(nb::module_& module) {
   nb::class_<Arguments>(module, "Arguments")
       .def(nb::init<const nb::tuple&, DType, const Epilogue*, bool>(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg())
+      .def_static("are_plain",
+                  [](const nb::tuple& operands) {
+                    for (const nb::handle each : operands)
+                      if (!Tensor::isPlain(each)) return false;
+                    return true;
+                  })
+      .def("tensor", &Arguments::tensor, nb::rv_policy::copy)
       .def_prop_ro("problem_size", &Arguments::problemSize);
 }
 
@@ -374,13 +387,17 @@ void bindOperators(nb::module_& module) {
       .def("register", [](const Operator& self) { check(ops::registerOperator(self.chosen)); });
 
   module.def("unregister_operator", [](const std::string& name) { ops::unregisterOperator(name); });
-  module.def("all_operators", [] { return wrap(ops::allOperators()); });
+  module.def("all_operators", [] {
+    std::vector<Operator> wrapped;
+    for (const auto& each : ops::allOperators()) wrapped.push_back({each});
+    return wrapped;
+  });
   module.def(
       "get_operators",
       [](nb::handle args, Target target) {
         const Request request(args, target);
         const DeviceScope scope(request.arguments().device());
-        return wrap(ops::getOperators(*request.arguments(), target));
+        return namesOf(ops::getOperators(*request.arguments(), target));
       },
       nb::arg(), nb::arg().none());
 }

@@ -104,6 +104,16 @@ Tensor Tensor::borrow(nb::handle source) {
   return tensor;
 }
 
+bool Tensor::isPlain(nb::handle source) {
+  static const nb::handle dlpack = interned("__dlpack__");
+  return nb::hasattr(source, dlpack) && !isFake(source);
+}
+
+bool Tensor::isFake(nb::handle source) {
+  static const nb::handle isMeta = interned("is_meta"), fakeMode = interned("fake_mode");
+  return nb::getattr(source, isMeta, Py_False).is(Py_True) || nb::hasattr(source, fakeMode);
+}
+
 CUstream Tensor::currentStream() const {
   if (!exchange) return toStream(frameworks("current_stream")(source, device));
   void* stream = nullptr;

@@ -22,6 +22,11 @@ struct Tensor {
   // From anything with `__dlpack__`, or a TensorWrapper.
   static Tensor borrow(nb::handle source);
 
+  // Whether `borrow` is all that a TensorWrapper would do with it.
+  static bool isPlain(nb::handle source);
+  // Whether it is one of PyTorch's tensors with no data.
+  static bool isFake(nb::handle source);
+
   // Where its framework queues work for its device now.
   CUstream currentStream() const;
 };

@@ -181,11 +181,20 @@ def triton_saxpy(a, x, y, n):  # type: ignore[no-untyped-def]
 
 def calls() -> None:
     x, y = random(256, dtype=torch.float32), random(256, dtype=torch.float32)
-    a, b, out = (random(128, 128) for _ in range(3))
+    a, b, c, out = (random(128, 128) for _ in range(4))
     saxpy, kernel = cutec.load(SAXPY).saxpy, triton.jit(triton_saxpy)
     args = ops.GemmArguments(a, b, out, torch.float32)
     operator = best(args)
     compiled = operator.compile(args)
+
+    def blend(accum: Any, alpha: Any, C: Any) -> Any:
+        D = torch.relu(accum * alpha + C)
+        return D
+
+    def run_fused() -> None:
+        fused = ops.EpilogueArguments(blend, alpha=0.5, C=c, D=out)
+        operator.run(ops.GemmArguments(a, b, out, torch.float32, fused))
+
     rows: dict[str, Call] = {
         "An export": lambda: saxpy(2.0, x, y),
         "run(args)": lambda: operator.run(args),
@@ -193,6 +202,8 @@ def calls() -> None:
         "run, with new arguments": lambda: operator.run(
             ops.GemmArguments(a, b, out, torch.float32)
         ),
+        "run, with a new epilogue too": run_fused,
+        "get_operators(args)": lambda: ops.get_operators(args),
         "A Triton launch": lambda: kernel[(1,)](2.0, x, y, 256),
         "torch.mm": lambda: torch.mm(a, b, out=out),
         "PyTorch's empty kernel": lambda: torch.cuda._sleep(0),

@@ -79,6 +79,29 @@ class Arguments(unittest.TestCase):
         args.out = integers(7, 3)
         self.assertEqual(args.problem_size.M, 7)
 
+    def test_fields_describe_plain_tensors_as_they_were_given(self) -> None:
+        a, b, out, ends = integers(2, 4), integers(1, 4, 3), integers(2, 3), np.array([2], np.int32)
+        args: Any = ops.GroupedGemmArguments(a, b, out, np.float32, ends)
+        a.resize(4, 2)
+        other = copy.copy(args)
+        other.out = integers(2, 3)
+        for each in args, other, replace(args):
+            self.assertIsInstance(each.offsets, ops.DenseTensor)
+            self.assertIs(each.A.runtime_tensor, a)
+            self.assertEqual((each.A.shape, each.B.shape), ((2, 4), (1, 4, 3)))
+            self.assertEqual(each.problem_size, (2, 3, 4, 1))
+        self.assertIs(args.out.runtime_tensor, out)
+        self.assertIsNot(other.out.runtime_tensor, out)
+        self.assertFalse(hasattr(args, "C"))
+
+    def test_a_subclass_validates_plain_tensors(self) -> None:
+        class Refusing(ops.GemmArguments):
+            def _validate(self) -> None:
+                raise LookupError(type(self.A).__name__)
+
+        x = integers(2, 2)
+        self.assertRaisesRegex(LookupError, "ndarray", Refusing, x, x, x, np.float32)
+
     def test_scaled_operands(self) -> None:
         def scaled(count: int) -> ops.GemmArguments:
             values, factors = fake((128, 128), "float8_e4m3fn"), fake((count,), "float8_e8m0fnu")

@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -19,13 +20,11 @@ def _type_name(dtype: NumericLike) -> str:
     return dtype.__name__ if isinstance(dtype, type) else str(dtype)
 
 
+_parse_numeric = functools.cache(_native.parse_numeric)
+
+
 def to_numeric(dtype: NumericLike) -> Numeric:
-    return dtype if isinstance(dtype, Numeric) else _native.parse_numeric(_type_name(dtype))
-
-
-def _is_fake(tensor: Any) -> bool:
-    """Whether it is one of PyTorch's tensors with no data."""
-    return getattr(tensor, "is_meta", False) or hasattr(tensor, "fake_mode")
+    return dtype if isinstance(dtype, Numeric) else _parse_numeric(_type_name(dtype))
 
 
 def _without_data(
@@ -43,7 +42,7 @@ class TensorWrapper(_native.Tensor):
 
     def __init__(self, tensor: "TensorLike", dtype: NumericLike | None = None) -> None:
         source: Any = tensor
-        if _is_fake(source):
+        if self._is_fake(source):
             source = _without_data(source.shape, source.dtype, source.stride())
         super().__init__(source, None if dtype is None else to_numeric(dtype))
         self.runtime_tensor = tensor

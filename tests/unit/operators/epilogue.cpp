@@ -137,5 +137,19 @@ TEST_CASE_METHOD(Sandbox, "verdicts are cached by text") {
   fails(describeEpilogue(good + " ", second), "cannot run the compiler", CompileError);
 }
 
+TEST_CASE_METHOD(Sandbox, "an epilogue that is parsed again follows its closure") {
+  const auto with = [](double scale, const char* name) {
+    const EpilogueFunction* function = nullptr;
+    REQUIRE(EpilogueFunction::parse("def f(accum): D = g(accum) * k; return D",
+                                    {{"k", scale}, {"g", name}}, function));
+    return function;
+  };
+  const EpilogueFunction* first = with(0.0, "math.tanh");
+  CHECK(with(2.0, "math.tanh") != first);
+  CHECK(with(-0.0, "math.tanh") != first);
+  CHECK(with(0.0, "math.exp") != first);
+  CHECK(with(0.0, "math.tanh") == first);
+}
+
 }  // namespace
 }  // namespace cutec::ops::test

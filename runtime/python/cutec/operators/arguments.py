@@ -1,13 +1,13 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, get_type_hints
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 from cutec import _native
 from cutec._native import Numeric
-from cutec._tensors import NumericLike, TensorLike, to_numeric, to_wrapper
+from cutec._tensors import NumericLike, TensorLike, TensorWrapper, to_numeric, to_wrapper
 from cutec.operators.epilogue import EpilogueArguments
-from cutec.operators.operands import Operand, to_operand
+from cutec.operators.operands import DenseTensor, Operand, to_operand
 
 _CONVERSIONS: dict[object, Callable[[Any], object]] = {
     TensorLike: to_wrapper,
@@ -36,6 +36,8 @@ class RuntimeArguments:
 
     def __setattr__(self, name: str, value: object) -> None:
         fields = vars(self)
+        if "_unwrapped" in fields:
+            self._wrap_tensors()
         # `_given` has the converted fields' original values, from their first conversion on.
         if "_given" in fields and (convert := self._converters().get(name)):
             fields.update({name: convert(value), "_given": {**fields["_given"], name: value}})
@@ -45,6 +47,15 @@ class RuntimeArguments:
 
     def __post_init__(self) -> None:
         vars(self)["_arguments"] = self._arguments
+
+    def _wrap_tensors(self) -> None:
+        """Gives their values to the fields that `_unwrapped` names, which `_arguments` holds."""
+        fields = vars(self)
+        for index, name in enumerate(fields.get("_unwrapped", ())):
+            wrapper = TensorWrapper(self._arguments.tensor(index))
+            wrapper.runtime_tensor = fields["_given"][name]
+            fields.setdefault(name, DenseTensor(wrapper))
+        fields.pop("_unwrapped", None)
 
     def _validate(self) -> None:
         """A subclass raises here if its fields disagree. It sees them as given, unconverted."""
@@ -95,6 +106,37 @@ class _MatrixArguments(RuntimeArguments):
     out: Operand | TensorLike
     accumulator_type: NumericLike
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            self._wrap_tensors()
+            return object.__getattribute__(self, name)
+
+    def _start(
+        self,
+        given: dict[str, Any],
+        accumulator_type: NumericLike,
+        epilogue: EpilogueArguments | None,
+        performance: PerformanceControls | None,
+    ) -> None:
+        """Wrapping plain tensors takes longer than a launch, so it waits until a field is used."""
+        fields, tensors = vars(self), tuple(given.values())
+        fields["epilogue"], fields["performance"] = epilogue, performance
+        if type(self) not in _BUILT_IN or not _native.Arguments.are_plain(tensors):
+            for name, value in (*given.items(), ("accumulator_type", accumulator_type)):
+                setattr(self, name, value)
+            self.__post_init__()
+            return
+        fields["accumulator_type"] = numeric = to_numeric(accumulator_type)
+        fields["_arguments"] = _native.Arguments(
+            tensors,
+            numeric,
+            None if epilogue is None else epilogue._epilogue,
+            performance is not None,
+        )
+        fields["_unwrapped"], fields["_given"] = tuple(given), given
+        given["accumulator_type"] = accumulator_type
+
     def _operands(self) -> tuple[Any, ...]:
         return self.A, self.B, self.out
 
@@ -103,19 +145,48 @@ class _MatrixArguments(RuntimeArguments):
         return GemmProblemSize(*self._arguments.problem_size)
 
 
-@dataclass
+@dataclass(init=False)
 class GemmArguments(_MatrixArguments):
     """`out = A @ B`, for (L, M, K), (L, K, N) and (L, M, N), or all three without L."""
 
     epilogue: EpilogueArguments | None = None
 
+    def __init__(
+        self,
+        A: Operand | TensorLike,
+        B: Operand | TensorLike,
+        out: Operand | TensorLike,
+        accumulator_type: NumericLike,
+        epilogue: EpilogueArguments | None = None,
+        *,
+        performance: PerformanceControls | None = None,
+    ) -> None:
+        self._start({"A": A, "B": B, "out": out}, accumulator_type, epilogue, performance)
 
-@dataclass
+
+@dataclass(init=False)
 class GroupedGemmArguments(_MatrixArguments):
     """`out[start:end] = A[start:end] @ B[i]`, where each of `offsets` ends a group."""
 
     offsets: Operand | TensorLike
     epilogue: EpilogueArguments | None = None
 
+    def __init__(
+        self,
+        A: Operand | TensorLike,
+        B: Operand | TensorLike,
+        out: Operand | TensorLike,
+        accumulator_type: NumericLike,
+        offsets: Operand | TensorLike,
+        epilogue: EpilogueArguments | None = None,
+        *,
+        performance: PerformanceControls | None = None,
+    ) -> None:
+        given = {"A": A, "B": B, "out": out, "offsets": offsets}
+        self._start(given, accumulator_type, epilogue, performance)
+
     def _operands(self) -> tuple[Any, ...]:
         return *super()._operands(), self.offsets
+
+
+_BUILT_IN = GemmArguments, GroupedGemmArguments

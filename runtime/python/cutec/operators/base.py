@@ -135,6 +135,6 @@ def get_operators(
         raise TypeError("target_sm needs args")
     # The copy keeps them alive, should a hook or another thread unregister one meanwhile.
     known = dict(_operators)
-    found = _native.all_operators() if args is None else _native.get_operators(args, target)
-    described = (operator.metadata for operator in found)
-    return [known[each.name] for each in filter(metadata_filter, described) if each.name in known]
+    names = known if args is None else _native.get_operators(args, target)
+    found = [known[name] for name in names if name in known]
+    return [each for each in found if metadata_filter(each.metadata)] if metadata_filter else found

@@ -5,12 +5,15 @@ import numbers
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from types import CodeType, MappingProxyType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, ClassVar
 
 from cutec import _native
 from cutec._native import Transport
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper, is_tensor, to_numeric, to_wrapper
+
+# The first is much the quicker to test.
+_REAL = float, numbers.Real
 
 
 @dataclass(frozen=True)
@@ -72,27 +75,35 @@ def _check_is_current(code: CodeType) -> None:
 
 def _meaning(value: object) -> str | float:
     """What the library is told of a name that a function takes from outside."""
-    if isinstance(value, numbers.Real):
-        return float(value)
     if isinstance(value, ModuleType):
         return value.__name__
+    if isinstance(value, _REAL):
+        return float(value)
     module = getattr(value, "__module__", None)
     # Some of torch.nn.functional is defined in PyTorch's extension.
     module = "torch.nn.functional" if module == "torch._C._nn" else module
     return f"{module}.{getattr(value, '__name__', type(value).__name__)}"
 
 
-def _closure(function: Callable[..., Any]) -> dict[str, str | float]:
-    found = inspect.getclosurevars(function)
-    return {name: _meaning(value) for name, value in {**found.globals, **found.nonlocals}.items()}
+@functools.lru_cache(maxsize=256)
+def _global_names(code: CodeType) -> set[str]:
+    return {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
+
+
+def _closure(function: FunctionType) -> dict[str, str | float]:
+    code, scope = function.__code__, function.__globals__
+    found = {name: _meaning(scope[name]) for name in _global_names(code) if name in scope}
+    for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+        found[name] = _meaning(cell.cell_contents)
+    return found
 
 
 def _value(name: str, value: Any) -> TensorWrapper | float:
-    if isinstance(value, numbers.Real):
-        return float(value)
-    if not is_tensor(value):
+    if is_tensor(value):
+        return to_wrapper(value)
+    if not isinstance(value, _REAL):
         raise ValueError(f"{name}: expected a tensor or a number, not {type(value).__name__}")
-    return to_wrapper(value)
+    return float(value)
 
 
 class EpilogueArguments:
@@ -107,19 +118,22 @@ class EpilogueArguments:
             source, closure = _source(epilogue_fn.__code__), _closure(epilogue_fn)
         else:
             raise TypeError(f"expected a function or its text, not {type(epilogue_fn).__name__}")
-        moved = {name: value for name, value in kwargs.items() if isinstance(value, _Moved)}
-        values: dict[str, Any] = {
-            name: _value(name, moved[name].tensor if name in moved else value)
-            for name, value in kwargs.items()
-        }
-        movements = {name: value._movement() for name, value in moved.items()}
+        values: dict[str, Any] = {}
+        movements = {}
+        for name, value in kwargs.items():
+            if isinstance(value, _Moved):
+                movements[name] = value._movement()
+                value = value.tensor
+            values[name] = _value(name, value)
         self._epilogue = _native.Epilogue(source, closure, values, movements)
         if not isinstance(epilogue_fn, str):
             _check_is_current(epilogue_fn.__code__)
         self.epilogue_fn = epilogue_fn
-        self.tensors: Mapping[str, TensorWrapper | float] = MappingProxyType(
-            {name: values[name] for name in self._epilogue.names}
-        )
+        self._values = values
+
+    @functools.cached_property
+    def tensors(self) -> Mapping[str, TensorWrapper | float]:
+        return MappingProxyType({name: self._values[name] for name in self._epilogue.names})
 
     def trace(self, accumulator_shape: Sequence[int], accumulator_type: NumericLike) -> None:
         """Checks the tensors against an accumulator of (L, M, N) or (M, N), as a GEMM does."""
