@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Compiles the same kernels with cutec and with CuTe DSL, and compares times."""
+
+import argparse
+import hashlib
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[2]
+REQUIREMENTS = [HERE / "requirements.txt", ROOT / "tests/packages/requirements.txt"]
+RUNS = 5
+
+type Command = list[str | Path]
+
+
+def install_peer() -> Path:
+    """A Python environment with CuTe DSL, and the operators' kernels alone in its `kernels`."""
+    key = hashlib.sha256(b"".join(each.read_bytes() for each in REQUIREMENTS)).hexdigest()
+    venv = Path(f"{os.environ['CUTEC_VENV']}-peer-{key[:12]}")
+    if not (venv / "kernels").exists():
+        print(f"Installing CuTe DSL in {venv}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
+        pip: Command = [venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
+        for each in REQUIREMENTS:
+            subprocess.run([*pip, "--no-deps", "-r", each], check=True)
+        kernels: Command = ["--no-deps", "-r", REQUIREMENTS[1], "--target", venv / "kernels"]
+        subprocess.run([*pip, *kernels], check=True)
+    return venv
+
+
+def run(command: Command, environment: dict[str, str] | None = None) -> tuple[float, str]:
+    """The milliseconds that a process takes, and its output."""
+    start = time.perf_counter()
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(f"{done.stderr}failed: {' '.join(map(str, command))}")
+    return (time.perf_counter() - start) * 1e3, done.stdout
+
+
+class Compilers:
+    def __init__(self, build: Path, suite: Path, includes: list[Path]) -> None:
+        self.build, self.venv = build, install_peer()
+        self.folders = [suite, HERE, ROOT / "examples", *includes]
+
+    def cutec(self, name: str, target: str, *options: str | Path) -> float:
+        command: Command = [self.build / "bin/cutec", HERE / "with_cutec.cute", "--arch", target]
+        for folder in [*self.folders, self.venv / "kernels"]:
+            command += ["-I", folder]
+        return run([*command, "-D", f"CASE={name}", *options])[0]
+
+    def peer(self, target: str, *arguments: str | Path) -> tuple[float, Any]:
+        folders = [*self.folders, HERE / "shim", self.folders[0] / "shim"]
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(map(str, folders)),
+            "CUTE_DSL_ARCH": target,
+            "CUTE_DSL_DISABLE_FILE_CACHING": "1",
+            "CUTE_DSL_NO_CACHE": "1",
+        }
+        command: Command = [self.venv / "bin/python", "-P", HERE / "with_peer.py", *arguments]
+        milliseconds, output = run(command, environment)
+        return milliseconds, json.loads(output.splitlines()[-1])
+
+
+def compile_times(compilers: Compilers, name: str, target: str, folder: Path) -> list[float]:
+    """Our process, CuTe DSL warm, its process, and ptxas alone on our PTX."""
+    compilers.cutec(name, target, "--emit", "ptx", "-o", folder)
+    ptx = folder / f"with_cutec.{target}.ptx"
+    ptxas: Command = ["ptxas", "-arch", target, ptx, "-o", folder / "alone.cubin"]
+    warm = compilers.peer(target, "warm", name, str(RUNS))[1]
+    ours, whole, alone = [], [], []
+    for _ in range(RUNS):
+        ours.append(compilers.cutec(name, target, "-o", folder))
+        alone.append(run(ptxas)[0])
+        whole.append(compilers.peer(target, "once", name)[0])
+    return [statistics.median(each) for each in (ours, warm, whole, alone)]
+
+
+def compare_compilers(compilers: Compilers, targets: dict[str, str]) -> None:
+    print(f"Compiling: milliseconds, the median of {RUNS} runs, and each against cutec's process")
+    headings = ["cutec", "DSL warm", "DSL process", "ptxas", "warm", "process", "of ptxas"]
+    print(f"{'':28}" + "".join(f"{each:>12}" for each in headings))
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, target in targets.items():
+            ours, warm, whole, alone = times = compile_times(compilers, name, target, Path(folder))
+            rows.append([warm / ours, whole / ours, ours / alone])
+            columns = [f"{each:12.0f}" for each in times] + [f"{each:12.2f}" for each in rows[-1]]
+            print(f"{name:28}" + "".join(columns), flush=True)
+    means = [statistics.geometric_mean(column) for column in zip(*rows)]
+    print(f"{'geometric mean':76}" + "".join(f"{each:12.2f}" for each in means))
+
+
+def pack_kernels(compilers: Compilers, targets: dict[str, str], folder: Path) -> None:
+    """Writes all that time_kernels.py needs of the two compilers."""
+    shutil.copytree(compilers.build / "python", folder, dirs_exist_ok=True)
+    shutil.copy(HERE / "time_kernels.py", folder)
+    arguments = {}
+    for name, target in targets.items():
+        compilers.cutec(name, target, "--emit", "module", "-o", folder)
+        (folder / "with_cutec.module").replace(folder / f"{name}.module")
+        arguments[name] = compilers.peer(target, "export", name, folder)[1]
+    (folder / "arguments.json").write_text(json.dumps(arguments))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("names", nargs="*", help="the cases to take, if not all")
+    parser.add_argument("--suite", type=Path, default=HERE / "suite", help="a folder with cases.py")
+    parser.add_argument("-I", dest="includes", type=Path, action="append", default=[])
+    parser.add_argument("--pack", type=Path, help="write the sm_90a kernels here instead")
+    call = parser.parse_intermixed_args()
+    compilers = Compilers(call.build, call.suite, call.includes)
+    targets = compilers.peer("sm_90a", "list")[1]
+    if unknown := set(call.names) - set(targets):
+        parser.error(f"there is no case {min(unknown)}; try {', '.join(targets)}")
+    targets = {name: targets[name] for name in call.names or targets}
+    if call.pack:
+        pack_kernels(compilers, {k: v for k, v in targets.items() if v == "sm_90a"}, call.pack)
+    else:
+        compare_compilers(compilers, targets)
+
+
+if __name__ == "__main__":
+    main()

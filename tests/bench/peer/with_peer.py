@@ -1,0 +1,60 @@
+"""Runs under CuTe DSL: with_peer.py list | once NAME | warm NAME RUNS | export NAME FOLDER"""
+
+import contextlib
+import io
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import cutlass.cute as cute
+from case import Case, Scalar, Stream, Tensor
+from cases import CASES
+
+
+def compile_quietly(case: Case, options: str = "") -> Any:
+    with contextlib.redirect_stdout(io.StringIO()):
+        return case.compile(options)
+
+
+def list_targets() -> dict[str, str]:
+    return {name: target for name, (target, _) in CASES.items()}
+
+
+def once(name: str) -> None:
+    compile_quietly(CASES[name][1]())
+
+
+def warm(name: str, runs: str) -> list[float]:
+    """Milliseconds for each compile after the first."""
+    times = []
+    for _ in range(1 + int(runs)):
+        case = CASES[name][1]()
+        start = time.perf_counter()
+        compile_quietly(case)
+        times.append((time.perf_counter() - start) * 1e3)
+    return times[1:]
+
+
+def export(name: str, folder: str) -> list[dict[str, Any]]:
+    """Writes a library for TVM FFI beside those that it needs, and describes its arguments."""
+    case = CASES[name][1]()
+    code = Path(folder, f"{name}.o")
+    compile_quietly(case, "--enable-tvm-ffi").export_to_c(str(code), function_name="kernel")
+    libraries = cute.runtime.find_runtime_libraries(enable_tvm_ffi=False)
+    subprocess.run(["cp", "--update", *libraries, folder], check=True)
+    link = ["clang", "-shared", "-Wl,-rpath,$ORIGIN", code, *libraries]
+    subprocess.run([*link, "-o", code.with_suffix(".so")], check=True)
+    code.unlink()
+    return [
+        {key: getattr(value, "__name__", value) for key, value in vars(each).items()}
+        for each in case.arguments
+        if isinstance(each, (Tensor, Scalar, Stream))
+    ]
+
+
+if __name__ == "__main__":
+    commands: dict[str, Any] = {"list": list_targets, "once": once, "warm": warm, "export": export}
+    print(json.dumps(commands[sys.argv[1]](*sys.argv[2:])))
