@@ -67,6 +67,17 @@ class Case:
         return cute.compile(self.function, *fakes, options=options)
 
 
+class Example(Case):
+    """An export, whose annotations say what the compilers know of its arguments."""
+
+    def __init__(self, function: Any, *arguments: Any) -> None:
+        super().__init__(function, *arguments, Stream())
+
+    def compile(self, options: str = "") -> Any:
+        is_stand_in = hasattr(self.function, "compile")
+        return self.function.compile(options) if is_stand_in else self.function
+
+
 type Maker = Callable[[], Case]
 
 CASES: dict[str, tuple[str, Maker]] = {}

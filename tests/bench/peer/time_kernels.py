@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times both compilers' kernels on a GPU, and compares their results: time_kernels.py [NAME…]
 
-compare.py copies this file into the folder of kernels. It needs PyTorch and apache-tvm-ffi.
+side_by_side.py copies this file into the folder of kernels. It needs PyTorch and apache-tvm-ffi.
 """
 
 import json
@@ -33,7 +33,9 @@ def make_argument(described: dict[str, Any]) -> Any:
     if "shape" not in described:
         return described.get("value", 0)
     storage = torch.randn(torch.Size(described["shape"]).numel(), device="cuda")
-    return storage.to(TYPES[described["dtype"]]).as_strided(described["shape"], described["strides"])
+    return storage.to(TYPES[described["dtype"]]).as_strided(
+        described["shape"], described["strides"]
+    )
 
 
 def microseconds(call: Callable[[], object], count: int) -> float:

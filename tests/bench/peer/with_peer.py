@@ -7,11 +7,24 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cutlass.cute as cute
 from case import Case, Scalar, Stream, Tensor
 from cases import CASES
+
+import cutec  # noqa: F401 - the stand-in, which lets `import` find .cute files
+
+
+def skip_operator_registry() -> None:
+    """Importing one kernel of the package would load all the others, and PyTorch. cutec loads
+    neither, so CuTe DSL's process is spared them too."""
+    name = "cutlass"
+    for part in ["operators", "providers", "cutedsl", "gemm", "implementations"]:
+        name += f".{part}"
+        sys.modules[name] = package = ModuleType(name)
+        package.__path__ = [str(Path(sys.prefix, "kernels", *name.split(".")))]
 
 
 def compile_quietly(case: Case, options: str = "") -> Any:
@@ -56,5 +69,6 @@ def export(name: str, folder: str) -> list[dict[str, Any]]:
 
 
 if __name__ == "__main__":
+    skip_operator_registry()
     commands: dict[str, Any] = {"list": list_targets, "once": once, "warm": warm, "export": export}
     print(json.dumps(commands[sys.argv[1]](*sys.argv[2:])))

@@ -16,24 +16,23 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
-REQUIREMENTS = [HERE / "requirements.txt", ROOT / "tests/packages/requirements.txt"]
+PEER, KERNELS = HERE / "requirements.txt", ROOT / "tests/packages/requirements.txt"
 RUNS = 5
 
 type Command = list[str | Path]
 
 
 def install_peer() -> Path:
-    """A Python environment with CuTe DSL, and the operators' kernels alone in its `kernels`."""
-    key = hashlib.sha256(b"".join(each.read_bytes() for each in REQUIREMENTS)).hexdigest()
+    """A Python environment with CuTe DSL, and the operators' package in its `kernels`."""
+    key = hashlib.sha256(PEER.read_bytes() + KERNELS.read_bytes()).hexdigest()
     venv = Path(f"{os.environ['CUTEC_VENV']}-peer-{key[:12]}")
     if not (venv / "kernels").exists():
         print(f"Installing CuTe DSL in {venv}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
         pip: Command = [venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-        for each in REQUIREMENTS:
-            subprocess.run([*pip, "--no-deps", "-r", each], check=True)
-        kernels: Command = ["--no-deps", "-r", REQUIREMENTS[1], "--target", venv / "kernels"]
-        subprocess.run([*pip, *kernels], check=True)
+        pip += ["--no-deps", "--requirement"]
+        subprocess.run([*pip, PEER], check=True)
+        subprocess.run([*pip, KERNELS, "--target", venv / "kernels"], check=True)
     return venv
 
 
