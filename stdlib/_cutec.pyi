@@ -184,6 +184,9 @@ def needs_whole_warp(name: str) -> None: ...
 def needs_one_thread(name: str, address: Address) -> None:
     """One thread, that is, for each address."""
 
+def has_whole_warps() -> bool:
+    """Whether it is sure that no region around this code parts the lanes of a warp."""
+
 def is_under(operation: str) -> bool:
     """Whether this code runs only where the result of an `op` of that name is true."""
 

@@ -211,7 +211,7 @@ void forRegion(Evaluator& ev, const RegionSite& where, const Range& range,
   ir::Value* index = nullptr;
   ir::Block* block = loop.settle(
       [&](ir::Block* made) {
-        ev.session.regions.back().controls = {start, stop};
+        ev.session.regions.back().controls = {start, stop, step};
         index =
             ev.builder.addArgument(made, start->type, ir::Builder::indexFacts(start, stop, step));
         ev.session.origins[index] = {site.span,

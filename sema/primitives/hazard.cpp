@@ -100,6 +100,20 @@ Value needsOneThread(Evaluator& ev, const Args& args) {
   return Value::none();
 }
 
+Value hasWholeWarps(Evaluator& ev, const Args&) {
+  ir::ThreadAnalysis* analysis = threadAnalysis(ev);
+  if (!analysis) return Value::boolean(true);
+  const bool knowsBlock = ev.builder.function()->requiredBlock.has_value();
+  const auto keepsLanes = [&](const ir::Value* control) {
+    const Spread& spread = analysis->of(control);
+    return knowsBlock && spread.form != Spread::Opaque && !spread.variesByLane();
+  };
+  return Value::boolean(llvm::all_of(ev.session.regions, [&](const Region& region) {
+    // A `while` loop's test has no controls, and lanes may have left before it runs again.
+    return !region.controls.empty() && llvm::all_of(region.controls, keepsLanes);
+  }));
+}
+
 Value markThreadIndex(Evaluator& ev, const Args& args) {
   const int64_t axis = toIndex(ev, args[1]);
   if (axis < 0 || axis > ir::ThreadRole::Lane)
@@ -126,6 +140,7 @@ Value isUnder(Evaluator& ev, const Args& args) {
 }
 
 constexpr NativeSpec specs[] = {
+    {"has_whole_warps", "", hasWholeWarps},
     {"is_under", "operation", isUnder},
     {"needs_whole_warp", "name", needsWholeWarp},
     {"needs_one_thread", "name, address", needsOneThread},
