@@ -24,7 +24,8 @@ install(FILES $<TARGET_FILE:cutec_sim> "${PROJECT_BINARY_DIR}/lib/cutec_simulato
 install(DIRECTORY "${package}" DESTINATION "${to}lib/cmake")
 install(DIRECTORY stdlib docs examples DESTINATION "${to}share/cutec" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY cmd/editors DESTINATION "${to}share/cutec" PATTERN node_modules EXCLUDE)
-install(FILES docs/errors.md DESTINATION "${to}share/cutec")
+install(FILES docs/errors.md "${PROJECT_BINARY_DIR}/share/cutec/stdlib.trees"
+        DESTINATION "${to}share/cutec")
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)

@@ -19,3 +19,18 @@ foreach(link IN ITEMS
   string(REPLACE "|" ";${PROJECT_BINARY_DIR}/" ends "${link}")
   file(CREATE_LINK ${ends} SYMBOLIC)
 endforeach()
+
+# A tree is found by its file's text, so a file that was edited since is simply parsed.
+add_executable(store_trees tools/store_trees.cpp)
+target_link_libraries(store_trees PRIVATE cutec_frontend)
+cutec_link_standalone(store_trees)
+file(GLOB_RECURSE stdlib CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/stdlib/*.cute")
+set(trees "${PROJECT_BINARY_DIR}/share/cutec/stdlib.trees")
+add_custom_command(
+  OUTPUT "${trees}"
+  COMMAND store_trees "${trees}" ${stdlib}
+  DEPENDS store_trees ${stdlib}
+  COMMENT "Parsing the standard library"
+  VERBATIM)
+add_custom_target(stdlib_trees DEPENDS "${trees}")
+add_dependencies(cutec stdlib_trees)

@@ -1,7 +1,6 @@
 #include "cmd/context.h"
 
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 
 #include "cmd/cuda_toolkit.h"
@@ -14,6 +13,11 @@ namespace fs = llvm::sys::fs;
 Context::Context(const Invocation& call) : call(call) {
   const std::string program = fs::getMainExecutable(nullptr, nullptr);
   root_ = llvm::sys::path::parent_path(llvm::sys::path::parent_path(program));
+  if (auto trees = llvm::MemoryBuffer::getFile(installed("share/cutec/stdlib.trees"), false,
+                                               /*RequiresNullTerminator=*/false)) {
+    libraryTrees_ = std::move(*trees);
+    workspace.libraryTrees = libraryTrees_->getBuffer();
+  }
 }
 
 std::string Context::installed(llvm::StringRef relative) const {

@@ -1,6 +1,8 @@
 // What every command needs: the installation, the user's files and a place for diagnostics.
 #pragma once
 
+#include <llvm/Support/MemoryBuffer.h>
+
 #include "cmd/command_line.h"
 #include "codegen/device.h"
 #include "sema/analysis.h"
@@ -39,6 +41,7 @@ class Context : private sema::SourceProvider {
   void noteLookup(const std::string& path, bool found);
 
   std::string root_;
+  std::unique_ptr<llvm::MemoryBuffer> libraryTrees_;
   Diagnostics reported_;
   std::error_code readError_;
 };

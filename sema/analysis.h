@@ -36,6 +36,8 @@ class Workspace {
 
   SourceProvider& provider;
   Sources sources;
+  // From `storeTrees`. A library file that is not among them is parsed.
+  llvm::StringRef libraryTrees;
 
  private:
   llvm::StringMap<const ParsedFile*> byPath_;

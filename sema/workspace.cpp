@@ -1,5 +1,6 @@
 #include <llvm/Support/TimeProfiler.h>
 
+#include "frontend/stored_trees.h"
 #include "sema/analysis.h"
 
 namespace cutec::sema {
@@ -12,7 +13,9 @@ const ParsedFile* Workspace::load(const std::string& path, bool isLibrary) {
   auto& file = byIdentity_[isLibrary ? path : provider.identity(path)];
   if (!file) {
     const llvm::TimeTraceScope trace("parse", path);
-    file = parse(sources.add(path, *contents, isLibrary));
+    const SourceFile& source = sources.add(path, *contents, isLibrary);
+    if (isLibrary) file = loadTree(libraryTrees, source);
+    if (!file) file = parse(source);
   }
   return entry->second = file.get();
 }
