@@ -247,6 +247,7 @@ Driver makeDriver() {
   table.occupancyMaxActiveClusters = countActiveClusters;
   table.launchKernelEx = launchKernel;
   table.tensorMapEncodeTiled = encodeTensorMap;
+  table.tensorMapReplaceAddress = replaceTensorMapAddress;
   addContextCalls(table);
   addMemoryCalls(table);
   return table;

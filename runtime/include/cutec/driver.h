@@ -52,6 +52,7 @@ struct Driver {
                                    const cuuint64_t*, const cuuint64_t*, const cuuint32_t*,
                                    const cuuint32_t*, CUtensorMapInterleave, CUtensorMapSwizzle,
                                    CUtensorMapL2promotion, CUtensorMapFloatOOBfill) = nullptr;
+  CUresult (*tensorMapReplaceAddress)(CUtensorMap*, void*) = nullptr;
 
   CUresult (*memAlloc)(CUdeviceptr*, size_t) = nullptr;
   CUresult (*memFree)(CUdeviceptr) = nullptr;
@@ -122,6 +123,7 @@ namespace detail {
       {&driver.occupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters"},
       {&driver.launchKernelEx, "cuLaunchKernelEx"},
       {&driver.tensorMapEncodeTiled, "cuTensorMapEncodeTiled"},
+      {&driver.tensorMapReplaceAddress, "cuTensorMapReplaceAddress"},
       {&driver.memAlloc, "cuMemAlloc_v2"},
       {&driver.memFree, "cuMemFree_v2"},
       {&driver.memcpyHtoD, "cuMemcpyHtoD_v2"},

@@ -68,8 +68,8 @@ class Call {
   }
 
   template <class... Arguments>
-  Status launch(const Launch& launch, Arguments... arguments) {
-    void* pointers[] = {&arguments..., nullptr};
+  Status launch(const Launch& launch, const Arguments&... arguments) {
+    void* pointers[] = {const_cast<Arguments*>(&arguments)..., nullptr};
     return launchWith(launch, pointers);
   }
 
@@ -92,13 +92,15 @@ class Call {
 
     CUkernel kernel = nullptr;
     const KernelNeeds needs{static_cast<int>(launch.sharedBytes),
-                            launch.clusterSize() > portableClusterSize};
+                            launch.clusterSize() > portableClusterSize, launch.tensorMapCount};
     CUTEC_TRY(program_.findKernel(scope_, *device, launch.kernel, needs, launch.where, kernel));
 
-    CUtensorMap encoded[TensorMap::maxCount];
+    const LastMaps last(device->kernels[launch.kernel], launch.tensorMapCount);
+    CUtensorMap own[TensorMap::maxCount];
     for (size_t i = 0; i < launch.tensorMapCount; ++i) {
-      CUTEC_TRY(map(i)->encode(scope_.driver(), encoded[i]));
-      arguments[i] = &encoded[i];
+      const Driver& driver = scope_.driver();
+      CUTEC_TRY(last.maps ? last.maps[i].update(driver, *map(i)) : map(i)->encode(driver, own[i]));
+      arguments[i] = last.maps ? &last.maps[i].encoded : &own[i];
     }
 
     CUlaunchAttribute attributes[3];
@@ -114,6 +116,22 @@ class Call {
   struct Owner {
     std::string_view tensor;
     int device = -1;
+  };
+
+  // Holds a kernel's tensor maps while it lives, unless another thread has them.
+  struct LastMaps {
+    LastMaps(Program::Kernel& launched, size_t count)
+        : kernel(launched),
+          maps(count && count == kernel.tensorMapCount ? kernel.tensorMaps.exchange(nullptr)
+                                                       : nullptr) {}
+    LastMaps(const LastMaps&) = delete;
+    LastMaps& operator=(const LastMaps&) = delete;
+    ~LastMaps() {
+      if (maps) kernel.tensorMaps.store(maps, std::memory_order_release);
+    }
+
+    Program::Kernel& kernel;
+    EncodedMap* const maps;
   };
 
   static constexpr int64_t maxGrid[] = {INT32_MAX, 65535, 65535};
