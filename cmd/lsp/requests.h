@@ -11,10 +11,8 @@ struct Request {
   // The folders that the editor has open.
   const std::vector<std::string>& roots;
 
-  // An answer must come soon, so a runaway program stops earlier than it does in a check.
   sema::Subject open(const std::string& path) const {
     sema::Subject subject = project.open(path);
-    subject.options.limits.steps /= 10;
     // Memory is counted for the whole process, where a check may be at its own limit.
     subject.options.limits.bytes += subject.options.limits.bytes / 2;
     return subject;

@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <pthread.h>
 
+#include "sema/eval/observer.h"
 #include "sema/eval/walk.h"
 
 namespace cutec::sema {
@@ -53,6 +54,7 @@ void Evaluator::checkBudget() {
   const Limits& limits = session.options.limits;
   session.stepsLeft -= stepsBetweenChecks - std::exchange(stepsUntilCheck, stepsBetweenChecks);
   if (session.options.cancelled && *session.options.cancelled) throw Stop{};
+  if (session.options.observer) session.options.observer->stepped();
   if (session.stepsLeft < 0)
     stopAtLimit(
         *this, fmt::format("compile-time code ran for more than {} steps", limits.steps),

@@ -13,6 +13,8 @@ class Observer {
   virtual void reached(Evaluator&, Frame&, const ast::Stmt&) {}
   // The expression gave the value, or the name was bound to it.
   virtual void saw(Evaluator&, const ast::Expr&, Value) {}
+  // Many steps have passed, perhaps all in the library.
+  virtual void stepped() {}
   // The file has run, and its values are still there.
   virtual void finished(Evaluator&) {}
 

@@ -49,6 +49,15 @@ class Impatient final : public Observer {
     inner_.saw(ev, node, value);
     visit(&node);
   }
+  void stepped() override {
+    if (std::exchange(progressed_, false)) lastProgress_ = now();
+    // An earlier run has already waited here.
+    const bool isKnown = visited_.size() == subject_.stalledAfter;
+    if (now() - lastProgress_ < (isKnown ? patience / 10 : patience)) return;
+    subject_.wasCutShort = true;
+    subject_.stalledAfter = visited_.size();
+    throw Stop{};
+  }
   void finished(Evaluator& ev) override {
     lastProgress_ = now();
     inner_.finished(ev);
@@ -73,13 +82,7 @@ class Impatient final : public Observer {
     if (visited_.insert(node).second) {
       progressed_ = true;
     } else if (++repeats_ % repeatsBetweenChecks == 0) {
-      if (std::exchange(progressed_, false)) lastProgress_ = now();
-      // An earlier run has already waited here.
-      const bool isKnown = visited_.size() == subject_.stalledAfter;
-      if (now() - lastProgress_ < (isKnown ? patience / 10 : patience)) return;
-      subject_.wasCutShort = true;
-      subject_.stalledAfter = visited_.size();
-      throw Stop{};
+      stepped();
     }
   }
 
@@ -88,7 +91,7 @@ class Impatient final : public Observer {
   llvm::DenseSet<const void*> visited_;
   std::chrono::nanoseconds lastProgress_{};
   unsigned repeats_ = 0;
-  bool progressed_ = false;
+  bool progressed_ = true;
 };
 
 class Watcher final : public Observer {

@@ -135,6 +135,16 @@ class LifeCycle(Case):
         self.assertIsNone(self.ask("hover", "x = 1", position={"line": 2**40, "character": 99}))
         self.assertEqual(self.check("x = 1"), [])
 
+    def test_a_long_program_is_not_taken_for_a_runaway(self) -> None:
+        self.client.initialize()
+        text = "for n in range(200_000): n + n\n" * 40 + "last = 6 * 7\n"
+        self.assertIn("= 42", str(self.ask("hover", marked(text, "l‸ast"))))
+
+    def test_a_runaway_in_the_library_ends_a_request(self) -> None:
+        self.client.initialize()
+        text = "first = 6 * 7\nsum(range(10**15))\n"
+        self.assertIn("= 42", str(self.ask("hover", marked(text, "f‸irst"))))
+
     def test_a_runaway_program_blocks_nothing(self) -> None:
         client = self.client
         client.initialize()
