@@ -62,6 +62,14 @@ void replaceFirst(std::string& text, const std::string& from, const std::string&
   text.replace(text.find(from), from.size(), to);
 }
 
+// When LLVM 21 turns a store of four pairs of Float32s into one of eight, it prints the width of
+// one element divided by eight. No option avoids that but to give up 256-bit stores.
+void repairWideStores(std::string& ptx) {
+  constexpr std::string_view wrong = ".v8.b4 ";
+  for (size_t at = 0; (at = ptx.find(wrong, at)) != std::string::npos;)
+    ptx.replace(at, wrong.size(), ".v8.b32 ");
+}
+
 void onDiagnostic(const llvm::DiagnosticInfo* diagnostic, void* compilation) {
   if (diagnostic->getSeverity() != llvm::DS_Error) return;
   std::string reason;
@@ -237,6 +245,7 @@ std::string Backend::emitPtx() {
   }
   std::string ptx(buffer);
   const Target target = compilation_.options.target;
+  if (target.sm >= 100) repairWideStores(ptx);
   if (knownToLlvm(target) != target) {
     replaceFirst(ptx, ".version 8.8", ".version 9.0");
     replaceFirst(ptx, knownToLlvm(target).name(), target.name());
