@@ -247,7 +247,6 @@ Driver makeDriver() {
   table.occupancyMaxActiveClusters = countActiveClusters;
   table.launchKernelEx = launchKernel;
   table.tensorMapEncodeTiled = encodeTensorMap;
-  table.tensorMapReplaceAddress = replaceTensorMapAddress;
   addContextCalls(table);
   addMemoryCalls(table);
   return table;

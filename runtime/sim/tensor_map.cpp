@@ -74,13 +74,4 @@ CUresult encodeTensorMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuin
   return CUDA_SUCCESS;
 }
 
-CUresult replaceTensorMapAddress(CUtensorMap* encoded, void* address) {
-  TensorMap map{};
-  std::memcpy(&map, encoded, sizeof map);
-  map.address = reinterpret_cast<uint64_t>(address);
-  if (map.tag != TensorMap::validTag || !map.isValid()) return CUDA_ERROR_INVALID_VALUE;
-  std::memcpy(encoded, &map, sizeof map);
-  return CUDA_SUCCESS;
-}
-
 }  // namespace cutec::sim

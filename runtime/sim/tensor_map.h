@@ -47,7 +47,4 @@ CUresult encodeTensorMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuin
                          CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                          CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill);
 
-// cuTensorMapReplaceAddress.
-CUresult replaceTensorMapAddress(CUtensorMap* encoded, void* address);
-
 }  // namespace cutec::sim

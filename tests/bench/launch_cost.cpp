@@ -11,7 +11,7 @@ using bench::stream;
 
 // Batches are short enough that the driver's queue never fills.
 template <class Launch>
-double microsecondsFor(Launch& launch) {
+double microsecondsFor(Launch launch) {
   constexpr int count = 200;
   CHECK_OK(cutec::Device().synchronize());
   bool ok = true;
@@ -57,7 +57,7 @@ void compare(const char* name, Call call) {
     calls.push_back(microsecondsFor(call));
     bares.push_back(microsecondsFor(bare));
   }
-  std::printf("%-29s generated call %.2f us, bare cuLaunchKernelEx %.2f us: %.2fx\n", name,
+  std::printf("%-11s generated call %.2f us, bare cuLaunchKernelEx %.2f us: %.2fx\n", name,
               check::median(calls), check::median(bares),
               check::median(calls) / check::median(bares));
 }
@@ -75,14 +75,11 @@ int main() {
   CHECK_OK(cutec::Device().computeCapability(sm));
   if (sm != 90) return check::result();
   constexpr int k = 64;
-  const auto a = bench::randomArray(size_t{n} * k + k);
-  const auto c = bench::randomArray(size_t{n} * n + k);
-  const auto gemm = [&](int shift, int side) {
-    const cutec::TensorView<cutec::BFloat16, 2> in(a.data() + shift, {side, k});
-    return hopper_gemm::gemm(in, in, {c.data() + shift, {side, side}}, stream).ok();
-  };
-  int turn = 0;
-  compare("hopper_gemm, at new addresses", [&] { return gemm(turn ^= k, n); });
-  compare("hopper_gemm, with new sizes", [&] { return gemm(0, n - (turn ^= k)); });
+  const auto a = bench::randomArray(size_t{n} * k);
+  const auto c = bench::randomArray(size_t{n} * n);
+  compare("hopper_gemm", [&] {
+    return hopper_gemm::gemm({a.data(), {n, k}}, {a.data(), {n, k}}, {c.data(), {n, n}}, stream)
+        .ok();
+  });
   return check::result();
 }

@@ -41,7 +41,6 @@ cutec::Driver makeDriver() {
   answer<66>(driver.occupancyMaxActiveClusters);
   ignore(driver.launchKernelEx);
   ignore(driver.tensorMapEncodeTiled);
-  ignore(driver.tensorMapReplaceAddress);
   return driver;
 }
 

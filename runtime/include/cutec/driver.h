@@ -52,7 +52,6 @@ struct Driver {
                                    const cuuint64_t*, const cuuint64_t*, const cuuint32_t*,
                                    const cuuint32_t*, CUtensorMapInterleave, CUtensorMapSwizzle,
                                    CUtensorMapL2promotion, CUtensorMapFloatOOBfill) = nullptr;
-  CUresult (*tensorMapReplaceAddress)(CUtensorMap*, void*) = nullptr;
 
   CUresult (*memAlloc)(CUdeviceptr*, size_t) = nullptr;
   CUresult (*memFree)(CUdeviceptr) = nullptr;
@@ -123,7 +122,6 @@ namespace detail {
       {&driver.occupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters"},
       {&driver.launchKernelEx, "cuLaunchKernelEx"},
       {&driver.tensorMapEncodeTiled, "cuTensorMapEncodeTiled"},
-      {&driver.tensorMapReplaceAddress, "cuTensorMapReplaceAddress"},
       {&driver.memAlloc, "cuMemAlloc_v2"},
       {&driver.memFree, "cuMemFree_v2"},
       {&driver.memcpyHtoD, "cuMemcpyHtoD_v2"},

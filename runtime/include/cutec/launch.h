@@ -68,8 +68,8 @@ class Call {
   }
 
   template <class... Arguments>
-  Status launch(const Launch& launch, const Arguments&... arguments) {
-    void* pointers[] = {const_cast<Arguments*>(&arguments)..., nullptr};
+  Status launch(const Launch& launch, Arguments... arguments) {
+    void* pointers[] = {&arguments..., nullptr};
     return launchWith(launch, pointers);
   }
 
@@ -92,15 +92,13 @@ class Call {
 
     CUkernel kernel = nullptr;
     const KernelNeeds needs{static_cast<int>(launch.sharedBytes),
-                            launch.clusterSize() > portableClusterSize, launch.tensorMapCount};
+                            launch.clusterSize() > portableClusterSize};
     CUTEC_TRY(program_.findKernel(scope_, *device, launch.kernel, needs, launch.where, kernel));
 
-    const LastMaps last(device->kernels[launch.kernel], launch.tensorMapCount);
-    CUtensorMap own[TensorMap::maxCount];
+    CUtensorMap encoded[TensorMap::maxCount];
     for (size_t i = 0; i < launch.tensorMapCount; ++i) {
-      const Driver& driver = scope_.driver();
-      CUTEC_TRY(last.maps ? last.maps[i].update(driver, *map(i)) : map(i)->encode(driver, own[i]));
-      arguments[i] = last.maps ? &last.maps[i].encoded : &own[i];
+      CUTEC_TRY(map(i)->encode(scope_.driver(), encoded[i]));
+      arguments[i] = &encoded[i];
     }
 
     CUlaunchAttribute attributes[3];
@@ -116,22 +114,6 @@ class Call {
   struct Owner {
     std::string_view tensor;
     int device = -1;
-  };
-
-  // Holds a kernel's tensor maps while it lives, unless another thread has them.
-  struct LastMaps {
-    LastMaps(Program::Kernel& launched, size_t count)
-        : kernel(launched),
-          maps(count && count == kernel.tensorMapCount ? kernel.tensorMaps.exchange(nullptr)
-                                                       : nullptr) {}
-    LastMaps(const LastMaps&) = delete;
-    LastMaps& operator=(const LastMaps&) = delete;
-    ~LastMaps() {
-      if (maps) kernel.tensorMaps.store(maps, std::memory_order_release);
-    }
-
-    Program::Kernel& kernel;
-    EncodedMap* const maps;
   };
 
   static constexpr int64_t maxGrid[] = {INT32_MAX, 65535, 65535};

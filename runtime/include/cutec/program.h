@@ -8,7 +8,6 @@
 #include "context.h"
 #include "format.h"
 #include "occupancy.h"
-#include "tensor_map.h"
 
 namespace cutec::rt {
 
@@ -36,7 +35,6 @@ struct Image {
 struct KernelNeeds {
   int sharedBytes;
   bool largeCluster;
-  size_t tensorMaps;
 };
 
 // Kernels are loaded as libraries, which belong to no context, so nothing here goes stale when a
@@ -48,11 +46,6 @@ class Program {
     std::atomic<CUkernel> handle{nullptr};
     std::atomic<int> sharedBytes{0};
     std::atomic<bool> largeCluster{false};
-    // Those of its last launch. A launch takes them while it runs, so they may be null.
-    std::atomic<EncodedMap*> tensorMaps{nullptr};
-    size_t tensorMapCount = 0;
-
-    ~Kernel() { delete[] tensorMaps.load(); }
   };
 
   struct Device {
@@ -189,8 +182,6 @@ class Program {
     if (!kernel.handle) {
       CUkernel handle = nullptr;
       CUTEC_TRY(check(driver.libraryGetKernel(&handle, device.library, name), "loading "));
-      kernel.tensorMapCount = needs.tensorMaps;
-      if (needs.tensorMaps) kernel.tensorMaps = new EncodedMap[needs.tensorMaps]();
       kernel.handle = handle;
     }
     // The allowance only grows, so that it never shrinks under another thread's launch.

@@ -30,7 +30,7 @@ struct TensorMap {
     if (format < 0 || format > padded6Bit || swizzle < 0 || swizzle > lastSwizzle)
       return refuse("has no data type {} with swizzle {}", {format, swizzle});
     if (rank < 1 || rank > maxRank) return refuse("needs 1 to 5 dimensions, not {}", {rank});
-    if (address & (granule() - 1))
+    if (address % granule() != 0)
       return refuse("needs a tensor that is {}-byte aligned, but its address is {}",
                     {granule(), Address{address}});
     for (size_t i = 0; i < rank; ++i) {
@@ -78,15 +78,6 @@ struct TensorMap {
     return {};
   }
 
-  bool differsOnlyInAddress(const TensorMap& other) const {
-    bool same = format == other.format && swizzle == other.swizzle && rank == other.rank;
-    for (size_t i = 0; same && i < rank; ++i) {
-      const Dimension &a = dimensions[i], &b = other.dimensions[i];
-      same = a.extent == b.extent && a.strideBits == b.strideBits && a.box == b.box;
-    }
-    return same;
-  }
-
  private:
   // An older <cuda.h> has no names for these.
   static constexpr int64_t packed4Bit = 13, padded4Bit = 14, padded6Bit = 15, lastSwizzle = 6;
@@ -100,7 +91,7 @@ struct TensorMap {
   uint64_t granule() const { return isPadded() ? 32 : 16; }
   bool isStride(int64_t bits) const {
     return bits >= 0 && bits < int64_t{8} << 40 &&
-           (static_cast<uint64_t>(bits) & (8 * granule() - 1)) == 0;
+           static_cast<uint64_t>(bits) % (8 * granule()) == 0;
   }
   static Printable inBytes(int64_t bits) {
     return bits % 8 == 0 ? Printable(bits / 8) : Printable(static_cast<double>(bits) / 8);
@@ -109,7 +100,7 @@ struct TensorMap {
   Status checkRow() const {
     const Dimension& row = dimensions[0];
     const int64_t multiple = isPadded() ? 128 : format == packed4Bit ? 2 : 1;
-    if (row.extent & (multiple - 1))
+    if (row.extent % multiple != 0)
       return refuse("of this type needs a contiguous extent that is a multiple of {}, not {}",
                     {multiple, row.extent});
     if (isPadded() && row.box != 128)
@@ -130,23 +121,6 @@ struct TensorMap {
                                              std::initializer_list<Printable> arguments) const {
     return fail(Status::InvalidLaunch, where, "a TMA copy {}",
                 {formatted(problem, arguments).c_str()});
-  }
-};
-
-// Giving a map a new address takes a tenth of the time of encoding it. The rest of an encoding
-// depends only on its description, so it never goes stale.
-struct EncodedMap {
-  CUtensorMap encoded;
-  TensorMap described;  // Of rank 0 if there is no encoding.
-
-  Status update(const Driver& driver, const TensorMap& wanted) {
-    if (wanted.differsOnlyInAddress(described))
-      return driver.check(driver.tensorMapReplaceAddress(&encoded, bitcast<void*>(wanted.address)),
-                          "setting a tensor map's address");
-    described.rank = 0;
-    CUTEC_TRY(wanted.encode(driver, encoded));
-    described = wanted;
-    return {};
   }
 };
 
