@@ -97,7 +97,7 @@ def operators(build: Path) -> None:
     python = os.environ.get("CUTEC_BENCH_PYTHON", sys.executable)
     probe = [python, "-c", "import torch, triton; assert torch.cuda.is_available()"]
     if subprocess.run(probe, capture_output=True).returncode != 0:
-        print("operators: skipped; set CUTEC_BENCH_PYTHON to a Python 3.12 with PyTorch and a GPU")
+        print("operators: skipped, for lack of PyTorch or a GPU; CUTEC_BENCH_PYTHON names a Python")
         return
     places = {"PYTHONPATH": str(build / "python"), "CUTEC_COMPILER": str(build / "bin/cutec")}
     subprocess.run([python, ROOT / "tests/bench/operators.py"], check=True, env=os.environ | places)

@@ -13,12 +13,10 @@ static long allocations = 0;
     ++allocations;                                   \
     return original arguments;                       \
   }
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
 COUNT(malloc, __libc_malloc, (size_t bytes), (bytes))
 COUNT(calloc, __libc_calloc, (size_t count, size_t bytes), (count, bytes))
 COUNT(realloc, __libc_realloc, (void* old, size_t bytes), (old, bytes))
 COUNT(aligned_alloc, __libc_memalign, (size_t alignment, size_t bytes), (alignment, bytes))
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
 
 // Each call has a new size and new addresses.
 template <class Call>
