@@ -123,6 +123,31 @@ bool CarriedSlots::absorb(const Outcome& outcome) {
   return changed;
 }
 
+void CarriedSlots::addFollowers() {
+  for (size_t next = 0; next < slots_.size(); ++next) {
+    const auto& [place, leader] = slots_.begin()[next];
+    if (place.first->kind != Kind::Instance || !leader.carry.isLeaf()) continue;
+    auto* object = static_cast<Instance*>(place.first);
+    const auto* followers = object->type->get("__cutec_followers__"_sym).as<Dict>();
+    if (!followers) continue;
+    const Value name = findItem(ev_, followers, makeStr(ev_, object->names[place.second].str()));
+    const int index = name.is(Kind::Str) ? object->find(Symbol(name.as<Str>()->text)) : -1;
+    if (index < 0) continue;
+    const Value base = object->items[index];
+    if (!base.isDynamic() || !ir::Builder::inScope(base.asDynamic())) continue;
+    Slot& slot =
+        slots_.try_emplace({object, index}, Slot{.base = base, .isGuess = true}).first->second;
+    if (slot.carry.isSame() && !slot.replacement.isBound()) slot.carry.makeLeaf(ev_, base, 1);
+  }
+}
+
+bool CarriedSlots::carriesPartOfOlder(uint32_t floor) const {
+  return llvm::any_of(slots_, [&](const auto& entry) {
+    const Cells* owner = entry.first.first;
+    return !isVariable(owner) && owner->birth < floor && entry.second.carry.isLeaf();
+  });
+}
+
 void CarriedSlots::clearFaults() {
   for (auto& [place, slot] : slots_) slot.otherType = slot.failed = {};
   resized_.clear();
@@ -199,6 +224,8 @@ void CarriedSlots::leave(llvm::ArrayRef<ir::Value*>& results) {
   const llvm::SaveAndRestore span(ev_.builder.span);
   for (auto [entry, carried] : llvm::zip(slots_, values)) {
     const auto& [place, slot] = entry;
+    // A loop that was cut short has not confirmed it.
+    if (slot.isGuess) continue;
     Value value = carried;
     if (slot.otherType.isBound()) {
       value = reportTypeChange(place, slot);
@@ -230,8 +257,7 @@ std::vector<LoopMemory::Slot> CarriedSlots::hints(const Frame* frame, uint32_t o
   for (const auto& [place, slot] : slots_) {
     const auto [owner, index] = place;
     // Another frame, or an object that the outer loop made, is gone by the next time.
-    const bool lasts =
-        owner == frame || (owner->kind == Kind::Instance && owner->birth < outerFloor);
+    const bool lasts = owner == frame || (!isVariable(owner) && owner->birth < outerFloor);
     if (slot.carry.isLeaf() && lasts && !slot.isLoopTarget)
       hints.push_back({owner == frame ? nullptr : owner, index, slot.carry.divisor()});
   }
@@ -241,6 +267,8 @@ std::vector<LoopMemory::Slot> CarriedSlots::hints(const Frame* frame, uint32_t o
 void CarriedSlots::seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame* frame) {
   for (const LoopMemory::Slot& hint : hints) {
     Cells* owner = hint.owner ? hint.owner : frame;
+    // Resizing it in a region is an error, but evaluation goes on.
+    if (hint.index >= owner->items.size()) continue;
     const Value base = owner->items[hint.index];
     if (base.isDynamic() ? !ir::Builder::inScope(base.asDynamic()) : !isTypable(base)) continue;
     Slot& slot = slots_[{owner, hint.index}];

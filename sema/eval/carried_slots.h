@@ -9,8 +9,14 @@ class CarriedSlots {
  public:
   CarriedSlots(Evaluator& ev, Span region) : ev_(ev), region_(region) {}
 
+  bool empty() const { return slots_.empty(); }
   // Takes in one evaluation of the region. Returns whether that changed what it carries.
   bool absorb(const Outcome& outcome);
+  // Carries each field that its class's `__cutec_followers__` says must change once another does.
+  // That saves a loop the evaluation in which it would find out.
+  void addFollowers();
+  // Whether it carries a field or element of an object that was made below this floor.
+  bool carriesPartOfOlder(uint32_t floor) const;
   // Forgets the faults of an evaluation that is thrown away.
   void clearFaults();
 

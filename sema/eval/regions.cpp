@@ -101,25 +101,31 @@ class Loop {
   // `begin` may add the block's first arguments; the carried values follow them.
   ir::Block* settle(llvm::function_ref<void(ir::Block*)> begin, llvm::function_ref<void()> body) {
     const llvm::SaveAndRestore current(ev_.session.loop, memory_);
-    while (true) {
+    memory_->function = ev_.builder.function();
+    bool isCutShort = false;
+    for (memory_->isFirst = slots_.empty();; memory_->isFirst = false) {
       Transaction transaction(ev_);
       memory_->visits.clear();
       memory_->floor = ev_.journal.floor();
+      memory_->isSketch = false;
       ir::Block* made = nullptr;
       const Writes writes = evaluateRegion(ev_, site_, transaction, [&](ir::Block* block) {
         begin(made = block);
         slots_.enter([&](ir::Type type, const ir::Facts& facts) {
           return ev_.builder.addArgument(block, type, facts);
         });
-        body();
+        if (!isCutShort) body();
       });
-      if (!slots_.absorb({writes, made})) {
+      if (isCutShort || (!slots_.absorb({writes, made}) && !memory_->isSketch)) {
         made->yields = slots_.leaves(writes);
         if (outer_) memory_->slots = slots_.hints(site_.frame, outer_->floor);
         return made;
       }
+      if (memory_->isFirst) slots_.addFollowers();
       slots_.clearFaults();
       transaction.undoReports();
+      isCutShort = canSettleLater();
+      if (isCutShort) outer_->isSketch = true;
     }
   }
 
@@ -127,6 +133,13 @@ class Loop {
   void leave(llvm::ArrayRef<ir::Value*> results) { slots_.leave(results); }
 
  private:
+  // If the outer loop has yet to carry what this one does, it will evaluate this one again.
+  bool canSettleLater() const {
+    // Another function, such as an entry that an import compiles, may not be built again.
+    return memory_ != &own_ && outer_->isFirst && outer_->function == ev_.builder.function() &&
+           slots_.carriesPartOfOlder(outer_->floor);
+  }
+
   Evaluator& ev_;
   RegionSite site_;
   CarriedSlots slots_;
@@ -233,7 +246,8 @@ void whileRegion(Evaluator& ev, const RegionSite& where, llvm::function_ref<Valu
     body();
     return Value();
   };
-  ir::Block* block = loop.settle([](ir::Block*) {},
+  // A loop that is cut short does not evaluate its test.
+  ir::Block* block = loop.settle([&](ir::Block*) { again = ev.builder.boolean(true); },
                                  [&] {
                                    again = typedCondition(ev, test());
                                    branchRegion(ev, site, again, runBody, [] { return Value(); });

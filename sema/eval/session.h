@@ -104,6 +104,11 @@ struct LoopMemory {
   llvm::SmallDenseMap<const ast::Node*, unsigned> visits;
   // The journal's floor in this evaluation.
   uint32_t floor = 0;
+  const ir::Function* function = nullptr;
+  // This evaluation began with nothing carried.
+  bool isFirst = false;
+  // A loop inside it was left unsettled, so this evaluation must be thrown away.
+  bool isSketch = false;
 };
 
 struct Entry {
