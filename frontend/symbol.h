@@ -4,6 +4,8 @@
 #include <llvm/ADT/StringMapEntry.h>
 #include <llvm/ADT/StringRef.h>
 
+#include <bit>
+
 namespace cutec {
 
 // An interned name. Two symbols are equal exactly when their texts are.
@@ -13,6 +15,10 @@ class Symbol {
   explicit Symbol(llvm::StringRef text);
 
   llvm::StringRef str() const { return entry_ ? entry_->getKey() : llvm::StringRef(); }
+  // One of 64 bits, for a quick test of whether a set can hold it.
+  uint64_t bit() const {
+    return uint64_t{1} << (std::bit_cast<uintptr_t>(entry_) * 0x9e3779b97f4a7c15 >> 58);
+  }
   explicit operator bool() const { return entry_ != nullptr; }
   bool operator==(const Symbol&) const = default;
 

@@ -160,7 +160,7 @@ Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner
 Value findOwnAttribute(Evaluator& ev, Value object, Symbol name, bool* needsSelf) {
   Class* type = typeOf(ev, object);
   const Value inherited = type->lookup(name);
-  if (!isDataDescriptor(inherited)) {
+  if (!inherited.isBound() || !isDataDescriptor(inherited)) {
     const Value stored = findStored(ev, object, name);
     if (const auto* escaped = stored.as<Escaped>()) rejectEscaped(ev, *escaped, name);
     if (stored.isBound() || !inherited.isBound()) return stored;

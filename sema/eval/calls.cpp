@@ -103,7 +103,7 @@ void bindArguments(Evaluator& ev, const Function& function, Values positional, K
       ev.session.inPrimitive,
       ev.session.inPrimitive || function.enclosing->module->isKernelLibrary);
   const size_t direct = std::min<size_t>(positional.size(), function.positionalCount);
-  std::copy_n(positional.begin(), direct, slots.begin());
+  for (size_t index = 0; index < direct; ++index) slots[index] = positional[index];
   if (function.varArgs >= 0) {
     slots[function.varArgs] = makeTuple(ev, positional.drop_front(direct));
   } else if (positional.size() > direct) {
@@ -167,7 +167,7 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
   return runFrame(ev, frame);
 }
 
-Value call(Evaluator& ev, Value callee, Values positional, Keywords keywords) {
+Value call(Evaluator& ev, Value callee, Values positional, const Keywords& keywords) {
   switch (callee.kind()) {
     case Kind::Function: {
       Function& function = *callee.as<Function>();
@@ -193,10 +193,12 @@ Value call(Evaluator& ev, Value callee, Values positional, Keywords keywords) {
   return call(ev, bindAttribute(ev, method, callee, type), positional, keywords);
 }
 
-Value callWithSelf(Evaluator& ev, Value callee, Value self, Values positional, Keywords keywords) {
+Value callWithSelf(Evaluator& ev, Value callee, Value self, Values positional,
+                   const Keywords& keywords) {
   ev.checkStack();
-  ValueVector arguments{self};
-  arguments.append(positional.begin(), positional.end());
+  ValueVector arguments;
+  arguments.push_back(self);
+  for (const Value argument : positional) arguments.push_back(argument);
   return call(ev, callee, arguments, keywords);
 }
 

@@ -117,7 +117,8 @@ Value getAttribute(Evaluator& ev, Value object, Symbol name);
 Value findAttribute(Evaluator& ev, Value object, Symbol name);
 void setAttribute(Evaluator& ev, Value object, Symbol name, Value value);
 
-Value call(Evaluator& ev, Value callee, Values positional = {}, Keywords keywords = {});
+// A copy of `keywords` would go on the stack, in a way that stalls the processor.
+Value call(Evaluator& ev, Value callee, Values positional = {}, const Keywords& keywords = {});
 // Calls a method found on the type of `self`, as an operator does. Unbound if it has none.
 Value callSpecial(Evaluator& ev, Value self, Symbol name, Values arguments = {});
 // Runs `body`, and returns the exception that it raised if that is a `type`; otherwise Unbound.

@@ -30,6 +30,7 @@ void warnIfSkipped(Evaluator& ev, const Frame& frame, const ast::Expr& call, con
 }
 
 void executeExpression(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
+  if (!frame.isUser && expr->kind == ast::Kind::String) return;
   const Value value = evaluate(ev, frame, expr);
   if (!frame.isUser || expr->kind != ast::Kind::Call) return;
   // A class can object to being thrown away, as a kernel call that is not launched does.

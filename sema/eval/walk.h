@@ -113,7 +113,7 @@ void bindArguments(Evaluator& ev, const Function& function, Values positional, K
 Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keywords);
 Value runFrame(Evaluator& ev, Frame& frame);
 Value callWithSelf(Evaluator& ev, Value callee, Value self, Values positional,
-                   Keywords keywords = {});
+                   const Keywords& keywords = {});
 
 // natives.cpp
 Value callNative(Evaluator& ev, Native& native, Values positional, Keywords keywords);

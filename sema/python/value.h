@@ -246,9 +246,11 @@ struct Table : Cells {
 
   // The slot's index, or -1.
   int find(Symbol name) const {
+    if (!(nameBits_ & name.bit())) return -1;
     if (names.size() > linearLimit) return index_.lookup_or(name, -1);
-    const auto* found = std::ranges::find(names, name);
-    return found == names.end() ? -1 : static_cast<int>(found - names.begin());
+    int slot = static_cast<int>(names.size()) - 1;
+    while (slot >= 0 && names[slot] != name) --slot;
+    return slot;
   }
   // Unbound if it has none.
   Value get(Symbol name) const {
@@ -265,6 +267,8 @@ struct Table : Cells {
 
  private:
   static constexpr size_t linearLimit = 8;
+  // Most searches are for a name that another class of the MRO has, or the instance.
+  uint64_t nameBits_ = 0;
   llvm::DenseMap<Symbol, int> index_;
 };
 
