@@ -115,6 +115,10 @@ def address(value: Any, space: str) -> Address:
     """From an integer, or from an address in another space."""
 
 def space_of(address: Address) -> str: ...
+def is_narrow(address: Address) -> bool:
+    """Whether its memory is small enough for 32-bit offsets."""
+
+def offset_each(address: Address, indices: Sequence[Any], scale: int) -> list[Address]: ...
 def offset(address: Address, index: Any, scale: int) -> Address:
     """`address + index * scale` bytes."""
 

@@ -165,7 +165,8 @@ Value runLayoutNative(Evaluator& ev, const Args& args, const char* name, LayoutB
     return body({ev, *ev.layouts, args});
   } catch (const layout::Error& error) {
     // A tensor's subscript is not a call that the user wrote.
-    if (llvm::StringRef(name) == "offset") raise(ev, ev.types.valueError, "{}", error.reason);
+    if (llvm::is_contained({"offset", "offsets_at"}, llvm::StringRef(name)))
+      raise(ev, ev.types.valueError, "{}", error.reason);
     std::string operands;
     for (const Value argument : args.named)
       if (argument.isGiven()) operands += (operands.empty() ? "" : ", ") + show(ev, argument);

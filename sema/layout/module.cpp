@@ -246,6 +246,24 @@ Value domainOffset(Call c) {
               {c.result(view.layout), c.result(view.offset)});
 }
 
+Value offsetsAt(Call c) {
+  const Tree whole = c.tree(0), indices = c.tree(1);
+  return c.result(c.cx.memoised(whole, indices, [&] {
+    layout::TreeVector offsets;
+    for (const Tree index : indices.modes())
+      offsets.push_back(layout::offsetOf(c.cx, whole, index, widthOf(c, 2)));
+    return c.cx.tuple(offsets);
+  }));
+}
+
+Value callOnce(Call c) {
+  layout::TreeVector arguments;
+  for (const Value argument : c.args.rest) arguments.push_back(c.cx.toTree(argument));
+  const Tree function = c.cx.integer(static_cast<int64_t>(c.args[0].identity()));
+  return c.result(c.cx.memoised(function, c.cx.tuple(arguments),
+                                [&] { return c.cx.toTree(call(c.ev, c.args[0], c.args.rest)); }));
+}
+
 void defineOffsets(Evaluator& ev, Table* module) {
   defineFunctions(
       ev, module,
@@ -258,6 +276,9 @@ void defineOffsets(Evaluator& ev, Table* module) {
           layoutNative<"offsets">(
               "layout, narrow=",
               [](Call c) { return c.result(layout::allOffsets(c.cx, c.tree(0), widthOf(c, 1))); }),
+          layoutNative<"offsets_at">("layout, indices, narrow=",
+                                     [](Call c) { return offsetsAt(c); }),
+          layoutNative<"memoised">("function, /, *arguments", [](Call c) { return callOnce(c); }),
           layoutNative<"slice_with_offset">(
               "layout, coord, narrow=",
               [](Call c) {

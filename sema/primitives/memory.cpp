@@ -43,6 +43,17 @@ ir::Value* accessedAddress(Evaluator& ev, Value address) {
   return pointer;
 }
 
+ir::Space spaceOf(Evaluator& ev, Value address) {
+  return (address.isDynamic() ? address.asDynamic() : addressArgument(ev, address))->type.space;
+}
+
+Value offset(Evaluator& ev, Value address, Value index, Value scale) {
+  requireStaging(ev, "moving a pointer");
+  ev.step(20);
+  ir::Value* pointer = addressArgument(ev, address);
+  return Value::dynamic(ev.builder.offset(pointer, integerArgument(ev, index), toIndex(ev, scale)));
+}
+
 Value splitOffsets(Evaluator& ev, const Args& args) {
   ir::Value* pointer = addressArgument(ev, args[0]);
   ValueVector steps;
@@ -79,18 +90,23 @@ constexpr NativeSpec specs[] = {
     {"address", "value, space", makeAddress},
     {"space_of", "address",
      [](Evaluator& ev, const Args& args) {
-       const ir::Space space =
-           (args[0].isDynamic() ? args[0].asDynamic() : addressArgument(ev, args[0]))->type.space;
+       const ir::Space space = spaceOf(ev, args[0]);
        Value& name = ev.session.spaceNames[static_cast<size_t>(space)];
        if (!name.isBound()) name = makeStr(ev, spaceName(space));
        return name;
      }},
-    {"offset", "address, index, scale",
+    {"is_narrow", "address",
      [](Evaluator& ev, const Args& args) {
-       requireStaging(ev, "moving a pointer");
-       ir::Value* pointer = addressArgument(ev, args[0]);
-       return Value::dynamic(
-           ev.builder.offset(pointer, integerArgument(ev, args[1]), toIndex(ev, args[2])));
+       const ir::Space space = spaceOf(ev, args[0]);
+       return Value::boolean(space != ir::Space::Global && space != ir::Space::Generic);
+     }},
+    {"offset", "address, index, scale",
+     [](Evaluator& ev, const Args& args) { return offset(ev, args[0], args[1], args[2]); }},
+    {"offset_each", "address, indices, scale",
+     [](Evaluator& ev, const Args& args) -> Value {
+       List* addresses = makeList(ev, collect(ev, args[1]));
+       for (Value& item : addresses->items) item = offset(ev, args[0], item, args[2]);
+       return addresses;
      }},
     {"split_offsets", "address", splitOffsets},
     {"load", "address, dtype, lanes=",
