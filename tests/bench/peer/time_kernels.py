@@ -56,7 +56,7 @@ def compare(name: str, described: list[dict[str, Any]]) -> float:
     initial = [each.clone() for each in outputs]
     ours = cutec.load(FOLDER / f"{name}.module").kernel
     peer = tvm_ffi.load_module(str(FOLDER / f"{name}.so")).kernel
-    calls = [lambda: ours(*arguments), lambda: peer(*arguments)]
+    calls: list[Callable[[], object]] = [lambda: ours(*arguments), lambda: peer(*arguments)]
 
     results = []
     for call in calls:
@@ -76,7 +76,7 @@ def compare(name: str, described: list[dict[str, Any]]) -> float:
         for side in (0, 1) if turn % 2 else (1, 0):
             times[side].append(microseconds(calls[side], count))
     # The clock drifts with the GPU's heat, so each round is compared on its own.
-    speed = statistics.median(theirs / mine for mine, theirs in zip(*times))
+    speed: float = statistics.median(theirs / mine for mine, theirs in zip(*times))
     mine, theirs = map(statistics.median, times)
     print(f"{name:28}{mine:10.1f}{theirs:10.1f}{speed:8.3f}", flush=True)
     return speed
