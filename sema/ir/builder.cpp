@@ -4,6 +4,8 @@
 #include <cutec/scalar_bits.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include <bit>
+
 #include "sema/ir/builder_state.h"
 
 namespace cutec::ir {
@@ -41,6 +43,19 @@ bool isPure(Opcode opcode, const Payload& payload) {
   if (const auto* intrinsic = std::get_if<Intrinsic>(&payload)) return intrinsic->pure;
   if (const auto* code = std::get_if<Asm>(&payload)) return code->pure;
   return opcode == Opcode::DeviceAttribute || opcode == Opcode::TensorMap;
+}
+
+// The op, if the index is `x ^ constant` and the XOR can be done on the shared address in its
+// place. A swizzled tile then needs one live address, and not one for each constant.
+const Op* flipWithinAlignment(const Value* pointer, const Value* index, int64_t scale,
+                              const Function* function) {
+  const Op* flip = definedBy(index, Opcode::Xor, function);
+  if (!flip || pointer->type.space != Space::Shared || !flip->operands[1]->isConstant() ||
+      scale <= 0 || !std::has_single_bit(static_cast<uint64_t>(scale))) {
+    return nullptr;
+  }
+  const uint64_t bits = possibleBits(flip->operands[0]) | flip->operands[1]->bits;
+  return bits < pointer->facts.divisor / scale ? flip : nullptr;
 }
 
 }  // namespace
@@ -247,13 +262,13 @@ Value* Builder::offset(Value* pointer, Value* index, int64_t scale) {
 
   while (index) {
     const Term term = Term::of(index, here);
-    const Op* cast = definedBy(index, Opcode::Cast, here);
+    const Op* widened = definedBy(index, Opcode::Cast, here);
     if (term.exact && term.base != index) {
       bytes += static_cast<uint64_t>(term.offset) * scale;
       index = term.base;
-    } else if (cast && cast->operands[0]->type.isScalarInteger() &&
-               cast->operands[0]->facts.fits(index->type.element)) {
-      index = cast->operands[0];
+    } else if (widened && widened->operands[0]->type.isScalarInteger() &&
+               widened->operands[0]->facts.fits(index->type.element)) {
+      index = widened->operands[0];
     } else {
       break;
     }
@@ -264,7 +279,14 @@ Value* Builder::offset(Value* pointer, Value* index, int64_t scale) {
     pointer =
         state_->pure(Opcode::Offset, {pointer, count}, pointer->type, facts, Overflow::Wrap, size);
   };
-  if (index && scale != 0) advance(index, scale);
+  if (const Op* flip = index ? flipWithinAlignment(pointer, index, scale, here) : nullptr) {
+    Value* bits = cast(offset(pointer, flip->operands[0], scale), DType::U32);
+    Value* flipped =
+        binary(Opcode::Xor, bits, constant(DType::U32, flip->operands[1]->bits * scale));
+    pointer = cast(flipped, pointer->type);
+  } else if (index && scale != 0) {
+    advance(index, scale);
+  }
   if (pointer->isConstant()) return constant(pointer->type, pointer->bits + bytes);
   if (bytes != 0) advance(constant(DType::I64, bytes), 1);
   return pointer;

@@ -1,5 +1,7 @@
 #include "sema/ir/facts.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -208,6 +210,33 @@ Facts boundedFacts(const Facts& unbounded, DType type, Overflow& overflow) {
   const Facts all = Facts::of(type);
   if (overflow != Overflow::Wrap) return refine(type, all, unbounded);
   return tightened({all.min, all.max, lowestBit(unbounded.divisor)});
+}
+
+uint64_t possibleBits(const Value* value, int depth) {
+  if (value->isConstant()) return value->bits;
+  if (value->facts.min < 0) return UINT64_MAX;
+  const int width = std::bit_width(static_cast<uint64_t>(value->facts.max));
+  const uint64_t allowed =
+      llvm::maskTrailingOnes<uint64_t>(width) & (0 - lowestBit(value->facts.divisor));
+  const Op* op = depth > 0 ? value->op : nullptr;
+  if (!op) return allowed;
+  const auto of = [&](size_t operand) { return possibleBits(op->operands[operand], depth - 1); };
+  switch (op->opcode) {
+    case Opcode::Assume: return allowed & of(0);
+    case Opcode::And: return allowed & of(0) & of(1);
+    case Opcode::Or:
+    case Opcode::Xor: return allowed & (of(0) | of(1));
+    case Opcode::Add: {
+      const uint64_t a = of(0), b = of(1);
+      return (a & b) == 0 ? allowed & (a | b) : allowed;
+    }
+    case Opcode::Mul: {
+      const Value* factor = op->operands[1];
+      const bool shifts = factor->isConstant() && std::has_single_bit(factor->bits);
+      return shifts ? allowed & (of(0) * factor->bits) : allowed;
+    }
+    default: return allowed;
+  }
 }
 
 Term Term::of(Value* value, const Function* function) {

@@ -56,6 +56,9 @@ struct Term {
   static Term of(Value* value, const Function* function);
 };
 
+// The bits that may be set in an integer, going by its facts and the few ops that made it.
+uint64_t possibleBits(const Value* value, int depth = 8);
+
 // The op that gives `value`, if it has this opcode and is in `function`. Looking into a kernel's
 // entry would only give the kernel more parameters.
 inline const Op* definedBy(const Value* value, Opcode opcode, const Function* function) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sema/ir/facts.h"
+
 namespace cutec::layout {
 namespace {
 
@@ -143,6 +145,14 @@ Int Arithmetic::xorShifted(Int a, int64_t mask, int64_t shift) {
   const auto apply = [&](Opcode opcode, Int left, Int right) {
     return emit(opcode, left, right, type, Overflow::Wrap);
   };
+  // A swizzle is linear over XOR. So a thread swizzles its offset once, and each of its other
+  // elements is one cheap step away, which ptxas can repeat when registers run short.
+  const ir::Term term = ir::Term::of(a.value, builder_.function());
+  if (term.base && term.exact && term.offset > 0 && term.offset <= INT32_MAX &&
+      (ir::possibleBits(term.base) & term.offset) == 0) {
+    const Int step = xorShifted(static_cast<int64_t>(term.offset), mask, shift);
+    return apply(Opcode::Xor, xorShifted({term.base, a.isLiteral}, mask, shift), step);
+  }
   const Int moved =
       apply(shift < 0 ? Opcode::Shl : Opcode::Shr, apply(Opcode::And, a, mask), std::abs(shift));
   const Int result = apply(Opcode::Xor, a, moved);

@@ -88,6 +88,17 @@ TEST_CASE_METHOD(Fixture, "constant offsets merge and go outermost") {
   CHECK(b.offset(p, mayWrap, 4)->op->operands[1] == mayWrap);
 }
 
+TEST_CASE_METHOD(Fixture, "an XOR moves to a shared address only if that is aligned enough") {
+  Value* index = with(Xor, argument(I32, {0, 255, 4}), 8);
+  const auto madeBy = [&](Space space, uint64_t alignment, int64_t scale) {
+    return b.offset(argument(Type::pointer(space), alignedTo(alignment)), index, scale)->op->opcode;
+  };
+  CHECK(madeBy(Space::Shared, 1024, 4) == Cast);
+  CHECK(madeBy(Space::Shared, 512, 4) == Offset);
+  CHECK(madeBy(Space::Shared, 1024, 3) == Offset);
+  CHECK(madeBy(Space::Global, 1024, 4) == Offset);
+}
+
 TEST_CASE_METHOD(Fixture, "lanes are traced to their sources") {
   Value* x = argument(F32);
   Value* v = b.load(argument(Type::pointer(Space::Global)), {F32, 2});
