@@ -1,9 +1,9 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Threading.h>
-#include <llvm/Support/thread.h>
 
 #include "cmd/context.h"
 #include "cmd/project_file.h"
+#include "frontend/threads.h"
 #include "sema/inspect/inspect.h"
 
 namespace cutec::cmd {
@@ -31,7 +31,7 @@ std::vector<char> findCleanFiles(const Invocation& call) {
   if (count < 2 || !call.timeTrace.empty()) return clean;
 
   std::atomic<size_t> next = 0, unclean = 0;
-  const auto work = [&] {
+  inParallel(count, [&](size_t) {
     Context context(call);
     // Once many have something to report, checking them twice costs more than this saves.
     for (size_t i = next++; i < paths.size() && unclean < filesPerThread + i / 3; i = next++) {
@@ -43,12 +43,7 @@ std::vector<char> findCleanFiles(const Invocation& call) {
       clean[i] = file && context.withheld == 0u;
       unclean += !clean[i];
     }
-  };
-  std::vector<llvm::thread> threads;
-  for (size_t i = 1; i < count; ++i)
-    threads.emplace_back(std::optional<unsigned>(sema::analysisStackBytes), work);
-  work();
-  for (llvm::thread& thread : threads) thread.join();
+  });
   return clean;
 }
 

@@ -2,11 +2,11 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/TimeProfiler.h>
-#include <llvm/Support/thread.h>
 
 #include "cmd/context.h"
 #include "cmd/outputs.h"
 #include "codegen/host.h"
+#include "frontend/threads.h"
 #include "sema/ir/print.h"
 
 namespace cutec::cmd {
@@ -73,23 +73,23 @@ void compileDeviceCode(const Context& context, Job& job) {
   if (stage == Stage::Mlir) options.lastStage = DeviceStage::Mlir;
   if (stage == Stage::Llvm) options.lastStage = DeviceStage::Llvm;
   if (stage == Stage::Ptx) options.lastStage = DeviceStage::Ptx;
-  job.code = codegen::compileKernels(kernels, context.workspace.sources, options);
-
+  const Sources& sources = context.workspace.sources;
   // Line information changes the cubin's bytes, so the simulator's PTX is made apart.
   const bool needsLines = context.call.forSimulator || stage == Stage::Module;
-  if (!needsLines || options.lineInfo || hasErrors(job.code.diagnostics)) return;
-  options.lineInfo = true;
-  options.lastStage = DeviceStage::Ptx;
-  job.code.ptx = codegen::compileKernels(kernels, context.workspace.sources, options).ptx;
+  codegen::DeviceOptions withLines = options;
+  withLines.lineInfo = true;
+  withLines.lastStage = DeviceStage::Ptx;
+  std::array<codegen::DeviceCode, 2> codes;
+  const size_t count = needsLines && !options.lineInfo ? 2 : 1;
+  inParallel(count, [&](size_t i) {
+    codes[i] = codegen::compileKernels(kernels, sources, i == 0 ? options : withLines);
+  });
+  job.code = std::move(codes[0]);
+  if (count == 2) job.code.ptx = std::move(codes[1].ptx);
 }
 
 void compileInParallel(Context& context, std::vector<Job>& jobs) {
-  std::vector<llvm::thread> threads;
-  for (Job& job : llvm::drop_begin(jobs))
-    threads.emplace_back(std::optional<unsigned>(sema::analysisStackBytes),
-                         [&] { compileDeviceCode(context, job); });
-  compileDeviceCode(context, jobs[0]);
-  for (llvm::thread& thread : threads) thread.join();
+  inParallel(jobs.size(), [&](size_t i) { compileDeviceCode(context, jobs[i]); });
   for (const Job& job : jobs) context.report(job.code.diagnostics);
 }
 

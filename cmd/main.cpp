@@ -6,6 +6,7 @@
 #include "cmd/cuda_toolkit.h"
 #include "cmd/lsp/server.h"
 #include "cmd/project_file.h"
+#include "frontend/threads.h"
 
 namespace cutec::cmd {
 namespace {
@@ -45,6 +46,7 @@ ExitStatus dispatch(Context& context) {
 }
 
 [[noreturn]] void execute(Invocation& call) {
+  if (call.command != Command::Lsp) useHugePages();
   if (!call.timeTrace.empty()) llvm::timeTraceProfilerInitialize(0, "cutec");
   Context context(call);
   if (call.command == Command::Compile || call.command == Command::Run)
@@ -72,7 +74,5 @@ int main(int argc, char** argv) {
         wrongCall(llvm::toString(call.takeError()) + "\nRun `cutec --help` for usage."));
   llvm::errs().SetBuffered();
   llvm::errs().enable_colors(llvm::errs().has_colors());
-  llvm::thread(std::optional<unsigned>(cutec::sema::analysisStackBytes), [&] {
-    execute(*call);
-  }).join();
+  llvm::thread(std::optional(cutec::stackBytes), [&] { execute(*call); }).join();
 }

@@ -85,9 +85,6 @@ struct Analysis {
   Diagnostics diagnostics;
 };
 
-// The evaluator recurses. With less stack than this it meets `limit` before the stated limits.
-inline constexpr size_t analysisStackBytes = size_t{256} << 20;
-
 std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,
                                   const Options& options);
 

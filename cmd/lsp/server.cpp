@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "cmd/lsp/requests.h"
+#include "frontend/threads.h"
 
 namespace cutec::lsp {
 namespace {
@@ -51,7 +52,7 @@ class Server {
       : library_(library), version_(version) {}
 
   bool run() {
-    const std::optional<unsigned> stack = sema::analysisStackBytes;
+    const std::optional<unsigned> stack = stackBytes;
     checker_ = llvm::thread(stack, [this] { checkFiles(); });
     answerer_ = llvm::thread(stack, [this] { answerRequests(); });
     mlir::lsp::JSONTransportInputOverFile input(stdin);

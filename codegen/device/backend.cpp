@@ -29,16 +29,12 @@ constexpr llvm::StringLiteral librarySlot = "cutec.library";
 constexpr llvm::StringLiteral inlineLibdevice =
     "nvvm-reflect,function(simplifycfg),always-inline,globaldce,";
 
-// Sema has inlined, folded and unrolled already, and ptxas optimises again. On GEMM and attention
-// kernels this gives the same machine code as O3, to a few instructions, in an eighth of the time.
+// Sema has inlined, folded and unrolled already, and ptxas optimises again. Passes are here if the
+// benchmark's kernels run faster for them; GVN, reassociation and IndVars made no difference.
 constexpr llvm::StringLiteral kernelPipeline =
-    "function(nvvm-intr-range,sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "correlated-propagation,reassociate,"
-    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
-    "loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,instcombine<no-verify-fixpoint>,dse,"
-    "adce,"
-    "loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
-    "div-rem-pairs,simplifycfg)";
+    "function(nvvm-intr-range,sroa,simplifycfg,sccp,loop-mssa(loop-rotate,licm),loop-unroll<O3>,"
+    "sroa,early-cse<memssa>,infer-alignment,instcombine<no-verify-fixpoint>,adce,div-rem-pairs,"
+    "simplifycfg)";
 
 const llvm::Target& initialiseNvptx() {
   LLVMInitializeNVPTXTargetInfo();
@@ -49,6 +45,8 @@ const llvm::Target& initialiseNvptx() {
   auto& options = llvm::cl::getRegisteredOptions();
   options["nvptx-short-ptr"]->addOccurrence(0, "", "true");
   options["nvvm-reflect-add"]->addOccurrence(0, "", "__CUDA_PREC_SQRT=1");
+  // Strength reduction gives each copied row its own 64-bit pointer, and attention kernels spill.
+  options["disable-lsr"]->addOccurrence(0, "", "true");
   // CodeGenPrepare otherwise rescans the kernel after each change, in quadratic time.
   options["cgpp-huge-func"]->addOccurrence(0, "", "64");
   std::string error;
@@ -232,7 +230,10 @@ std::string Backend::printLlvm() const {
   return text;
 }
 
-std::string Backend::emitPtx() {
+std::string Backend::emitPtx(size_t part) {
+  for (llvm::GlobalValue& global : module_->global_values())
+    if (part > 0 && global.hasLocalLinkage())
+      global.setName(global.getName() + "$" + llvm::Twine(part));
   // Every function has the same subtarget.
   if (!module_->empty()) NarrowingStores::forbid(*machine_->getSubtargetImpl(*module_->begin()));
   llvm::SmallString<0> buffer;
@@ -243,6 +244,7 @@ std::string Backend::emitPtx() {
     machine_->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile);
     passes.run(*module_);
   }
+  if (part > 0) return buffer.str().split(".address_size 64\n").second.str();
   std::string ptx(buffer);
   const Target target = compilation_.options.target;
   if (target.sm >= 100) repairWideStores(ptx);

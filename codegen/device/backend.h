@@ -23,12 +23,16 @@ class Backend {
   // Read on first use, without its functions' bodies. Null if that fails.
   const llvm::Module* libdevice();
 
+  // Puts off freeing the object until this is freed, which is while ptxas runs.
+  void keep(std::shared_ptr<void> object) { kept_ = std::move(object); }
+
   void setModule(std::unique_ptr<llvm::Module> module);
   void optimise();
   // The optimised kernels that still have a stack slot of their own.
   std::vector<const ir::Function*> kernelsWithSlots() const;
   std::string printLlvm() const;
-  std::string emitPtx();
+  // The PTX of parts 0, 1… can be put end to end as one file.
+  std::string emitPtx(size_t part);
 
  private:
   void linkLibdevice();
@@ -38,6 +42,7 @@ class Backend {
   std::unique_ptr<llvm::TargetMachine> machine_;
   std::unique_ptr<llvm::Module> libdevice_;
   std::unique_ptr<llvm::Module> module_;
+  std::shared_ptr<void> kept_;
 };
 
 }  // namespace cutec::codegen

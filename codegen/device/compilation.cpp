@@ -49,6 +49,11 @@ void Compilation::report(Diagnostic diagnostic) {
   if (!isRepeat) diagnostics.push_back(std::move(diagnostic));
 }
 
+void Compilation::absorb(const Compilation& part) {
+  if (!failed()) unplaced_ = part.unplaced_;
+  for (const Diagnostic& diagnostic : part.diagnostics) report(diagnostic);
+}
+
 void Compilation::rejectOp(const ir::Op& op, std::string message) {
   report({.code = "invalid-argument",
           .span = op.span ? op.span : kernels.front()->span,

@@ -26,6 +26,9 @@ class Compilation {
   // op that is at `position` or that the reason names, or else at the first kernel.
   void reportFailure(llvm::StringRef reason, std::optional<LineColumn> position = std::nullopt);
 
+  // Takes over the diagnostics of a compile of some of these kernels.
+  void absorb(const Compilation& part);
+
   bool failed() const { return hasErrors(diagnostics); }
   // Whether compiling each kernel alone, with line information, could place the failure better.
   bool failureIsUnplaced() const { return unplaced_; }

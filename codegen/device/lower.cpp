@@ -4,6 +4,7 @@
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <mlir/Dialect/LLVMIR/LLVMAttrs.h>
 
+#include "codegen/device/asm_chains.h"
 #include "codegen/device/doors.h"
 #include "codegen/device/memory.h"
 #include "codegen/device/numbers.h"
@@ -78,6 +79,12 @@ bool setsRegisterCount(const ir::Op& op) {
          llvm::StringRef(op.get<ir::Intrinsic>().name).contains("nvvm.setmax");
 }
 
+bool usesSharedMemory(const ir::Function& kernel) {
+  bool found = false;
+  ir::walk(*kernel.body, [&](const ir::Op& op) { found |= op.opcode == Opcode::Shared; });
+  return found;
+}
+
 class KernelLowering {
  public:
   KernelLowering(Compilation& compilation, Backend& backend, mlir::Operation& module)
@@ -92,8 +99,10 @@ class KernelLowering {
     const mlir::OpBuilder::InsertionGuard guard(builder_);
     hasLines_ = compilation_.options.lineInfo && kernel.span;
     setsRegisterCount_ = false;
+    chains_ = std::make_unique<AsmChains>(kernel);
     emit_.location = hasLines_ ? lines_.enterKernel(kernel) : builder_.getUnknownLoc();
     mlir::Operation* function = declareKernel(kernel);
+    if (usesSharedMemory(kernel)) sharedBase_ = sharedBase(emit_);
     lowerBlock(*kernel.body);
     emit_.create("llvm.return", {}, {});
     setLaunchBounds(kernel, *function);
@@ -209,7 +218,9 @@ class KernelLowering {
     for (const auto [argument, value] : llvm::zip(block.arguments, arguments))
       values_[argument] = value;
     const mlir::Location outer = emit_.location;
-    for (const ir::Op* op : block.ops) {
+    for (const ir::Op* original : block.ops) {
+      const ir::Op* op = chains_->replacement(original);
+      if (!op) continue;
       if (hasLines_) emit_.location = op->span ? lines_.locate(op->span) : outer;
       const ValueList results = lowerOp(*op, valuesOf(op->operands));
       for (const auto [result, value] : llvm::zip(op->results, results)) values_[result] = value;
@@ -256,7 +267,7 @@ class KernelLowering {
                              llvm::to_vector_of<int32_t>(op.get<ir::Lanes>().lanes));
       case Opcode::StackSlot:
         return emit_.stackSlot(op.get<ir::Allocation>().bytes, op.get<ir::Allocation>().alignment);
-      case Opcode::Shared: return lowerShared(emit_, op.get<ir::Allocation>());
+      case Opcode::Shared: return lowerShared(emit_, sharedBase_, op.get<ir::Allocation>());
       case Opcode::Offset: return lowerOffset(emit_, op, operands[0], operands[1]);
       case Opcode::Load: return lowerLoad(emit_, op, operands[0]);
       default: return lowerArithmetic(emit_, op, operands);
@@ -423,6 +434,8 @@ class KernelLowering {
   Printer printer_;
   LineTable lines_;
   llvm::DenseMap<const ir::Value*, Value> values_;
+  std::unique_ptr<AsmChains> chains_;
+  Value sharedBase_;
   bool hasLines_ = false;
   bool setsRegisterCount_ = false;
 };

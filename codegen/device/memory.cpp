@@ -81,11 +81,17 @@ uint64_t alignmentOf(const ir::Facts& facts) {
   return llvm::MinAlign(facts.divisor, sharedAlignment);
 }
 
-Value lowerShared(Emitter& emit, const ir::Allocation& allocation) {
+Value sharedBase(Emitter& emit) {
   // No kernel can have a `$` in its name.
-  const Value base = emit.global(
+  const Value symbol = emit.global(
       "cutec$shared", ir::Space::Shared, 0,
       {aligned(emit, sharedAlignment), {"linkage", emit.attribute("#llvm.linkage<external>")}});
+  // LLVM would take the address afresh in each block. From sm_90 on, ptxas builds it from a slow
+  // special register, and would then do so in every iteration of a main loop.
+  return emit.inlinePtx("mov.u32 $0, $1;", "=r,r", symbol, symbol.getType(), /*pure=*/true);
+}
+
+Value lowerShared(Emitter& emit, Value base, const ir::Allocation& allocation) {
   return advance(emit, base, allocation.offset);
 }
 

@@ -8,7 +8,9 @@ namespace cutec::codegen {
 // The power of two that a pointer with these facts is aligned to.
 uint64_t alignmentOf(const ir::Facts& facts);
 
-mlir::Value lowerShared(Emitter& emit, const ir::Allocation& allocation);
+// The start of the block's shared memory, which a kernel takes once.
+mlir::Value sharedBase(Emitter& emit);
+mlir::Value lowerShared(Emitter& emit, mlir::Value base, const ir::Allocation& allocation);
 mlir::Value lowerOffset(Emitter& emit, const ir::Op& op, mlir::Value pointer, mlir::Value index);
 mlir::Value lowerLoad(Emitter& emit, const ir::Op& op, mlir::Value pointer);
 void lowerStore(Emitter& emit, const ir::Op& op, mlir::Value pointer, mlir::Value value);

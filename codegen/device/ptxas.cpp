@@ -1,11 +1,13 @@
 #include "codegen/device/ptxas.h"
 
-#include <llvm/ADT/ScopeExit.h>
-#include <llvm/ADT/SmallString.h>
+#include <fcntl.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/Program.h>
+#include <llvm/Support/thread.h>
+#include <unistd.h>
+
+#include <csignal>
 
 namespace cutec::codegen {
 namespace {
@@ -126,42 +128,83 @@ std::string readOrEmpty(const std::string& path) {
 
 }  // namespace
 
-void assemble(Compilation& compilation, DeviceCode& code,
-              llvm::ArrayRef<const ir::Function*> kernelsWithSlots) {
-  llvm::SmallString<128> folder;
-  std::error_code error = llvm::sys::fs::createUniqueDirectory("cutec", folder);
-  const auto cleanUp = llvm::make_scope_exit([&, wasCreated = !error] {
-    if (wasCreated) static_cast<void>(llvm::sys::fs::remove_directories(folder));
-  });
-  const std::string input = (folder + "/kernels.ptx").str();
-  const std::string output = (folder + "/kernels.cubin").str();
-  const std::string logPath = (folder + "/log").str();
-  if (!error) error = llvm::sys::writeFileWithEncoding(input, code.ptx);
-  if (error) {
-    compilation.reportToolchain(fmt::format("cannot write `{}`: {}", input, error.message()));
+Ptxas::Ptxas(Compilation& compilation) : compilation_(compilation) {
+  if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("cutec", folder_)) {
+    problem_ = fmt::format("cannot write `{}`: {}", folder_.str(), error.message());
+    folder_.clear();
     return;
   }
+  start();
+}
 
-  const DeviceOptions& options = compilation.options;
-  const std::string target = options.target.name();
+Ptxas::~Ptxas() {
+  wait();
+  if (!folder_.empty()) static_cast<void>(llvm::sys::fs::remove_directories(folder_));
+}
+
+void Ptxas::start() {
+  const DeviceOptions& options = compilation_.options;
+  const std::string target = options.target.name(), output = path("cubin"), log = path("log");
   llvm::SmallVector<StringRef> arguments = {
-      options.ptxasPath, "-v", "-arch", target, input, "-o", output};
+      options.ptxasPath, "-v", "-arch", target, "-", "-o", output};
   if (options.lineInfo) arguments.push_back("-lineinfo");
-  std::string problem;
-  const int status = llvm::sys::ExecuteAndWait(options.ptxasPath, arguments, std::nullopt,
-                                               {StringRef(), logPath, logPath}, 0, 0, &problem);
-  const std::string log = readOrEmpty(logPath);
-  code.cubin = status == 0 ? readOrEmpty(output) : "";
-  if (status < 0) {
-    compilation.reportToolchain(
-        fmt::format("cannot run ptxas at `{}`: {}", options.ptxasPath, problem));
-  } else if (code.cubin.empty()) {
-    reportError(compilation, code.ptx, log);
-  } else {
-    for (const ir::Function* kernel : compilation.kernels)
-      code.resources.push_back(readResources(kernel, log));
-    reportNotes(compilation, log, code.resources, kernelsWithSlots);
+  // The cubin records this option, so it cannot follow the number of cores.
+  if (compilation_.kernels.size() > 1) arguments.push_back("--split-compile=16");
+
+  // Huge pages save ptxas a tenth of its time. It keeps a copy of its input in $TMPDIR.
+  const std::string temporary = ("TMPDIR=" + folder_).str();
+  llvm::SmallVector<StringRef> environment = {
+      "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000", temporary};
+  for (char** variable = environ; *variable; ++variable) environment.push_back(*variable);
+
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    problem_ = llvm::errnoAsErrorCode().message();
+    return;
   }
+  input_ = ends[1];
+  const std::string source = fmt::format("/proc/self/fd/{}", ends[0]);
+  process_ = llvm::sys::ExecuteNoWait(options.ptxasPath, arguments, environment,
+                                      {StringRef(source), log, log}, 0, &problem_);
+  close(ends[0]);
+}
+
+// If ptxas has stopped, its status and log say why.
+void Ptxas::send(StringRef ptx) {
+  // The signal for a broken pipe then stays with this thread, and ends with it.
+  llvm::thread([&] {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    llvm::raw_fd_ostream out(std::exchange(input_, -1), /*shouldClose=*/true);
+    out << ptx;
+    out.close();
+    out.clear_error();
+  }).join();
+}
+
+int Ptxas::wait() {
+  if (input_ >= 0) close(std::exchange(input_, -1));
+  if (process_.Pid == llvm::sys::ProcessInfo::InvalidPid) return -1;
+  return llvm::sys::Wait(std::exchange(process_, {}), std::nullopt, &problem_).ReturnCode;
+}
+
+void Ptxas::assemble(DeviceCode& code, llvm::ArrayRef<const ir::Function*> kernelsWithSlots,
+                     llvm::function_ref<void()> meanwhile) {
+  if (input_ >= 0) send(code.ptx);
+  meanwhile();
+  const int status = wait();
+  if (status < 0) {
+    return compilation_.reportToolchain(
+        fmt::format("cannot run ptxas at `{}`: {}", compilation_.options.ptxasPath, problem_));
+  }
+  if (status == 0) code.cubin = readOrEmpty(path("cubin"));
+  const std::string log = readOrEmpty(path("log"));
+  if (code.cubin.empty()) return reportError(compilation_, code.ptx, log);
+  for (const ir::Function* kernel : compilation_.kernels)
+    code.resources.push_back(readResources(kernel, log));
+  reportNotes(compilation_, log, code.resources, kernelsWithSlots);
 }
 
 }  // namespace cutec::codegen

@@ -113,10 +113,11 @@ std::string printMlir(Compilation& compilation, Backend& backend) {
 }
 
 void translateKernels(Compilation& compilation, Backend& backend) {
-  MlirKernels kernels(compilation, backend);
-  if (compilation.failed() || !kernels.convert()) return;
+  const auto kernels = std::make_shared<MlirKernels>(compilation, backend);
+  backend.keep(kernels);
+  if (compilation.failed() || !kernels->convert()) return;
   std::unique_ptr<llvm::Module> module = mlir::translateModuleToLLVMIR(
-      &kernels.op(), backend.context(), "kernels", /*disableVerification=*/true);
+      &kernels->op(), backend.context(), "kernels", /*disableVerification=*/true);
   if (module) return backend.setModule(std::move(module));
   compilation.reportFailure("it has no translation");
 }

@@ -93,7 +93,8 @@ TEST_CASE("shared memory is one dynamic array, with 32-bit addresses") {
     k.build.store(k.build.cast(base, Type::pointer(space)), k.input(DType::I32));
   const std::string ptx = k.ptx();
   CHECK(count(ptx, ".extern .shared .align 1024") == 1);
-  CHECK(has(ptx, "shared+2048]"));
+  CHECK(count(ptx, "cutec$shared;") == 1);
+  CHECK(has(ptx, "+2048]"));
   CHECK(has(ptx, "st.shared::cluster"));
 }
 
@@ -198,6 +199,45 @@ TEST_CASE("line information is added only on request, and changes no instruction
   CHECK(has(located, "\"helper.cute\""));
   CHECK(!has(located, ", debug"));
   CHECK(count(located, ";") == count(plain, ";"));
+}
+
+TEST_CASE("large kernels are compiled apart, and make one cubin") {
+  Kernel k;
+  for (const char* name : {"second", "third", ""}) {
+    // Each has a format, a table of libdevice's and a function that is not inlined.
+    Value* x = k.op("__nv_sin", {k.input(DType::F64)}, {DType::F64})[0];
+    std::ignore = k.build.add(Opcode::Print, x, {}, std::string("%f"));
+    for (int i = 0; i < 300; ++i) k.build.store(k.build.shared({4, 4}), k.input(DType::I32));
+    if (*name) k.next(name);
+  }
+  const codegen::DeviceCode code = k.compile();
+  REQUIRE(code.diagnostics.empty());
+  CHECK(count(code.ptx, ".version") == 1);
+  CHECK(count(code.ptx, ".entry") == 3);
+  CHECK(has(code.ptx, "format0$2"));
+  for (const codegen::KernelResources& used : code.resources) CHECK(used.registers > 0);
+}
+
+TEST_CASE("inline PTX that updates the same registers becomes one statement") {
+  Kernel k;
+  const bool isObserved = GENERATE(false, true);
+  const std::vector<Type> types(8, DType::I32);
+  Values sums;
+  for (const Type type : types) sums.push_back(k.input(type));
+  for (int step = 0; step < 3; ++step) {
+    Values operands = {k.i32(100 + step)};
+    llvm::append_range(operands, sums);
+    if (isObserved && step == 2) operands[0] = sums[1];
+    const char* constraints = operands[0]->isConstant()
+                                  ? "=r,=r,=r,=r,=r,=r,=r,=r,n,0,1,2,3,4,5,6,7"
+                                  : "=r,=r,=r,=r,=r,=r,=r,=r,r,0,1,2,3,4,5,6,7";
+    sums = k.inlinePtx("xor.b32 $0, $9, $8;", constraints, operands, types);
+  }
+  for (Value* sum : sums) k.keep(sum);
+  const std::string ptx = k.ptx();
+  CHECK(count(ptx, "begin inline asm") == (isObserved ? 2 : 1));
+  CHECK(count(ptx, "xor.b32") == 3);
+  CHECK(ptx.find(", 100;") < ptx.find(", 101;"));
 }
 
 TEST_CASE("output is the same on every run and thread") {
