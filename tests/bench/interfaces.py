@@ -92,12 +92,16 @@ def host(build: Path) -> None:
             )
 
 
-def operators(build: Path) -> None:
+def run_with_pytorch(build: Path, script: Path) -> None:
     """PyTorch is not part of the toolchain, so this takes the user's own Python."""
     python = os.environ.get("CUTEC_BENCH_PYTHON", sys.executable)
     probe = [python, "-c", "import torch, triton; assert torch.cuda.is_available()"]
     if subprocess.run(probe, capture_output=True).returncode != 0:
-        print("operators: skipped, for lack of PyTorch or a GPU; CUTEC_BENCH_PYTHON names a Python")
+        print(f"Skipped {script}, for lack of PyTorch or a GPU; CUTEC_BENCH_PYTHON names a Python")
         return
     places = {"PYTHONPATH": str(build / "python"), "CUTEC_COMPILER": str(build / "bin/cutec")}
-    subprocess.run([python, ROOT / "tests/bench/operators.py"], check=True, env=os.environ | places)
+    subprocess.run([python, script], check=True, env=os.environ | places)
+
+
+def operators(build: Path) -> None:
+    run_with_pytorch(build, ROOT / "tests/bench/operators.py")

@@ -55,6 +55,16 @@ def compile_times(build: Path) -> None:
             print(f"{name:12}" + "".join(f"{statistics.median(c):8.1f}" for c in columns))
 
 
+def peer_compile(build: Path, *options: str | Path) -> None:
+    script = ROOT / "tests/bench/peer/side_by_side.py"
+    subprocess.run([sys.executable, script, build, *options], check=True)
+
+
+def peer_kernels(build: Path) -> None:
+    peer_compile(build, "--pack", build / "peer-kernels")
+    interfaces.run_with_pytorch(build, build / "peer-kernels/time_kernels.py")
+
+
 def parse_rate(build: Path) -> None:
     sources = sorted((ROOT / "stdlib").rglob("*.cute"))
     subprocess.run([build / "frontend/parse_bench", *sources], check=True)
@@ -75,6 +85,8 @@ def gpu(build: Path) -> None:
 
 BENCHMARKS = {
     "compile": compile_times,
+    "peer-compile": peer_compile,
+    "peer-kernels": peer_kernels,
     "parse": parse_rate,
     "check": interfaces.check,
     "header": interfaces.header,

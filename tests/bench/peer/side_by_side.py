@@ -99,7 +99,9 @@ def compare_compilers(compilers: Compilers, targets: dict[str, str]) -> None:
 
 
 def pack_kernels(compilers: Compilers, targets: dict[str, str], folder: Path) -> None:
-    """Writes all that time_kernels.py needs of the two compilers."""
+    """Writes time_kernels.py with all that it needs, but for PyTorch."""
+    for package in compilers.venv.glob("lib/*/site-packages/*tvm_ffi*"):
+        shutil.copytree(package, folder / package.name, dirs_exist_ok=True)
     shutil.copytree(compilers.build / "python", folder, dirs_exist_ok=True)
     shutil.copy(HERE / "time_kernels.py", folder)
     arguments = {}

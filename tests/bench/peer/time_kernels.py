@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times both compilers' kernels on a GPU, and compares their results: time_kernels.py [NAME…]
 
-side_by_side.py copies this file into the folder of kernels. It needs PyTorch and apache-tvm-ffi.
+side_by_side.py copies this file into the folder of kernels. It needs Python 3.12 and PyTorch.
 """
 
 import json
