@@ -1,5 +1,6 @@
 #include <llvm/Support/TimeProfiler.h>
 #include <llvm/Support/thread.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "cmd/context.h"
@@ -45,8 +46,16 @@ ExitStatus dispatch(Context& context) {
   return print("cutec " CUTEC_VERSION "\n");
 }
 
+// A thread's heap otherwise grows by a system call for each page. Huge pages would save more, but
+// they cost tens of milliseconds in a virtual machine that gives free memory back to its host.
+void growHeapInLargeSteps() {
+  constexpr int step = 32 << 20;
+  mallopt(M_TOP_PAD, step);
+  mallopt(M_MMAP_THRESHOLD, step);
+}
+
 [[noreturn]] void execute(Invocation& call) {
-  if (call.command != Command::Lsp) useHugePages();
+  if (call.command != Command::Lsp) growHeapInLargeSteps();
   if (!call.timeTrace.empty()) llvm::timeTraceProfilerInitialize(0, "cutec");
   Context context(call);
   if (call.command == Command::Compile || call.command == Command::Run)

@@ -1,4 +1,4 @@
-// Threads for the compiler's stages, which all recurse deeply and allocate fast.
+// Threads for the compiler's stages, which all recurse deeply.
 #pragma once
 
 #include <llvm/ADT/STLFunctionalExtras.h>
@@ -13,9 +13,5 @@ inline constexpr unsigned stackBytes = 256U << 20;
 // Calls `work` with each number below `count`, on as many cores as there are. The calling thread
 // starts with 0.
 void inParallel(size_t count, llvm::function_ref<void(size_t)> work);
-
-// Has the calling thread's next allocations come from huge pages, which saves a compile a tenth of
-// its time in page faults. The process then keeps what it frees, so this is not for a server.
-void useHugePages();
 
 }  // namespace cutec

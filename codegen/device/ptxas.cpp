@@ -151,10 +151,9 @@ void Ptxas::start() {
   // The cubin records this option, so it cannot follow the number of cores.
   if (compilation_.kernels.size() > 1) arguments.push_back("--split-compile=16");
 
-  // Huge pages save ptxas a tenth of its time. It keeps a copy of its input in $TMPDIR.
+  // It keeps a copy of its input in $TMPDIR.
   const std::string temporary = ("TMPDIR=" + folder_).str();
-  llvm::SmallVector<StringRef> environment = {
-      "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000", temporary};
+  llvm::SmallVector<StringRef> environment = {temporary};
   for (char** variable = environ; *variable; ++variable) environment.push_back(*variable);
 
   std::array<int, 2> ends{};

@@ -20,11 +20,12 @@ import cutec  # noqa: F401 - the stand-in, which lets `import` find .cute files
 def skip_operator_registry() -> None:
     """Importing one kernel of the package would load all the others, and PyTorch. cutec loads
     neither, so CuTe DSL's process is spared them too."""
-    name = "cutlass"
-    for part in ["operators", "providers", "cutedsl", "gemm", "implementations"]:
-        name += f".{part}"
-        sys.modules[name] = package = ModuleType(name)
-        package.__path__ = [str(Path(sys.prefix, "kernels", *name.split(".")))]
+    for deepest in ["providers.cutedsl.gemm.implementations", "metadata.design"]:
+        parts = ["cutlass", "operators", *deepest.split(".")]
+        for count in range(2, len(parts) + 1):
+            package = ModuleType(".".join(parts[:count]))
+            package.__path__ = [str(Path(sys.prefix, "kernels", *parts[:count]))]
+            sys.modules[package.__name__] = package
 
 
 def compile_quietly(case: Case, options: str = "") -> Any:
