@@ -1,5 +1,7 @@
 #include "codegen/device/numbers.h"
 
+#include <fmt/format.h>
+
 namespace cutec::codegen {
 namespace {
 
@@ -262,6 +264,36 @@ Value roundToOddFloat32(Emitter& emit, Value integer, DType from) {
   return emit.select(isOdd, below, above);
 }
 
+// PTX's conversion saturates, where LLVM's would add four instructions to see to that.
+Value floatToInteger(Emitter& emit, Value x, DType to) {
+  const bool fromDouble = x.getType().isF64(), isWide = bitWidth(to) == 64;
+  const Value converted =
+      emit.inlinePtx(fmt::format("cvt.rzi.{}{}.f{} $0, $1;", isSigned(to) ? 's' : 'u', bitWidth(to),
+                                 fromDouble ? 64 : 32),
+                     fmt::format("={},{}", isWide ? 'l' : 'r', fromDouble ? 'd' : 'f'), x,
+                     emit.integerType(isWide ? 64 : 32), /*pure=*/true);
+  const Value result = emit.resizeInteger(converted, emit.type(to), isSigned(to));
+  // Only the forms with no 64-bit type turn NaN into 0.
+  if (!fromDouble && !isWide) return result;
+  return emit.select(emit.compare(FloatTest::Eq, x, x), result, emit.integer(result.getType(), 0));
+}
+
+// The 32-bit conversion has several times the throughput of the 8-bit one. A dot product picks out
+// each byte, on other units than the conversion's.
+Value bytesToFloat32(Emitter& emit, Value bytes, ir::Type from) {
+  const mlir::Type word = emit.type(DType::I32);
+  const Value words = emit.bitcast(bytes, emit.type({DType::I32, from.lanes / 4}));
+  llvm::SmallVector<Value> lanes;
+  for (uint32_t i = 0; i < from.lanes; ++i) {
+    const Value wide = emit.callIntrinsic(
+        isSigned(from.element) ? "llvm.nvvm.idp4a.s.s" : "llvm.nvvm.idp4a.u.u",
+        {emit.lane(words, i / 4), emit.integer(word, 1 << 8 * (i % 4)), emit.integer(word, 0)},
+        word);
+    lanes.push_back(emit.value("arith.sitofp", wide, emit.type(DType::F32)));
+  }
+  return emit.concat(lanes);
+}
+
 Value castPointer(Emitter& emit, Value value, ir::Type from, ir::Type to) {
   const mlir::Type result = emit.type(to);
   if (!to.isPointer()) return emit.value("llvm.ptrtoint", value, result);
@@ -302,8 +334,9 @@ Value lowerCast(Emitter& emit, Value value, ir::Type from, ir::Type to, ir::Over
     if (isFloat(to.element)) return resizeFloat(emit, value, result);
     if (to.element == DType::Bool)
       return emit.compare(FloatTest::Ne, value, emit.real(value.getType(), 0));
-    return emit.callIntrinsic(isSigned(to.element) ? "llvm.fptosi.sat" : "llvm.fptoui.sat",
-                              widenHalf(emit, value), result);
+    return emit.mapLanes(widenHalf(emit, value), [&](Emitter::Values lane) {
+      return floatToInteger(emit, lane[0], to.element);
+    });
   }
 
   if (to.element == DType::Bool)
@@ -314,6 +347,10 @@ Value lowerCast(Emitter& emit, Value value, ir::Type from, ir::Type to, ir::Over
     });
     return resizeFloat(emit, odd, result);
   }
+  const bool isBytes = from.element == DType::I8 || from.element == DType::U8;
+  if (isFloat(to.element) && to.element != DType::F64 && isBytes && from.isVector() &&
+      from.lanes % 4 == 0)
+    return resizeFloat(emit, bytesToFloat32(emit, value, from), result);
   if (isFloat(to.element))
     return emit.value(isSigned(from.element) ? "arith.sitofp" : "arith.uitofp", value, result);
   if (overflow == ir::Overflow::Never && bitWidth(to.element) < bitWidth(from.element))
