@@ -85,6 +85,15 @@ bool usesSharedMemory(const ir::Function& kernel) {
   return found;
 }
 
+// Sema puts a `while` loop's body at the end of its test, under an If on the same condition. LLVM
+// would keep both branches, and so could not rotate the loop.
+bool hasGuardedBody(const ir::Op& loop) {
+  const ir::Block& test = *loop.blocks[0];
+  const ir::Op* last = test.ops.empty() ? nullptr : test.ops.back();
+  return last && last->opcode == Opcode::If && last->operands[0] == test.yields[0] &&
+         last->blocks[1]->ops.empty();
+}
+
 class KernelLowering {
  public:
   KernelLowering(Compilation& compilation, Backend& backend, mlir::Operation& module)
@@ -213,20 +222,26 @@ class KernelLowering {
     return ValueList(builder_.createBlock(&region, {}, types, locations)->getArguments());
   }
 
+  void bind(llvm::ArrayRef<ir::Value*> names, Emitter::Values values) {
+    for (const auto [name, value] : llvm::zip(names, values)) values_[name] = value;
+  }
+
   // Gives what the block yields.
   ValueList lowerBlock(const ir::Block& block, Emitter::Values arguments = {}) {
-    for (const auto [argument, value] : llvm::zip(block.arguments, arguments))
-      values_[argument] = value;
+    bind(block.arguments, arguments);
+    lowerOps(block.ops);
+    return valuesOf(block.yields);
+  }
+
+  void lowerOps(llvm::ArrayRef<ir::Op*> ops) {
     const mlir::Location outer = emit_.location;
-    for (const ir::Op* original : block.ops) {
+    for (const ir::Op* original : ops) {
       const ir::Op* op = chains_->replacement(original);
       if (!op) continue;
       if (hasLines_) emit_.location = op->span ? lines_.locate(op->span) : outer;
-      const ValueList results = lowerOp(*op, valuesOf(op->operands));
-      for (const auto [result, value] : llvm::zip(op->results, results)) values_[result] = value;
+      bind(op->results, lowerOp(*op, valuesOf(op->operands)));
     }
     emit_.location = outer;
-    return valuesOf(block.yields);
   }
 
   ValueList lowerOp(const ir::Op& op, Emitter::Values operands) {
@@ -349,7 +364,38 @@ class KernelLowering {
     return ValueList(op->getResults());
   }
 
+  ValueList lowerGuardedWhile(const ir::Op& op, Emitter::Values initial) {
+    const ir::Block& test = *op.blocks[0];
+    const ir::Op& guard = *test.ops.back();
+    const llvm::ArrayRef<ir::Op*> before = llvm::ArrayRef(test.ops).drop_back();
+    // The state is what the loop would end with, and then all that the body may use of the test.
+    auto shared = llvm::to_vector(test.arguments);
+    for (const ir::Op* each : before)
+      if (chains_->replacement(each)) llvm::append_range(shared, each->results);
+    llvm::SmallVector<mlir::Type> types = typesOf(op.results);
+    llvm::append_range(types, typesOf(shared));
+
+    ValueList results = loop(
+        initial, types, {},
+        [&](Emitter::Values carried) {
+          bind(test.arguments, carried);
+          lowerOps(before);
+          bind(guard.results, valuesOf(guard.blocks[1]->yields));
+          ValueList yields = valuesOf(test.yields);
+          llvm::append_range(yields, valuesOf(shared));
+          return yields;
+        },
+        [&](Emitter::Values state) {
+          bind(shared, state.take_back(shared.size()));
+          bind(guard.results, lowerBlock(*guard.blocks[0]));
+          return lowerBlock(*op.blocks[1], valuesOf(llvm::ArrayRef(test.yields).drop_front()));
+        });
+    results.truncate(op.results.size());
+    return results;
+  }
+
   ValueList lowerWhile(const ir::Op& op, Emitter::Values initial) {
+    if (hasGuardedBody(op)) return lowerGuardedWhile(op, initial);
     return loop(
         initial, typesOf(op.results), {},
         [&](Emitter::Values carried) { return lowerBlock(*op.blocks[0], carried); },
