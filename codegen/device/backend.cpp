@@ -14,10 +14,11 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Target/TargetMachine.h>
+
+#include "codegen/device/optimise.h"
 
 namespace cutec::codegen {
 namespace {
@@ -25,16 +26,6 @@ namespace {
 constexpr llvm::StringLiteral triple = "nvptx64-nvidia-cuda";
 // Marks the stack slots of libdevice, which are not the user's to remove.
 constexpr llvm::StringLiteral librarySlot = "cutec.library";
-
-constexpr llvm::StringLiteral inlineLibdevice =
-    "nvvm-reflect,function(simplifycfg),always-inline,globaldce,";
-
-// Sema has inlined, folded and unrolled already, and ptxas optimises again. Passes are here if the
-// benchmark's kernels run faster for them; GVN, reassociation and IndVars made no difference.
-constexpr llvm::StringLiteral kernelPipeline =
-    "function(nvvm-intr-range,sroa,simplifycfg,sccp,loop-mssa(loop-rotate,licm),loop-unroll<O3>,"
-    "sroa,early-cse<memssa>,infer-alignment,instcombine<no-verify-fixpoint>,adce,div-rem-pairs,"
-    "simplifycfg)";
 
 const llvm::Target& initialiseNvptx() {
   LLVMInitializeNVPTXTargetInfo();
@@ -45,7 +36,7 @@ const llvm::Target& initialiseNvptx() {
   auto& options = llvm::cl::getRegisteredOptions();
   options["nvptx-short-ptr"]->addOccurrence(0, "", "true");
   options["nvvm-reflect-add"]->addOccurrence(0, "", "__CUDA_PREC_SQRT=1");
-  // Strength reduction gives each copied row its own 64-bit pointer, and attention kernels spill.
+  // `optimiseKernels` does this, for the loops that gain.
   options["disable-lsr"]->addOccurrence(0, "", "true");
   // CodeGenPrepare otherwise rescans the kernel after each change, in quadratic time.
   options["cgpp-huge-func"]->addOccurrence(0, "", "64");
@@ -94,6 +85,11 @@ void describeInlinePtx(llvm::CallInst& call) {
   }
   call.setDoesNotAccessMemory();
   call.addFnAttr(llvm::Attribute::WillReturn);
+  // Only `sharedBase` passes a global, and its result is that address.
+  const auto* global =
+      call.arg_empty() ? nullptr : llvm::dyn_cast<llvm::GlobalVariable>(call.getArgOperand(0));
+  if (global)
+    call.addRetAttr(llvm::Attribute::getWithAlignment(call.getContext(), *global->getAlign()));
 }
 
 bool isUsersSlot(const llvm::Instruction& instruction) {
@@ -115,22 +111,6 @@ struct NarrowingStores : llvm::TargetLowering {
         (lowering.*&NarrowingStores::setTruncStoreAction)(wide, narrow, Expand);
   }
 };
-
-void runPipeline(llvm::StringRef pipeline, llvm::Module& module, llvm::TargetMachine& machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager callGraph;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(callGraph);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, callGraph, modules);
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
-  passes.run(module, modules);
-}
 
 }  // namespace
 
@@ -210,8 +190,8 @@ void Backend::optimise() {
   });
   if (usesLibdevice) linkLibdevice();
   if (compilation_.failed()) return;
-  runPipeline((usesLibdevice ? inlineLibdevice.str() : "") + kernelPipeline.str(), *module_,
-              *machine_);
+  if (usesLibdevice) inlineLibdevice(*module_, *machine_);
+  optimiseKernels(*module_, *machine_);
 }
 
 std::vector<const ir::Function*> Backend::kernelsWithSlots() const {

@@ -61,8 +61,10 @@ def peer_compile(build: Path, *options: str | Path) -> None:
 
 
 def peer_kernels(build: Path) -> None:
-    peer_compile(build, "--pack", build / "peer-kernels")
-    interfaces.run_with_pytorch(build, build / "peer-kernels/time_kernels.py")
+    for suite in ("tiles", "loops"):
+        folder = build / "peer-kernels" / suite
+        peer_compile(build, "--suite", ROOT / "tests/bench/peer" / suite, "--pack", folder)
+        interfaces.run_with_pytorch(build, folder / "time_kernels.py")
 
 
 def parse_rate(build: Path) -> None:

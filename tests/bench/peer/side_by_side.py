@@ -116,7 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("names", nargs="*", help="the cases to take, if not all")
-    parser.add_argument("--suite", type=Path, default=HERE / "suite", help="a folder with cases.py")
+    parser.add_argument("--suite", type=Path, default=HERE / "tiles", help="a folder with cases.py")
     parser.add_argument("-I", dest="includes", type=Path, action="append", default=[])
     parser.add_argument("--pack", type=Path, help="write the sm_90a kernels here instead")
     call = parser.parse_intermixed_args()

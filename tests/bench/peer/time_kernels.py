@@ -24,6 +24,7 @@ TYPES = {
     "Float16": torch.float16,
     "BFloat16": torch.bfloat16,
     "Float8E4M3FN": torch.float8_e4m3fn,
+    "Int8": torch.int8,
     "Int32": torch.int32,
     "Int64": torch.int64,
 }
@@ -66,7 +67,9 @@ def compare(name: str, described: list[dict[str, Any]]) -> float:
         results.append([each.to(torch.float32, copy=True) for each in outputs])
     for found, expected, contents in zip(*results, initial):
         assert not torch.equal(expected, contents.float()), "the kernel wrote nothing"
-        tolerance = max(torch.finfo(contents.dtype).eps, 1e-5)
+        tolerance = (
+            max(torch.finfo(contents.dtype).eps, 1e-5) if contents.is_floating_point() else 0
+        )
         typical = expected.abs().mean().item()
         torch.testing.assert_close(found, expected, rtol=tolerance, atol=tolerance * typical)
 
