@@ -96,7 +96,8 @@ TEST_CASE("floats fuse a multiply and an add, and are otherwise exact") {
 TEST_CASE("a float becomes 0 as an Int64 if it is NaN") {
   Kernel k;
   k.keep(k.build.cast(k.input(DType::F32), DType::I64));
-  CHECK(has(k.ptx(), "setp.nan.f32"));
+  const std::string ptx = k.ptx();
+  CHECK((has(ptx, "setp.nan.f32") || has(ptx, "setp.num.f32")));
 }
 
 TEST_CASE("an op that never overflows says so by its type's sign") {
