@@ -1,3 +1,4 @@
+#include <llvm/Support/Process.h>
 #include <llvm/Support/TimeProfiler.h>
 #include <llvm/Support/thread.h>
 #include <malloc.h>
@@ -77,6 +78,8 @@ void growHeapInLargeSteps() {
 
 int main(int argc, char** argv) {
   using namespace cutec::cmd;
+  // A pipe or a file would otherwise take the number of a closed standard stream.
+  std::ignore = llvm::sys::Process::FixupStandardFileDescriptors();
   llvm::Expected<Invocation> call = parseCommandLine(argc, argv);
   if (!call)
     return static_cast<int>(

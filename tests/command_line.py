@@ -150,6 +150,11 @@ class Calls(InFolder):
         self.assertEqual(blamed, ["k3", "broken", "k39"])
         self.assertIn("absent.cute", self.cutec("check", *names[4:16], "absent.cute", status=2)[1])
 
+    def test_closed_standard_streams(self) -> None:
+        command = f"{shlex.quote(CUTEC)} saxpy.cute --arch sm_80 -o out <&- >&- 2>&-"
+        subprocess.run(command, shell=True, cwd=self.folder, check=True)
+        self.assertIn("saxpy.sm_80.cubin", self.contents("out"))
+
     def test_include_dir(self) -> None:
         folder = Path(self.cutec("--include-dir")[0].rstrip("\n"))
         self.assertTrue((folder / "cutec/runtime.h").is_file())
