@@ -224,11 +224,10 @@ std::string Backend::emitPtx(size_t part) {
     machine_->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile);
     passes.run(*module_);
   }
-  if (part > 0) return buffer.str().split(".address_size 64\n").second.str();
-  std::string ptx(buffer);
+  std::string ptx(part > 0 ? buffer.str().split(".address_size 64\n").second : buffer.str());
   const Target target = compilation_.options.target;
   if (target.sm >= 100) repairWideStores(ptx);
-  if (knownToLlvm(target) != target) {
+  if (part == 0 && knownToLlvm(target) != target) {
     replaceFirst(ptx, ".version 8.8", ".version 9.0");
     replaceFirst(ptx, knownToLlvm(target).name(), target.name());
   }

@@ -218,6 +218,32 @@ TEST_CASE("large kernels are compiled apart, and make one cubin") {
   for (const codegen::KernelResources& used : code.resources) CHECK(used.registers > 0);
 }
 
+TEST_CASE("each batch of kernels can store 256 bits") {
+  Kernel k;
+  k.options.target = {100, 'a'};
+  for (const char* name : {"second", ""}) {
+    Values lanes;
+    for (int i = 0; i < 8; ++i) lanes.push_back(k.arithmetic(Opcode::Neg, {k.input(DType::F32)}));
+    k.build.store(k.pointer(32), k.build.concat(lanes));
+    for (int i = 0; i < 300; ++i) k.build.store(k.build.shared({4, 4}), k.input(DType::I32));
+    if (*name) k.next(name);
+  }
+  CHECK(count(k.ptx(), ".v8.b32") == 2);
+}
+
+TEST_CASE("a scalar loop steps its addresses") {
+  Kernel k;
+  Value* out = k.pointer(4);
+  Value* stride = k.parameter(DType::I64, 0, INT32_MAX);
+  k.loop(k.i32(0), k.parameter(DType::I32), k.i32(1), {.count = 1}, [&](Value* index) {
+    Value* row = k.build.binary(Opcode::Mul, k.build.cast(index, DType::I64), stride);
+    k.build.store(k.build.offset(out, row, 4), index);
+  });
+  const std::string ptx = k.ptx();
+  CHECK(!has(ptx, "mul."));
+  CHECK(!has(ptx, "mad."));
+}
+
 TEST_CASE("inline PTX that updates the same registers becomes one statement") {
   Kernel k;
   const bool isObserved = GENERATE(false, true);
