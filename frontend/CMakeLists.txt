@@ -32,6 +32,7 @@ cutec_library(cutec_frontend cutec::llvm_support)
 target_sources(cutec_frontend PRIVATE ${generated}/CuteParser.cpp ${generated}/CuteTokens.h)
 target_include_directories(cutec_frontend SYSTEM PRIVATE "${generated}")
 target_link_libraries(cutec_frontend PRIVATE cutec::antlr)
+set_property(SOURCE stored_trees.cpp PROPERTY COMPILE_DEFINITIONS CUTEC_VERSION="${PROJECT_VERSION}")
 
 add_executable(parse_bench EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/tests/bench/parse_bench.cpp")
 target_link_libraries(parse_bench PRIVATE cutec_frontend)

@@ -1,5 +1,5 @@
-// A store is a count, that many entries, and their trees. A tree is its symbols and then its
-// fields, parents first.
+// A store is a heading, a count, that many entries, and their trees. A tree is its symbols and then
+// its fields, parents first.
 #include "frontend/stored_trees.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -17,6 +17,8 @@ struct Entry {
   uint32_t size;
 };
 
+// Another version may have other nodes.
+constexpr llvm::StringLiteral heading = "cutec " CUTEC_VERSION "\n";
 constexpr uint8_t noNode = UINT8_MAX;
 
 // Calls `use` with every member of this kind of node.
@@ -249,7 +251,7 @@ std::string writeTree(ParsedFile& parsed) {
 // Empty if the text has no tree, or a damaged one.
 llvm::StringRef findTree(llvm::StringRef store, llvm::StringRef text) {
   uint32_t count = 0;
-  if (store.size() < sizeof count) return {};
+  if (!store.consume_front(heading) || store.size() < sizeof count) return {};
   std::memcpy(&count, store.data(), sizeof count);
   llvm::StringRef entries = store.substr(sizeof count, count * sizeof(Entry));
   const llvm::StringRef trees = store.drop_front(sizeof count + entries.size());
@@ -278,7 +280,7 @@ std::string storeTrees(const Sources& sources) {
   }
   Writer store;
   store.field(entries);
-  return store.bytes + trees;
+  return heading.str() + store.bytes + trees;
 }
 
 std::unique_ptr<ParsedFile> loadTree(llvm::StringRef store, const SourceFile& file) {

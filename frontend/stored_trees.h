@@ -5,7 +5,7 @@
 
 namespace cutec {
 
-// Parses the files, and leaves out those that have a diagnostic. Only this build of the compiler
+// Parses the files, and leaves out those that have a diagnostic. Only this version of the compiler
 // can read the result.
 std::string storeTrees(const Sources& sources);
 

@@ -102,6 +102,13 @@ TEST_CASE("an edited or broken file has no stored tree") {
   CHECK(!loadTree(store, sources.add("a.cute", "x = 2\n")));
 }
 
+TEST_CASE("another version's store gives no tree") {
+  const Parsed parsed("x = f(1)\n");
+  const std::string store = storeTrees(parsed.sources);
+  CHECK(loadTree(store, parsed.sources[1]));
+  CHECK(!loadTree("cutec 0.0.1" + store.substr(store.find('\n')), parsed.sources[1]));
+}
+
 TEST_CASE("a damaged store gives no tree") {
   const Parsed parsed("x = f(1)\n");
   const std::string store = storeTrees(parsed.sources);
