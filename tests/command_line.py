@@ -155,6 +155,14 @@ class Calls(InFolder):
         subprocess.run(command, shell=True, cwd=self.folder, check=True)
         self.assertIn("saxpy.sm_80.cubin", self.contents("out"))
 
+    def test_needs_no_temporary_folder(self) -> None:
+        command = [CUTEC, "saxpy.cute", "--arch", "sm_80", "-o", "out"]
+        for options in ([], ["-g"]):
+            subprocess.run(
+                command + options, cwd=self.folder, env={"TMPDIR": "/absent"}, check=True
+            )
+        self.assertIn(b".nv_debug_ptx_txt", (self.folder / "out/saxpy.sm_80.cubin").read_bytes())
+
     def test_include_dir(self) -> None:
         folder = Path(self.cutec("--include-dir")[0].rstrip("\n"))
         self.assertTrue((folder / "cutec/runtime.h").is_file())

@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/FileSystem.h>
+#include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/thread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -121,86 +122,87 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
   }
 }
 
-std::string readOrEmpty(const std::string& path) {
-  const auto file = llvm::MemoryBuffer::getFile(path);
+std::string pathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+std::string contentsOf(int descriptor) {
+  const auto file = llvm::MemoryBuffer::getFile(pathOf(descriptor));
   return file ? (*file)->getBuffer().str() : "";
 }
 
-}  // namespace
-
-Ptxas::Ptxas(Compilation& compilation) : compilation_(compilation) {
-  if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("cutec", folder_)) {
-    problem_ = fmt::format("cannot write `{}`: {}", folder_.str(), error.message());
-    folder_.clear();
-    return;
-  }
-  start();
-}
-
-Ptxas::~Ptxas() {
-  wait();
-  if (!folder_.empty()) static_cast<void>(llvm::sys::fs::remove_directories(folder_));
-}
-
-void Ptxas::start() {
-  const DeviceOptions& options = compilation_.options;
-  const std::string target = options.target.name(), output = path("cubin"), log = path("log");
-  llvm::SmallVector<StringRef> arguments = {
-      options.ptxasPath, "-v", "-arch", target, "-", "-o", output};
-  if (options.lineInfo) arguments.push_back("-lineinfo");
-  // The cubin records this option, so it cannot follow the number of cores.
-  if (compilation_.kernels.size() > 1) arguments.push_back("--split-compile=16");
-
-  // It keeps a copy of its input in $TMPDIR.
-  const std::string temporary = ("TMPDIR=" + folder_).str();
-  llvm::SmallVector<StringRef> environment = {temporary};
-  for (char** variable = environ; *variable; ++variable) environment.push_back(*variable);
-
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    problem_ = llvm::errnoAsErrorCode().message();
-    return;
-  }
-  input_ = ends[1];
-  const std::string source = fmt::format("/proc/self/fd/{}", ends[0]);
-  process_ = llvm::sys::ExecuteNoWait(options.ptxasPath, arguments, environment,
-                                      {StringRef(source), log, log}, 0, &problem_);
-  close(ends[0]);
-}
-
-// If ptxas has stopped, its status and log say why.
-void Ptxas::send(StringRef ptx) {
+// If the reader has stopped, its status and log say why.
+void send(int descriptor, StringRef text) {
   // The signal for a broken pipe then stays with this thread, and ends with it.
   llvm::thread([&] {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    llvm::raw_fd_ostream out(std::exchange(input_, -1), /*shouldClose=*/true);
-    out << ptx;
-    out.close();
+    llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/false, /*unbuffered=*/true);
+    out << text;
     out.clear_error();
   }).join();
 }
 
+}  // namespace
+
+Ptxas::Ptxas(Compilation& compilation)
+    : compilation_(compilation),
+      output_(memfd_create("cubin", MFD_CLOEXEC)),
+      log_(memfd_create("log", MFD_CLOEXEC)) {
+  // For line information ptxas reads its input twice, which a pipe does not allow.
+  std::array<int, 2> ends{};
+  if (compilation.options.lineInfo || pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  start(ends[0]);
+  pipe_ = ends[1];
+}
+
+Ptxas::~Ptxas() {
+  wait();
+  close(output_);
+  close(log_);
+}
+
+void Ptxas::start(int input) {
+  const DeviceOptions& options = compilation_.options;
+  const std::string target = options.target.name();
+  llvm::SmallVector<StringRef> arguments = {options.ptxasPath, "-v", "-arch",          target,
+                                            "/proc/self/fd/0", "-o", "/proc/self/fd/1"};
+  if (options.lineInfo) arguments.push_back("-lineinfo");
+  // The cubin records this option, so it cannot follow the number of cores.
+  if (compilation_.kernels.size() > 1) arguments.push_back("--split-compile=16");
+  process_ = llvm::sys::ExecuteNoWait(options.ptxasPath, arguments, std::nullopt,
+                                      {pathOf(input), pathOf(output_), pathOf(log_)}, 0, &problem_);
+  close(input);
+}
+
 int Ptxas::wait() {
-  if (input_ >= 0) close(std::exchange(input_, -1));
+  if (pipe_ >= 0) close(std::exchange(pipe_, -1));
   if (process_.Pid == llvm::sys::ProcessInfo::InvalidPid) return -1;
   return llvm::sys::Wait(std::exchange(process_, {}), std::nullopt, &problem_).ReturnCode;
 }
 
 void Ptxas::assemble(DeviceCode& code, llvm::ArrayRef<const ir::Function*> kernelsWithSlots,
                      llvm::function_ref<void()> meanwhile) {
-  if (input_ >= 0) send(code.ptx);
+  if (pipe_ >= 0) {
+    send(pipe_, code.ptx);
+    close(std::exchange(pipe_, -1));
+  } else {
+    const int file = memfd_create("ptx", MFD_CLOEXEC);
+    if (file >= 0) send(file, code.ptx);
+    start(file);
+  }
   meanwhile();
   const int status = wait();
   if (status < 0) {
     return compilation_.reportToolchain(
         fmt::format("cannot run ptxas at `{}`: {}", compilation_.options.ptxasPath, problem_));
   }
-  if (status == 0) code.cubin = readOrEmpty(path("cubin"));
-  const std::string log = readOrEmpty(path("log"));
-  if (code.cubin.empty()) return reportError(compilation_, code.ptx, log);
+  std::string output = contentsOf(output_);
+  const std::string log = contentsOf(log_);
+  const bool isCubin = StringRef(output).starts_with(llvm::ELF::ElfMagic);
+  if (status != 0 || !isCubin)
+    return reportError(compilation_, code.ptx, isCubin ? log : log + output);
+  code.cubin = std::move(output);
   for (const ir::Function* kernel : compilation_.kernels)
     code.resources.push_back(readResources(kernel, log));
   reportNotes(compilation_, log, code.resources, kernelsWithSlots);

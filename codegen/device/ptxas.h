@@ -1,7 +1,6 @@
 // PTX to a cubin.
 #pragma once
 
-#include <llvm/ADT/SmallString.h>
 #include <llvm/Support/Program.h>
 
 #include "codegen/device/compilation.h"
@@ -9,6 +8,7 @@
 namespace cutec::codegen {
 
 // One run of ptxas. It is started before there is any PTX, so that it loads while LLVM works.
+// Its files are in memory, so an interrupted compile leaves none behind.
 class Ptxas {
  public:
   explicit Ptxas(Compilation& compilation);
@@ -21,15 +21,15 @@ class Ptxas {
                 llvm::function_ref<void()> meanwhile);
 
  private:
-  void start();
-  void send(llvm::StringRef ptx);
+  // Takes over the descriptor.
+  void start(int input);
   int wait();
-  std::string path(llvm::StringRef name) const { return (folder_ + "/" + name).str(); }
 
   Compilation& compilation_;
-  llvm::SmallString<128> folder_;
+  int output_;
+  int log_;
+  int pipe_ = -1;
   llvm::sys::ProcessInfo process_;
-  int input_ = -1;
   // Why ptxas could not be run.
   std::string problem_;
 };
