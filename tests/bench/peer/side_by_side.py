@@ -73,7 +73,9 @@ def compile_times(compilers: Compilers, name: str, target: str, folder: Path) ->
     """Our process, CuTe DSL warm, its process, and ptxas alone on our PTX."""
     compilers.cutec(name, target, "--emit", "ptx", "-o", folder)
     ptx = folder / f"with_cutec.{target}.ptx"
-    ptxas: Command = ["ptxas", "--split-compile=16", "-arch", target, ptx, "-o", folder / "cubin"]
+    ptxas: Command = ["ptxas", "-arch", target, ptx, "-o", folder / "cubin"]
+    if ptx.read_text().count(".entry") > 1:
+        ptxas.append("--split-compile=16")  # As cutec calls it.
     warm = compilers.peer(target, "warm", name, str(RUNS))[1]
     ours, whole, alone = [], [], []
     for _ in range(RUNS):
