@@ -86,11 +86,8 @@ class Simplifier {
     if (is(b_, isSigned(type_) ? -1 : Facts::of(type_).max)) {
       return opcode == Xor ? builder_.unary(Not, a_) : opcode == And ? a_ : b_;
     }
-    if (opcode == And && a_->facts.min >= 0) {
-      const Wide possible = (Wide{1} << std::bit_width(static_cast<uint64_t>(a_->facts.max))) -
-                            lowestBit(a_->facts.divisor);
-      if ((possible & ~of(b_)) == 0) return a_;
-    }
+    if (opcode == And && a_->facts.min >= 0 && (possibleBits(a_, /*depth=*/0) & ~b_->bits) == 0)
+      return a_;
     return mergeConstants(opcode);
   }
 

@@ -15,13 +15,14 @@ RUNS = 5
 EXPORTS = 50
 
 
-def median_milliseconds(*command: str | Path, runs: int = RUNS) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        times.append((time.perf_counter() - start) * 1e3)
-    return statistics.median(times)
+def milliseconds(*command: str | Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return (time.perf_counter() - start) * 1e3
+
+
+def median_milliseconds(*command: str | Path) -> float:
+    return statistics.median(milliseconds(*command) for _ in range(RUNS))
 
 
 def check(build: Path) -> None:

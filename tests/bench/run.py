@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -16,12 +15,6 @@ ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ["saxpy", "elementwise", "transpose", "softmax", "ampere_gemm", "hopper_gemm"]
 STAGES = ["parse", "sema", "finish", "mlir", "llvm", "ptx", "ptxas", "host"]
 RUNS = 15
-
-
-def milliseconds(command: list[str | Path]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return (time.perf_counter() - start) * 1e3
 
 
 def stage_milliseconds(trace: Path) -> Counter[str]:
@@ -48,8 +41,8 @@ def compile_times(build: Path) -> None:
             command += ["-o", folder]
             wholes, stages = [], []
             for _ in range(RUNS):
-                wholes.append(milliseconds(command))
-                milliseconds([*command, "--time-trace", trace])
+                wholes.append(interfaces.milliseconds(*command))
+                interfaces.milliseconds(*command, "--time-trace", trace)
                 stages.append(stage_milliseconds(trace))
             columns = [wholes] + [[run[stage] for run in stages] for stage in STAGES]
             print(f"{name:12}" + "".join(f"{statistics.median(c):8.1f}" for c in columns))

@@ -2,7 +2,9 @@
 
 With this folder on `sys.path`, importing it lets `import` find `.cute` files too:
 
-    compiled = cutec.load("examples/saxpy.cute").saxpy.compile(options="--gpu-arch sm_90a")
+    from saxpy import saxpy
+
+    compiled = saxpy.compile(options="--gpu-arch sm_90a")
     compiled(2.0, x, y, stream)
 
 It adds two things that cutec does by itself, both in the imported file's own namespace. A launch
@@ -10,7 +12,6 @@ uses the call's stream, and `HardwareInfo`, if imported by that name, answers wi
 """
 
 import ast
-import importlib
 import inspect
 import sys
 from collections.abc import Callable, Sequence
@@ -146,10 +147,3 @@ class _Finder:
 
 
 sys.meta_path.append(_Finder())
-
-
-def load(path: str | Path) -> ModuleType:
-    """Imports a `.cute` file, whose own imports look beside it."""
-    file = Path(path).resolve()
-    sys.path.append(str(file.parent))
-    return importlib.import_module(file.stem)
