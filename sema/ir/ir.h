@@ -281,6 +281,8 @@ struct Parameter {
   bool packed = false;
   std::vector<Parameter> fields;
   llvm::SmallVector<Value*, 1> leaves;
+  // The bits of its default, for each of its leaves and its fields'. Empty if it has none.
+  std::vector<uint64_t> defaults;
 };
 
 // An entry, which runs on the host, or a kernel. In a finished function every value is a constant
