@@ -65,3 +65,6 @@ add_subdirectory(fuzz)
 
 add_test(NAME random-programs
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/random_programs.py" $<TARGET_FILE:cutec> 150)
+
+add_test(NAME differential
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py" $<TARGET_FILE:cutec>)
