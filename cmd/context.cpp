@@ -10,6 +10,13 @@ namespace cutec::cmd {
 
 namespace fs = llvm::sys::fs;
 
+namespace {
+
+// The tests set it.
+bool verifies() { return std::getenv("CUTEC_VERIFY") != nullptr; }
+
+}  // namespace
+
 Context::Context(const Invocation& call) : call(call) {
   const std::string program = fs::getMainExecutable(nullptr, nullptr);
   root_ = llvm::sys::path::parent_path(llvm::sys::path::parent_path(program));
@@ -28,7 +35,8 @@ sema::Options Context::semaOptions(Target target) const {
   return {.target = target,
           .libraryDirectory = installed("share/cutec/stdlib"),
           .includeDirectories = call.includeDirectories,
-          .defines = call.defines};
+          .defines = call.defines,
+          .verifies = verifies()};
 }
 
 std::string Context::cudaDirectory() const {
@@ -40,7 +48,8 @@ codegen::DeviceOptions Context::deviceOptions(Target target) const {
   return {.target = target,
           .ptxasPath = cuda + "/bin/ptxas",
           .libdevicePath = cuda + "/nvvm/libdevice/libdevice.10.bc",
-          .lineInfo = call.lineInfo};
+          .lineInfo = call.lineInfo,
+          .verifies = verifies()};
 }
 
 void Context::noteLookup(const std::string& path, bool found) {

@@ -33,14 +33,14 @@ bool isToolkit(const std::string& folder) {
          fs::exists(folder + "/nvvm/libdevice/libdevice.10.bc");
 }
 
-// NVIDIA's PyPI packages share one folder, which has the shape of a toolkit.
+// NVIDIA's PyPI packages share one folder, which has the shape of a toolkit. So has CUDA 12's nvcc.
 std::optional<std::string> pipToolkit(llvm::StringRef prefix) {
   if (prefix.empty()) return std::nullopt;
   for (const char* library : {"/lib", "/lib64"})
     for (const std::string& python : entries(prefix + library, "python3"))
       for (const char* packages : {"/site-packages", "/dist-packages"})
-        if (std::string folder = python + packages + "/nvidia/cu13"; isToolkit(folder))
-          return folder;
+        for (const char* package : {"/nvidia/cu13", "/nvidia/cuda_nvcc"})
+          if (std::string folder = python + packages + package; isToolkit(folder)) return folder;
   return std::nullopt;
 }
 

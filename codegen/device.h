@@ -19,6 +19,8 @@ struct DeviceOptions {
   std::string libdevicePath;
   // Gives the PTX `.file` and `.loc` lines, and the cubin line tables.
   bool lineInfo = false;
+  // Runs MLIR's and LLVM's verifiers on all that is made.
+  bool verifies = false;
   DeviceStage lastStage = DeviceStage::Cubin;
 };
 

@@ -74,6 +74,8 @@ struct Options {
   Runner* runner = nullptr;
   const std::atomic<bool>* cancelled = nullptr;
   Limits limits;
+  // Checks the IR of each entry, before and after it is finished.
+  bool verifies = false;
   // With one, a file runs even if it has syntax errors.
   Observer* observer = nullptr;
 };

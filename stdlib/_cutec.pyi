@@ -134,9 +134,23 @@ def load(address: Address, dtype: type, lanes: int = 0) -> Any:
 def store(address: Address, value: Any) -> None:
     """`value` is a typed scalar or a vector."""
 
-# The open doors. A result is a dtype, a `(dtype, lanes)` or a space. No result gives None, one
-# gives the value, and more give a tuple. A Python number as an operand becomes Boolean, Int32 or
-# Float32.
+# Instructions
+
+class Instruction:
+    """The declaration of a GPU instruction, which a kernel calls. Its texts are read at the first
+    call; docs/architecture.md gives their syntax."""
+
+    def __init__(
+        self, code: str, signature: str = "", *, needs: str = "", issuer: str = "", effects: str
+    ) -> None: ...
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The names of the results whose types a call gives."""
+
+# The open doors, for the user's own code and for libraries of functions. A result is a dtype, a
+# `(dtype, lanes)` or a space. No result gives None, one gives the value, and more give a tuple. A
+# Python number as an operand becomes Boolean, Int32 or Float32.
 
 def op(
     name: str,
@@ -154,9 +168,10 @@ def asm(
     constraints: str,
     operands: Sequence[Any] = (),
     results: Sequence[Any] = (),
-    pure: bool = False,
+    observes: bool = False,
 ) -> Any:
-    """Inline PTX with LLVM's `$0` operands. Unless pure, it is convergent and clobbers memory."""
+    """The user's inline PTX, with LLVM's `$0` operands. It may do anything; or if it only
+    `observes`, it may read anything, and is dropped if nothing uses its results."""
 
 def printf(format: str, *values: Any) -> None:
     """C's printf at run time. Each conversion must suit its value; its length is set from the
@@ -181,12 +196,10 @@ def stage[F](function: F, kernel: bool = False) -> F:
 def placeholder(dtype: type | None = None, dynamic: bool = False) -> Any:
     """A parameter of a function that nobody calls: a typed scalar, or else an unknown."""
 
-# Hazards. An instruction says what it needs before it is emitted, and sema warns if the conditions
-# around it are sure to break that.
+# Hazards
 
-def needs_whole_warp(name: str) -> None: ...
-def needs_one_thread(name: str, address: Address) -> None:
-    """One thread, that is, for each address."""
+def needs_whole_warp(name: str) -> None:
+    """Warns if the conditions around this code are sure to part a warp, as `issuer="warp"` does."""
 
 def has_whole_warps() -> bool:
     """Whether it is sure that no region around this code parts the lanes of a warp."""

@@ -48,6 +48,13 @@ foreach(check IN ITEMS links reference)
   add_test(NAME docs/${check} COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/${check}.py")
 endforeach()
 
+add_test(NAME nvvm-definitions
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/nvvm_definitions.py")
+
+add_test(NAME instructions
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/instructions/needs.py"
+                 $<TARGET_FILE:cutec> "${CUTEC_TOOLCHAIN}")
+
 add_test(NAME command-line
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/command_line.py"
                  $<TARGET_FILE:cutec> "${CMAKE_CXX_COMPILER}" "${cuda_include}")

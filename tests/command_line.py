@@ -108,7 +108,7 @@ class Calls(InFolder):
             ("saxpy.cute wrong.cute", "only `cutec check`"),
             ("saxpy.cute --fast", "unknown option '--fast'"),
             ("saxpy.cute -o", "needs a value"),
-            ("saxpy.cute --arch sm_75", "sm_90a"),
+            ("saxpy.cute --arch sm_70", "sm_90a"),
             ("saxpy.cute --emit sass", "ptx"),
             ("saxpy.cute -D =1", "NAME=VALUE"),
             ("saxpy.cute --emit ir -o wrong.cute", "cannot write"),

@@ -127,7 +127,12 @@ def run_failure(cutec: str, case: Path, source: str, run: str) -> str | None:
         command = [cutec, *arguments, "--diagnostics", "json", str(case)]
         try:
             done = subprocess.run(
-                command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
+                command,
+                capture_output=True,
+                text=True,
+                timeout=TIMEOUT_SECONDS,
+                check=False,
+                env=os.environ | {"CUTEC_VERIFY": "1"},
             )
         except subprocess.TimeoutExpired:
             return f"no answer in {TIMEOUT_SECONDS} s"

@@ -15,7 +15,7 @@ bool isCandidate(const ir::Op& op) {
   if (op.opcode != ir::Opcode::Asm || op.results.size() < leastResults) return false;
   const auto& code = op.get<ir::Asm>();
   const StringRef text = code.text;
-  return !code.pure && !text.contains("${") && !text.contains("$$") &&
+  return !code.effects.isPure() && !text.contains("${") && !text.contains("$$") &&
          StringRef(code.constraints).count(',') + 1 == op.results.size() + op.operands.size();
 }
 
@@ -70,8 +70,10 @@ ir::Op join(const ir::Op& first, const ir::Op& second) {
   for (const StringRef constraint : llvm::ArrayRef(after).drop_front(count).drop_back(count))
     constraints += constraint.str() + ',';
   constraints.pop_back();
-  both.payload =
-      ir::Asm{first.get<ir::Asm>().text + "\n\t" + renumbered(first, second), constraints};
+  auto& code = std::get<ir::Asm>(both.payload);
+  code.text += "\n\t" + renumbered(first, second);
+  code.constraints = constraints;
+  code.effects.bits |= second.get<ir::Asm>().effects.bits;
   return both;
 }
 
@@ -101,8 +103,7 @@ void AsmChains::joinIn(const ir::Block& block) {
   for (const ir::Op* op : block.ops) {
     for (const ir::Block* inner : op->blocks) joinIn(*inner);
     if (!isCandidate(*op)) {
-      if (ir::hasEffects(*op) || !op->blocks.empty() || op->opcode == ir::Opcode::Load)
-        last = nullptr;
+      if (!op->blocks.empty() || !ir::effectsOf(*op).isPure()) last = nullptr;
       continue;
     }
     if (last && last->span == op->span && feedsOnly(*last, *op) && continuesRegisters(*last, *op)) {

@@ -19,6 +19,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "codegen/device/optimise.h"
+#include "codegen/device/ptx_text.h"
 
 namespace cutec::codegen {
 namespace {
@@ -44,21 +45,6 @@ const llvm::Target& initialiseNvptx() {
   return *llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
 }
 
-// LLVM knows sm_110 only as sm_101, its name before PTX 9.0.
-Target knownToLlvm(Target target) { return {target.sm == 110 ? 101 : target.sm, target.suffix}; }
-
-void replaceFirst(std::string& text, const std::string& from, const std::string& to) {
-  text.replace(text.find(from), from.size(), to);
-}
-
-// When LLVM 21 turns a store of four pairs of Float32s into one of eight, it prints the width of
-// one element divided by eight. No option avoids that but to give up 256-bit stores.
-void repairWideStores(std::string& ptx) {
-  constexpr std::string_view wrong = ".v8.b4 ";
-  for (size_t at = 0; (at = ptx.find(wrong, at)) != std::string::npos;)
-    ptx.replace(at, wrong.size(), ".v8.b32 ");
-}
-
 void onDiagnostic(const llvm::DiagnosticInfo* diagnostic, void* compilation) {
   if (diagnostic->getSeverity() != llvm::DS_Error) return;
   std::string reason;
@@ -73,23 +59,6 @@ void onDiagnostic(const llvm::DiagnosticInfo* diagnostic, void* compilation) {
     diagnostic->print(printer);
   }
   static_cast<Compilation*>(compilation)->reportFailure(reason, position);
-}
-
-// MLIR cannot say any of this about inline PTX, its own or the user's.
-void describeInlinePtx(llvm::CallInst& call) {
-  const auto* code = llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
-  call.setDoesNotThrow();
-  if (code->hasSideEffects()) {
-    call.setConvergent();
-    return;
-  }
-  call.setDoesNotAccessMemory();
-  call.addFnAttr(llvm::Attribute::WillReturn);
-  // Only `sharedBase` passes a global, and its result is that address.
-  const auto* global =
-      call.arg_empty() ? nullptr : llvm::dyn_cast<llvm::GlobalVariable>(call.getArgOperand(0));
-  if (global)
-    call.addRetAttr(llvm::Attribute::getWithAlignment(call.getContext(), *global->getAlign()));
 }
 
 bool isUsersSlot(const llvm::Instruction& instruction) {
@@ -121,10 +90,10 @@ Backend::Backend(Compilation& compilation)
   context_->setDiagnosticHandlerCallBack(onDiagnostic, &compilation);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
-  // No driver reads this PTX, so every target takes the newest version that LLVM can write.
   machine_.reset(nvptx.createTargetMachine(
-      llvm::Triple(triple), knownToLlvm(compilation.options.target).name(), "+ptx88", options,
-      std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
+      llvm::Triple(triple), knownToLlvm(compilation.options.target).name(),
+      fmt::format("+ptx{}", llvmPtxVersion), options, std::nullopt, std::nullopt,
+      llvm::CodeGenOptLevel::Default));
 }
 
 Backend::~Backend() = default;
@@ -167,6 +136,32 @@ void Backend::linkLibdevice() {
   llvm::Linker::linkModules(*module_, std::move(libdevice_), llvm::Linker::LinkOnlyNeeded, adopt);
 }
 
+void Backend::describeInlinePtx(llvm::CallInst& call) const {
+  using ir::Effects;
+  const auto* code = llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
+  call.setDoesNotThrow();
+  if (code->hasSideEffects()) {
+    // MLIR's own inline PTX has no entry.
+    const auto found = effects_.find(code->getAsmString());
+    const Effects effects = found == effects_.end() ? Effects::Opaque : found->second;
+    if (effects.any(Effects::Converges | Effects::Orders | Effects::Asynchronous))
+      call.setConvergent();
+    if (clobbersMemory(effects)) return;
+    // Writing memory that nothing else can name keeps such instructions in order.
+    const auto reads =
+        effects.any(Effects::Reads) ? llvm::MemoryEffects::readOnly() : llvm::MemoryEffects::none();
+    call.setMemoryEffects(reads | llvm::MemoryEffects::inaccessibleMemOnly());
+    return;
+  }
+  call.setDoesNotAccessMemory();
+  call.addFnAttr(llvm::Attribute::WillReturn);
+  // Only `sharedBase` passes a global, and its result is that address.
+  const auto* global =
+      call.arg_empty() ? nullptr : llvm::dyn_cast<llvm::GlobalVariable>(call.getArgOperand(0));
+  if (global)
+    call.addRetAttr(llvm::Attribute::getWithAlignment(call.getContext(), *global->getAlign()));
+}
+
 void Backend::setModule(std::unique_ptr<llvm::Module> module) {
   module_ = std::move(module);
   module_->setTargetTriple(machine_->getTargetTriple());
@@ -181,7 +176,8 @@ void Backend::setModule(std::unique_ptr<llvm::Module> module) {
   // Only LLVM knows all of the rules for an intrinsic's operands.
   std::string complaint;
   llvm::raw_string_ostream out(complaint);
-  if (callsIntrinsics && llvm::verifyModule(*module_, &out)) compilation_.reportFailure(complaint);
+  if ((callsIntrinsics || compilation_.options.verifies) && llvm::verifyModule(*module_, &out))
+    compilation_.reportFailure(complaint);
 }
 
 void Backend::optimise() {
@@ -224,14 +220,7 @@ std::string Backend::emitPtx(size_t part) {
     machine_->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile);
     passes.run(*module_);
   }
-  std::string ptx(part > 0 ? buffer.str().split(".address_size 64\n").second : buffer.str());
-  const Target target = compilation_.options.target;
-  if (target.sm >= 100) repairWideStores(ptx);
-  if (part == 0 && knownToLlvm(target) != target) {
-    replaceFirst(ptx, ".version 8.8", ".version 9.0");
-    replaceFirst(ptx, knownToLlvm(target).name(), target.name());
-  }
-  return ptx;
+  return repairPtx(buffer, compilation_.options.target, /*isFirstPart=*/part == 0);
 }
 
 }  // namespace cutec::codegen

@@ -19,13 +19,6 @@ void onFatalError(void* /*data*/, const char* reason, bool /*isCrash*/) {
   llvm::errs() << "cutec: " << reason << '\n';
 }
 
-void visitOps(const ir::Block& block, llvm::function_ref<void(const ir::Op&)> visit) {
-  for (const ir::Op* op : block.ops) {
-    visit(*op);
-    for (const ir::Block* inner : op->blocks) visitOps(*inner, visit);
-  }
-}
-
 // The intrinsic that a complaint of LLVM's mentions, without "llvm.".
 llvm::StringRef mentionedIntrinsic(llvm::StringRef reason) {
   return reason.split("llvm.").second.take_while(
@@ -60,13 +53,15 @@ void Compilation::rejectOp(const ir::Op& op, std::string message) {
           .message = std::move(message)});
 }
 
-void Compilation::reportToolchain(std::string message) {
+void Compilation::reportToolchain(std::string message, const ir::Op* op) {
   report({.code = "toolchain",
-          .span = kernels.empty() ? Span() : kernels.front()->span,
+          .span = op                ? op->span
+                  : kernels.empty() ? Span()
+                                    : kernels.front()->span,
           .message = std::move(message),
-          .help =
-              "cutec needs ptxas and libdevice from CUDA 13: install its toolkit, or `pip install "
-              "'nvidia-cuda-nvcc==13.0.*'`; `--cuda DIR` or $CUDA_HOME chooses among several"});
+          .help = "cutec needs ptxas and libdevice from CUDA 12.9 to 13.5: install its toolkit, or "
+                  "`pip install "
+                  "'nvidia-cuda-nvcc<13.6'`; `--cuda DIR` or $CUDA_HOME chooses among several"});
 }
 
 const ir::Op* Compilation::findCulprit(llvm::StringRef reason,
@@ -81,7 +76,7 @@ const ir::Op* Compilation::findCulprit(llvm::StringRef reason,
   size_t bestMatch = 0;
   const ir::Op* culprit = nullptr;
   for (const ir::Function* kernel : kernels) {
-    visitOps(*kernel->body, [&](const ir::Op& op) {
+    ir::walk(*kernel->body, [&](const ir::Op& op) {
       if (op.opcode != ir::Opcode::Intrinsic && op.opcode != ir::Opcode::Asm) return;
       size_t match = isAtPosition(op) ? SIZE_MAX : 0;
       if (match == 0 && op.opcode == ir::Opcode::Intrinsic)

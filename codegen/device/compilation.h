@@ -21,7 +21,7 @@ class Compilation {
   // Repeats are dropped, since an unrolled loop holds many copies of one op.
   void report(Diagnostic diagnostic);
   void rejectOp(const ir::Op& op, std::string message);
-  void reportToolchain(std::string message);
+  void reportToolchain(std::string message, const ir::Op* op = nullptr);
   // A failure of MLIR, LLVM or ptxas. Only the first counts. It is placed at the Intrinsic or Asm
   // op that is at `position` or that the reason names, or else at the first kernel.
   void reportFailure(llvm::StringRef reason, std::optional<LineColumn> position = std::nullopt);

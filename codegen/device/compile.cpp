@@ -3,6 +3,8 @@
 #include <llvm/Support/TimeProfiler.h>
 
 #include "codegen/device/backend.h"
+#include "codegen/device/ptx_text.h"
+#include "codegen/device/ptx_version.h"
 #include "codegen/device/ptxas.h"
 #include "codegen/device/translate.h"
 #include "frontend/threads.h"
@@ -76,6 +78,8 @@ std::deque<Batch> makeBatches(const Compilation& whole) {
 DeviceCode runStages(Compilation& compilation) {
   std::optional<Ptxas> ptxas;
   if (compilation.options.lastStage == DeviceStage::Cubin) ptxas.emplace(compilation);
+  std::optional<PtxVersion> version;
+  if (compilation.options.lastStage >= DeviceStage::Ptx) version.emplace(compilation);
   std::deque<Batch> batches = makeBatches(compilation);
   inParallel(batches.size(), [&](size_t index) { batches[index].runStages(); });
 
@@ -86,6 +90,8 @@ DeviceCode runStages(Compilation& compilation) {
     llvm::append_range(kernelsWithSlots, batch.kernelsWithSlots);
     if (&batch != &batches.front()) code.ptx += batch.code.ptx;
   }
+  if (version && !compilation.failed())
+    retarget(code.ptx, compilation.options.target, version->choose());
   if (ptxas && !compilation.failed()) {
     const llvm::TimeTraceScope scope("ptxas");
     ptxas->assemble(code, kernelsWithSlots, [&] { batches.clear(); });

@@ -14,6 +14,7 @@ using DoorResults = llvm::Expected<llvm::SmallVector<mlir::Value>>;
 
 DoorResults lowerIntrinsic(Emitter& emit, Backend& backend, const ir::Op& op,
                            Emitter::Values operands);
-DoorResults lowerInlinePtx(Emitter& emit, const ir::Op& op, Emitter::Values operands);
+DoorResults lowerInlinePtx(Emitter& emit, Backend& backend, const ir::Op& op,
+                           Emitter::Values operands);
 
 }  // namespace cutec::codegen

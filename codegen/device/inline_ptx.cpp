@@ -1,6 +1,6 @@
 #include <llvm/ADT/StringExtras.h>
 
-#include "codegen/device/compilation.h"
+#include "codegen/device/backend.h"
 #include "codegen/device/doors.h"
 
 namespace cutec::codegen {
@@ -91,12 +91,13 @@ Value fromCarrier(Emitter& emit, Value carried, ir::Type type) {
 
 }  // namespace
 
-DoorResults lowerInlinePtx(Emitter& emit, const ir::Op& op, Emitter::Values operands) {
+DoorResults lowerInlinePtx(Emitter& emit, Backend& backend, const ir::Op& op,
+                           Emitter::Values operands) {
   const auto& code = op.get<ir::Asm>();
   llvm::SmallVector<llvm::StringRef> constraints;
   llvm::StringRef(code.constraints).split(constraints, ',', -1, /*KeepEmpty=*/false);
   for (llvm::StringRef& constraint : constraints) constraint = constraint.trim();
-  // Whether memory is clobbered follows from `pure`.
+  // Whether memory is clobbered follows from the effects.
   llvm::erase(constraints, "~{memory}");
 
   const size_t resultCount = op.results.size();
@@ -146,9 +147,10 @@ DoorResults lowerInlinePtx(Emitter& emit, const ir::Op& op, Emitter::Values oper
     inputs.push_back(toCarrier(emit, operands[i], operand.type, carrier));
   }
 
-  if (!code.pure) constraints.push_back("~{memory}");
+  if (clobbersMemory(code.effects)) constraints.push_back("~{memory}");
+  if (!code.effects.isPure()) backend.noteEffects(code);
   const Value packed = emit.inlinePtx(code.text, llvm::join(constraints, ","), inputs,
-                                      emit.resultType(carriers), code.pure);
+                                      emit.resultType(carriers), code.effects.isPure());
   llvm::SmallVector<Value> results = emit.unpack(packed, resultCount);
   for (size_t i = 0; i < resultCount; ++i)
     results[i] = fromCarrier(emit, results[i], op.results[i]->type);

@@ -38,58 +38,6 @@ std::string describeLlvm(llvm::Type* type) {
   return text;
 }
 
-// The operand groups of the NVVM operations that have several optional ones. Each letter is a
-// group: `p` a pointer, `r` an i32, `R` any number of those, `h` an i16, `l` an i64, `b` a
-// predicate, and `-` one that only an explicit operandSegmentSizes fills (im2col offsets).
-llvm::StringRef operandGroups(llvm::StringRef name) {
-  static constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral> groups[] = {
-      {"nvvm.barrier", "rr"},
-      {"nvvm.cp.async.bulk.global.shared.cta", "pprlh"},
-      {"nvvm.cp.async.bulk.shared.cluster.global", "ppprhl"},
-      {"nvvm.cp.async.bulk.tensor.global.shared.cta", "ppRb"},
-      {"nvvm.cp.async.bulk.tensor.prefetch", "pR-l"},
-      {"nvvm.cp.async.bulk.tensor.reduce", "ppRl"},
-      {"nvvm.cp.async.bulk.tensor.shared.cluster.global", "ppRp-hlb"},
-  };
-  for (const auto& [known, letters] : groups)
-    if (known == name) return letters;
-  return {};
-}
-
-char groupLetter(ir::Type type) {
-  if (type.isPointer()) return 'p';
-  switch (bitsOf(type)) {
-    case 1: return 'b';
-    case 16: return 'h';
-    case 32: return 'r';
-    default: return 'l';
-  }
-}
-
-// The size of each operand group; empty if they cannot be told from the operands.
-llvm::SmallVector<int32_t> inferSegments(llvm::StringRef name, const ir::Op& op) {
-  const auto count = static_cast<int32_t>(op.operands.size());
-  if (name == "nvvm.mma.sync") {
-    // C is as long as the result, and A is as long as B or twice that.
-    const auto c = static_cast<int32_t>(op.results.size());
-    const int32_t b = (count - c) / ((count - c) % 3 == 0 ? 3 : 2);
-    if (b < 1) return {};
-    return {count - c - b, b, c};
-  }
-  llvm::SmallVector<int32_t> sizes;
-  int32_t next = 0;
-  for (const char letter : operandGroups(name)) {
-    const int32_t first = next;
-    while (next < count && (letter == 'R' || next == first) &&
-           groupLetter(op.operands[next]->type) == llvm::toLower(letter))
-      ++next;
-    if (letter == 'p' && next == first) return {};
-    sizes.push_back(next - first);
-  }
-  if (next != count) return {};
-  return sizes;
-}
-
 class IntrinsicLowering {
  public:
   IntrinsicLowering(Emitter& emit, Backend& backend, const ir::Op& op, Emitter::Values operands)
@@ -207,22 +155,29 @@ class IntrinsicLowering {
     return llvm::Error::success();
   }
 
-  // wgmma takes its accumulators, which come first, as one struct like its result.
-  llvm::SmallVector<Value> packedOperands() {
-    const size_t count = op_.results.size();
-    if (name_ != "nvvm.wgmma.mma_async" || count < 2 || count > operands_.size() ||
-        emit_.resultType(
-            llvm::to_vector(mlir::ValueRange(operands_.take_front(count)).getTypes())) != result_)
-      return llvm::SmallVector<Value>(operands_);
-    Value packed = emit_.poison(result_);
-    for (size_t i = 0; i < count; ++i) {
-      packed =
-          emit_.value("llvm.insertvalue", {packed, operands_[i]}, result_,
-                      {{"position", emit_.builder.getDenseI64ArrayAttr(static_cast<int64_t>(i))}});
+  Value pack(Emitter::Values members) {
+    const mlir::Type type = emit_.resultType(llvm::to_vector(mlir::ValueRange(members).getTypes()));
+    Value packed = emit_.poison(type);
+    for (const auto [index, member] : llvm::enumerate(members)) {
+      const auto position = emit_.builder.getDenseI64ArrayAttr(static_cast<int64_t>(index));
+      packed = emit_.value("llvm.insertvalue", {packed, member}, type, {{"position", position}});
     }
-    llvm::SmallVector<Value> operands = {packed};
-    llvm::append_range(operands, operands_.drop_front(count));
-    return operands;
+    return packed;
+  }
+
+  void addOperands(mlir::OperationState& state) {
+    Emitter::Values rest = operands_;
+    llvm::SmallVector<int32_t> sizes;
+    for (const ir::Intrinsic::Group& group : intrinsic_.groups) {
+      const Emitter::Values members = rest.take_front(group.size);
+      rest = rest.drop_front(members.size());
+      const bool packs = group.isStruct && members.size() > 1;
+      state.addOperands(packs ? Emitter::Values(pack(members)) : members);
+      sizes.push_back(packs ? 1 : static_cast<int32_t>(members.size()));
+    }
+    state.addOperands(rest);
+    if (state.name.hasTrait<mlir::OpTrait::AttrSizedOperandSegments>())
+      state.addAttribute(segmentSizes, emit_.builder.getDenseI32ArrayAttr(sizes));
   }
 
   DoorResults lowerOperation() {
@@ -233,17 +188,12 @@ class IntrinsicLowering {
         context, [&](mlir::Diagnostic& diagnostic) { keepComplaint(diagnostic); });
 
     mlir::OperationState state(emit_.location, *operation);
-    state.addOperands(packedOperands());
+    if (intrinsic_.groups.empty() && operation->hasTrait<mlir::OpTrait::AttrSizedOperandSegments>())
+      return invalid("needs a declaration, which says how its operands are grouped");
+    addOperands(state);
     if (result_) state.addTypes(result_);
     for (const auto& [name, value] : intrinsic_.attributes)
       if (llvm::Error error = addAttribute(state, name, value)) return error;
-
-    if (operation->hasTrait<mlir::OpTrait::AttrSizedOperandSegments>() &&
-        !state.attributes.get(segmentSizes)) {
-      const llvm::SmallVector<int32_t> sizes = inferSegments(name_, op_);
-      if (sizes.empty()) return mismatch("these are not its operands, or not in their order");
-      state.addAttribute(segmentSizes, emit_.builder.getDenseI32ArrayAttr(sizes));
-    }
 
     complaint_.clear();
     mlir::Operation* created = emit_.builder.create(state);

@@ -72,13 +72,6 @@ class LineTable {
   FileId kernelFile_ = 0;
 };
 
-bool setsRegisterCount(const ir::Op& op) {
-  if (op.opcode == Opcode::Asm)
-    return llvm::StringRef(op.get<ir::Asm>().text).contains("setmaxnreg");
-  return op.opcode == Opcode::Intrinsic &&
-         llvm::StringRef(op.get<ir::Intrinsic>().name).contains("nvvm.setmax");
-}
-
 bool usesSharedMemory(const ir::Function& kernel) {
   bool found = false;
   ir::walk(*kernel.body, [&](const ir::Op& op) { found |= op.opcode == Opcode::Shared; });
@@ -323,11 +316,11 @@ class KernelLowering {
 
   ValueList lowerDoor(const ir::Op& op, Emitter::Values operands) {
     compilation_.currentOp = &op;
-    DoorResults results = op.opcode == Opcode::Asm ? lowerInlinePtx(emit_, op, operands)
+    DoorResults results = op.opcode == Opcode::Asm ? lowerInlinePtx(emit_, backend_, op, operands)
                                                    : lowerIntrinsic(emit_, backend_, op, operands);
     compilation_.currentOp = nullptr;
     if (!results) return reject(op, llvm::toString(results.takeError()));
-    setsRegisterCount_ |= setsRegisterCount(op);
+    setsRegisterCount_ |= ir::effectsOf(op).any(ir::Effects::SetsRegisters);
     if (results->size() == 1) boundRead(results->front(), *op.results[0]);
     return std::move(*results);
   }

@@ -60,7 +60,11 @@ void reportError(Compilation& compilation, StringRef ptx, StringRef log) {
   for (const StringRef raw : llvm::split(log, '\n')) {
     const LogLine line(raw);
     if (line.kind != "error" && line.kind != "fatal") continue;
-    if (line.text.contains("Unsupported .version") || line.text.contains("option 'gpu-name'"))
+    if (line.text.contains("option 'gpu-name'"))
+      return compilation.reportToolchain(fmt::format("`{}` is too old or too new for {}",
+                                                     compilation.options.ptxasPath,
+                                                     compilation.options.target.name()));
+    if (line.text.contains("Unsupported .version"))
       return compilation.reportToolchain(
           fmt::format("`{}` is too old: {}", compilation.options.ptxasPath, line.text));
     const bool blamesCall =
@@ -122,13 +126,6 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
   }
 }
 
-std::string pathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
-
-std::string contentsOf(int descriptor) {
-  const auto file = llvm::MemoryBuffer::getFile(pathOf(descriptor));
-  return file ? (*file)->getBuffer().str() : "";
-}
-
 // If the reader has stopped, its status and log say why.
 void send(int descriptor, StringRef text) {
   // The signal for a broken pipe then stays with this thread, and ends with it.
@@ -144,6 +141,13 @@ void send(int descriptor, StringRef text) {
 }
 
 }  // namespace
+
+std::string pathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+std::string contentsOf(int descriptor) {
+  const auto file = llvm::MemoryBuffer::getFile(pathOf(descriptor));
+  return file ? (*file)->getBuffer().str() : "";
+}
 
 Ptxas::Ptxas(Compilation& compilation)
     : compilation_(compilation),

@@ -7,6 +7,10 @@
 
 namespace cutec::codegen {
 
+// The name by which ptxas opens a file of this process, and what that holds.
+std::string pathOf(int descriptor);
+std::string contentsOf(int descriptor);
+
 // One run of ptxas. It is started before there is any PTX, so that it loads while LLVM works.
 // Its files are in memory, so an interrupted compile leaves none behind.
 class Ptxas {

@@ -115,7 +115,10 @@ std::string printMlir(Compilation& compilation, Backend& backend) {
 void translateKernels(Compilation& compilation, Backend& backend) {
   const auto kernels = std::make_shared<MlirKernels>(compilation, backend);
   backend.keep(kernels);
-  if (compilation.failed() || !kernels->convert()) return;
+  const auto isSound = [&] {
+    return !compilation.options.verifies || mlir::succeeded(mlir::verify(&kernels->op()));
+  };
+  if (compilation.failed() || !isSound() || !kernels->convert() || !isSound()) return;
   std::unique_ptr<llvm::Module> module = mlir::translateModuleToLLVMIR(
       &kernels->op(), backend.context(), "kernels", /*disableVerification=*/true);
   if (module) return backend.setModule(std::move(module));

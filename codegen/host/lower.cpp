@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/Support/MathExtras.h>
+#include "sema/ir/traits.h"
 
 #include "runtime/plan/encoding.h"
 
@@ -147,7 +148,7 @@ class BodyLowering {
         break;
       case ir::Opcode::TensorMap: break;  // Each launch that passes it describes it.
       case ir::Opcode::Launch: lowerLaunch(op); break;
-      default: op.opcode <= ir::Opcode::Fma ? lowerArithmetic(op) : refuse(op);
+      default: ir::isScalarOp(op.opcode) ? lowerArithmetic(op) : refuse(op);
     }
   }
 
@@ -171,7 +172,7 @@ class BodyLowering {
       const Operand nonzero = scalar(ScalarOp::Ne, DType::Bool, {operands[1], constant(type, 0)});
       check(op, Status::ArithmeticError, {nonzero}, "integer division by zero");
     }
-    if (op.overflow == ir::Overflow::Checked && isInteger(type) && scalarOp <= ScalarOp::Mul) {
+    if (op.overflow == ir::Overflow::Checked && isInteger(type) && ir::mayOverflow(op.opcode)) {
       const auto detail = static_cast<uint64_t>(scalarOp);
       const Operand fits = compute(Opcode::ScalarFits, DType::Bool, operands, detail);
       check(op, Status::ArithmeticError, {fits, operands[0], operands[1]},

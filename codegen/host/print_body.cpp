@@ -102,8 +102,8 @@ class BodyPrinter {
     };
     for (const Instruction& instruction : block.instructions) {
       const Opcode opcode = instruction.opcode;
-      needsCall_ |= opcode >= Opcode::DeviceAttribute;
-      needsScratch_ |= opcode >= Opcode::Allocate && opcode <= Opcode::Store;
+      needsCall_ |= plan::usesDevice(opcode);
+      needsScratch_ |= plan::usesScratch(opcode);
       count(instruction.operands);
       for (const plan::Block& inner : instruction.blocks) survey(inner);
     }
@@ -250,7 +250,8 @@ class BodyPrinter {
       return {op == ScalarOp::Mul && isFloat(type) ? "cutec::rt::unfused(" + call + ')' : call};
     }
 
-    const bool isBitwise = op == ScalarOp::Not || (op >= ScalarOp::And && op <= ScalarOp::Xor);
+    const bool isBitwise =
+        op == ScalarOp::Not || op == ScalarOp::And || op == ScalarOp::Or || op == ScalarOp::Xor;
     if (isBitwise && type == DType::Bool)
       spelling = op == ScalarOp::Not ? "!" : op == ScalarOp::Xor ? "!=" : spelling + spelling;
     const std::string first = bracketed(operands[0]);

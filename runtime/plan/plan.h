@@ -48,7 +48,18 @@ enum class Opcode : uint8_t {
   TensorMap,  // As in the IR, with no result. Only in a Launch's block.
 };
 
-constexpr bool isPure(Opcode opcode) { return opcode <= Opcode::Allocate; }
+constexpr bool isPure(Opcode opcode) {
+  using enum Opcode;
+  return opcode == Scalar || opcode == ScalarFits || opcode == Convert || opcode == ConvertFits ||
+         opcode == Bitcast || opcode == Select || opcode == Math || opcode == Allocate;
+}
+constexpr bool usesScratch(Opcode opcode) {
+  return opcode == Opcode::Allocate || opcode == Opcode::Load || opcode == Opcode::Store;
+}
+constexpr bool usesDevice(Opcode opcode) {
+  using enum Opcode;
+  return opcode == DeviceAttribute || opcode == Launch || opcode == Dispatch || opcode == TensorMap;
+}
 
 // Positions among a Launch's operands.
 struct LaunchOperands {

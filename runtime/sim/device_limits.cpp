@@ -51,11 +51,12 @@ std::string clusterProblem(const Launch& launch, const DeviceLimits& limits, boo
 
 DeviceLimits DeviceLimits::of(unsigned sm) {
   static constexpr DeviceLimits devices[] = {
-      {80, 108, 2048, 32, 163 * kibibyte}, {86, 84, 1536, 16, 99 * kibibyte},
-      {87, 16, 1536, 16, 163 * kibibyte},  {89, 128, 1536, 24, 99 * kibibyte},
-      {90, 132, 2048, 32, 227 * kibibyte}, {100, 148, 2048, 32, 227 * kibibyte},
-      {110, 20, 1536, 24, 227 * kibibyte}, {120, 170, 1536, 24, 99 * kibibyte},
-      {121, 48, 1536, 24, 99 * kibibyte},
+      {75, 40, 1024, 16, 64 * kibibyte},    {80, 108, 2048, 32, 163 * kibibyte},
+      {86, 84, 1536, 16, 99 * kibibyte},    {87, 16, 1536, 16, 163 * kibibyte},
+      {88, 12, 1536, 16, 99 * kibibyte},    {89, 128, 1536, 24, 99 * kibibyte},
+      {90, 132, 2048, 32, 227 * kibibyte},  {100, 148, 2048, 32, 227 * kibibyte},
+      {107, 148, 2048, 32, 327 * kibibyte}, {110, 20, 1536, 24, 227 * kibibyte},
+      {120, 170, 1536, 24, 99 * kibibyte},  {121, 48, 1536, 24, 99 * kibibyte},
   };
   DeviceLimits limits = devices[0];
   for (const DeviceLimits& device : devices)

@@ -4,6 +4,7 @@
 #include <llvm/ADT/SmallPtrSet.h>
 
 #include "sema/eval/walk.h"
+#include "sema/ir/traits.h"
 
 namespace cutec::sema {
 namespace {
@@ -285,7 +286,7 @@ Value typedBinary(Evaluator& ev, ast::BinaryOp op, Value left, Value right) {
   const Opcode opcode = opcodeFor(op);
   DType type = widened(commonType(ev, operands));
   const bool isLogical = opcode == Opcode::And || opcode == Opcode::Or || opcode == Opcode::Xor;
-  if (opcode >= Opcode::And && isFloat(type)) return ev.types.notImplemented;
+  if (ir::isBitwise(opcode) && isFloat(type)) return ev.types.notImplemented;
   if (!isLogical) type = arithmeticType(type);
   if (opcode == Opcode::Div && !isFloat(type)) type = DType::F32;
   // The count must not turn an arithmetic shift into a logical one, or the reverse.
@@ -368,7 +369,7 @@ bool isDeviceQuery(Value dynamic) {
     const ir::Value* value = pending.pop_back_val();
     if (value->isConstant() || !seen.insert(value).second) continue;
     const ir::Op* op = value->op;
-    if (!op || (op->opcode > Opcode::Assume && op->opcode != Opcode::DeviceAttribute)) return false;
+    if (!op || (!ir::isLaneWise(op->opcode) && op->opcode != Opcode::DeviceAttribute)) return false;
     isQuery |= op->opcode == Opcode::DeviceAttribute;
     pending.append(op->operands.begin(), op->operands.end());
   }

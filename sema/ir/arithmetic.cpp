@@ -12,7 +12,7 @@ using Scalars = llvm::ArrayRef<Value*>;
 static_assert(static_cast<int>(ScalarOp::Fma) == static_cast<int>(Opcode::Fma));
 ScalarOp scalarOp(Opcode opcode) { return static_cast<ScalarOp>(opcode); }
 
-bool hasOverflowRule(Opcode opcode, DType type) { return opcode <= Opcode::Mul && isInteger(type); }
+bool hasOverflowRule(Opcode opcode, DType type) { return mayOverflow(opcode) && isInteger(type); }
 
 bool failsAtRunTime(Opcode opcode, const Value* a, const Value* b, Overflow overflow) {
   const DType type = a->type.element;
@@ -53,7 +53,7 @@ bool holdsAddress(Type other, Space space) {
 }  // namespace
 
 Value* Builder::binary(Opcode opcode, Value* a, Value* b, Overflow overflow) {
-  assert(a->type == b->type && opcode <= Opcode::Le);
+  assert(a->type == b->type && isBinary(opcode));
   const DType element = a->type.element;
   const Type type = isComparison(opcode) ? a->type.withElement(DType::Bool) : a->type;
   if (!hasOverflowRule(opcode, element)) overflow = Overflow::Wrap;
@@ -83,7 +83,7 @@ Value* Builder::binary(Opcode opcode, Value* a, Value* b, Overflow overflow) {
 }
 
 Value* Builder::unary(Opcode opcode, Value* a) {
-  assert(opcode >= Opcode::Neg && opcode <= Opcode::Abs);
+  assert(isUnary(opcode));
   const Type type = a->type;
   if (a->isConstant()) return constant(type, applyScalar(scalarOp(opcode), type.element, a->bits));
   if (const Op* inner = definedBy(a, opcode, function())) {

@@ -40,8 +40,8 @@ bool sameOperands(const Op& op, llvm::ArrayRef<Value*> operands) {
 }
 
 bool isPure(Opcode opcode, const Payload& payload) {
-  if (const auto* intrinsic = std::get_if<Intrinsic>(&payload)) return intrinsic->pure;
-  if (const auto* code = std::get_if<Asm>(&payload)) return code->pure;
+  if (const auto* intrinsic = std::get_if<Intrinsic>(&payload)) return intrinsic->effects.isPure();
+  if (const auto* code = std::get_if<Asm>(&payload)) return code->effects.isPure();
   return opcode == Opcode::DeviceAttribute || opcode == Opcode::TensorMap;
 }
 

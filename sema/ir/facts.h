@@ -1,19 +1,9 @@
 // How facts flow through operations.
 #pragma once
 
-#include "sema/ir/ir.h"
+#include "sema/ir/traits.h"
 
 namespace cutec::ir {
-
-constexpr bool isDivision(Opcode opcode) {
-  return opcode == Opcode::FloorDiv || opcode == Opcode::Mod || opcode == Opcode::CeilDiv;
-}
-constexpr bool isComparison(Opcode opcode) { return opcode >= Opcode::Eq && opcode <= Opcode::Le; }
-constexpr bool isCommutative(Opcode opcode) {
-  using enum Opcode;
-  return opcode == Add || opcode == Mul || opcode == Eq || opcode == Ne ||
-         (opcode >= Min && opcode <= Xor);
-}
 
 // Scalar integers and Bools.
 inline bool hasRange(Type type) {

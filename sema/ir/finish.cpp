@@ -18,7 +18,7 @@ namespace {
 
 constexpr uint64_t sharedBaseAlignment = 1024;
 constexpr uint64_t sharedLimit = INT32_MAX;
-constexpr uint64_t parameterLimit = 4096;
+constexpr uint64_t parameterLimit = 32764;
 
 bool isTensorMap(const Value* value) { return value->op && value->op->opcode == Opcode::TensorMap; }
 
@@ -120,7 +120,7 @@ class KernelFinisher {
     constexpr int depthLimit = 500;
     if (!hasRange(value->type)) return nullptr;
     if (!isOwn(value)) return value;
-    if (!value->op || value->op->opcode > Opcode::Assume || depth > depthLimit) return nullptr;
+    if (!value->op || !isLaneWise(value->op->opcode) || depth > depthLimit) return nullptr;
     std::optional<Value*>& known = onHost_[value];
     if (!known) known = rebuildOnHost(*value->op, depth);
     return *known;

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "frontend/source.h"
+#include "sema/ir/effects.h"
 
 namespace cutec::ir {
 
@@ -86,6 +87,7 @@ struct Value {
   bool isConstant() const { return block == nullptr; }
 };
 
+// traits.h says what each is like.
 enum class Opcode : uint8_t {
   // (a, b) of one type, scalar or vector, with the language's number rules: integers wrap,
   // FloorDiv and Mod round as Python's do, and a shift by the width or more (or by a negative
@@ -205,18 +207,27 @@ using Attribute = std::variant<bool, int64_t, std::string>;
 // ("llvm.nvvm.ex2.approx.f") or a libdevice function ("__nv_expf"). On the host: a <cmath>
 // function of floats ("exp"). Several results stand for a struct.
 struct Intrinsic {
+  // The operands that fill one of an NVVM operation's, which may take them as a struct.
+  struct Group {
+    uint32_t size = 0;
+    bool isStruct = false;
+    bool operator==(const Group&) const = default;
+  };
   std::string name;
   std::vector<std::pair<std::string, Attribute>> attributes;
-  bool pure = false;
+  Effects effects = Effects::Opaque;
+  // Empty if each operand stands alone.
+  llvm::SmallVector<Group, 0> groups;
   bool operator==(const Intrinsic&) const = default;
 };
 
-// Inline PTX with LLVM's `$0` operands and constraint string. Unless it is pure, it is convergent
-// and clobbers memory.
+// Inline PTX with LLVM's `$0` operands and constraint string.
 struct Asm {
   std::string text;
   std::string constraints;
-  bool pure = false;
+  Effects effects = Effects::Opaque;
+  // The least that has it, as 88 for 8.8; or 0.
+  uint16_t ptxVersion = 0;
   bool operator==(const Asm&) const = default;
 };
 
@@ -330,6 +341,12 @@ void walk(const Block& block, const Visit& visit) {
 
 // Whether the op is an integer division whose divisor may be zero. It must not be speculated.
 bool mayDivideByZero(const Op& op);
+
+// Those of the op, and of all the ops inside it.
+Effects effectsOf(const Op& op);
+
+// What reading or writing through a pointer does.
+Effects accessOf(Space space, bool writes);
 
 // Whether dropping the op, if nothing uses its results, could change what the program does.
 bool hasEffects(const Op& op);

@@ -46,7 +46,9 @@ std::optional<Facts> increment(const Value* value, const Value* carried, int dep
 }
 
 // Unrolling does not make a constant of what memory or an instruction gives.
-bool canFold(const Op& op) { return op.opcode <= Opcode::Offset; }
+bool canFold(const Op& op) {
+  return isLaneWise(op.opcode) || movesLanes(op.opcode) || makesAddress(op.opcode);
+}
 
 }  // namespace
 

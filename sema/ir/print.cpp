@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <cmath>
 
@@ -103,6 +104,18 @@ class Printer {
     });
   }
 
+  void effects(Effects all) {
+    if (all == Effects::Opaque || all.isPure()) {
+      out_ << (all.isPure() ? " pure" : " opaque");
+      return;
+    }
+    llvm::ListSeparator comma;
+    out_ << " <";
+    for (const auto [bit, name] : llvm::enumerate(effectNames))
+      if (all.any(1U << bit)) out_ << comma << name;
+    out_ << '>';
+  }
+
   void payload(std::monostate) {}
   void payload(int64_t number) { out_ << " #" << number; }
   void payload(const std::string& text) {
@@ -131,12 +144,15 @@ class Printer {
       if (const auto* number = std::get_if<int64_t>(&attribute)) out_ << *number;
       if (const auto* flag = std::get_if<bool>(&attribute)) out_ << (*flag ? "true" : "false");
     }
-    if (intrinsic.pure) out_ << " pure";
+    for (const Intrinsic::Group& group : intrinsic.groups)
+      out_ << (group.isStruct ? " struct=" : " group=") << group.size;
+    effects(intrinsic.effects);
   }
   void payload(const Asm& code) {
     payload(code.text);
     payload(code.constraints);
-    if (code.pure) out_ << " pure";
+    effects(code.effects);
+    unlessZero(" ptx=", code.ptxVersion);
   }
   void payload(const Launch& launch) {
     payload(launch.kernel->name);
@@ -147,7 +163,7 @@ class Printer {
   void op(const Op& op, unsigned depth) {
     out_.indent(depth * 2);
     definitions(op.results);
-    out_ << (op.results.empty() ? "" : " = ") << opcodeNames[static_cast<int>(op.opcode)];
+    out_ << (op.results.empty() ? "" : " = ") << nameOf(op.opcode);
     if (op.overflow != Overflow::Wrap) {
       out_ << (op.overflow == Overflow::Never ? ".exact" : ".checked");
     }
@@ -179,6 +195,8 @@ class Printer {
 };
 
 }  // namespace
+
+const char* nameOf(Opcode opcode) { return opcodeNames[static_cast<int>(opcode)]; }
 
 void print(const Function& function, llvm::raw_ostream& out) { Printer(out).function(function); }
 

@@ -9,4 +9,6 @@ namespace cutec::ir {
 // Values are numbered in order of appearance, so equal functions print alike.
 void print(const Function& function, llvm::raw_ostream& out);
 
+const char* nameOf(Opcode opcode);
+
 }  // namespace cutec::ir

@@ -49,7 +49,7 @@ Value* rebuildLane(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operan
   Values scalars;
   for (Value* operand : operands)
     scalars.push_back(builder.scalar(Lane::of(operand, operand->type.isVector() ? lane : 0)));
-  if (op.opcode <= Opcode::Assume) {
+  if (isLaneWise(op.opcode)) {
     return rebuildArithmetic(builder, op, scalars, element, op.overflow);
   }
   if (op.opcode == Opcode::Intrinsic) {
@@ -66,7 +66,7 @@ Value* rebuildLane(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operan
 
 Value* rebuildArithmetic(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operands, Type type,
                          Overflow overflow) {
-  if (op.opcode <= Opcode::Le) return builder.binary(op.opcode, operands[0], operands[1], overflow);
+  if (isBinary(op.opcode)) return builder.binary(op.opcode, operands[0], operands[1], overflow);
   switch (op.opcode) {
     case Opcode::Fma: return builder.fma(operands[0], operands[1], operands[2]);
     case Opcode::Select: return builder.select(operands[0], operands[1], operands[2]);
@@ -78,7 +78,7 @@ Value* rebuildArithmetic(Builder& builder, const Op& op, llvm::ArrayRef<Value*> 
 }
 
 Values rebuild(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operands) {
-  if (op.opcode <= Opcode::Assume) {
+  if (isLaneWise(op.opcode)) {
     return {rebuildArithmetic(builder, op, operands, op.results[0]->type, op.overflow)};
   }
   Values results;
@@ -115,8 +115,7 @@ Values rebuildAsScalars(Builder& builder, const Op& op, llvm::ArrayRef<Value*> o
   if (op.opcode == Opcode::Bitcast && (type.isVector() || operands[0]->type.isVector())) {
     return {bitcastScalars(builder, operands[0], type)};
   }
-  const bool movesLanes = op.opcode >= Opcode::Concat && op.opcode <= Opcode::Shuffle;
-  if (!type.isVector() || movesLanes) return rebuild(builder, op, operands);
+  if (!type.isVector() || movesLanes(op.opcode)) return rebuild(builder, op, operands);
 
   Values lanes;
   for (uint32_t lane = 0; lane < type.lanes; ++lane) {

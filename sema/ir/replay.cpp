@@ -236,8 +236,8 @@ class Replay {
     const Block& test = *op.blocks[0];
     const Block& body = *op.blocks[1];
     set(test.arguments, get(op.operands));
-    const auto isPure = [](const Op* inner) { return !hasEffects(*inner); };
-    if (!toUnroll_.contains(&op) || !llvm::all_of(test.ops, isPure)) return false;
+    const auto mayRepeat = [](const Op* inner) { return !hasEffects(*inner); };
+    if (!toUnroll_.contains(&op) || !llvm::all_of(test.ops, mayRepeat)) return false;
     const llvm::SaveAndRestore blamed(outermostUnrolled_,
                                       outermostUnrolled_ ? outermostUnrolled_ : &op);
     for (;;) {

@@ -2,6 +2,8 @@
 
 #include <cutec/scalar_bits.h>
 
+#include "sema/ir/traits.h"
+
 namespace cutec::ir {
 namespace {
 
@@ -19,7 +21,7 @@ Spread computeEach(const Op& op, Operands operands) {
     };
     if (op.opcode == Opcode::Select) {
       bits = operand(operand(0) ? 1 : 2);
-    } else if (op.opcode > Opcode::Select) {
+    } else if (!isScalarOp(op.opcode)) {
       bits = convertScalar(from, op.results[0]->type.element, operand(0));
     } else {
       bits =
@@ -76,8 +78,8 @@ Spread ThreadAnalysis::compute(const Value* value, unsigned depth) {
   const Op* op = value->op;
   if (!op || depth > maxDepth || value->type.isVector()) return {};
   if (op->opcode == Opcode::Shared) return {Spread::Uniform};
-  const bool isArithmetic = op->opcode <= Opcode::Cast || op->opcode == Opcode::Assume;
-  const bool isPure = op->opcode == Opcode::Intrinsic && op->get<Intrinsic>().pure;
+  const bool isArithmetic = isLaneWise(op->opcode) && op->opcode != Opcode::Bitcast;
+  const bool isPure = op->opcode == Opcode::Intrinsic && effectsOf(*op).isPure();
   if (!isArithmetic && !isPure && op->opcode != Opcode::Offset) return {};
 
   llvm::SmallVector<const Spread*, 3> operands;

@@ -4,6 +4,7 @@
 
 #include "sema/eval/staging.h"
 #include "sema/ir/finish.h"
+#include "sema/ir/verify.h"
 #include "sema/primitives/primitives.h"
 
 namespace cutec::sema {
@@ -124,9 +125,16 @@ bool finish(Evaluator& ev, Entry& entry) {
   if (std::exchange(entry.finished, true)) return true;
   const llvm::TimeTraceScope trace("finish");
   const llvm::SaveAndRestore span(ev.builder.span);
+  const auto verifies = [&](bool isFinished) {
+    const auto fault =
+        session.options.verifies ? ir::verify(*entry.function, isFinished) : std::nullopt;
+    if (fault) report(ev, {.code = "codegen", .span = fault->span, .message = fault->message});
+    return !fault;
+  };
+  if (!verifies(/*isFinished=*/false)) return false;
   const std::optional<ir::FinishError> error = ir::finishEntry(ev.builder, *entry.function);
   if (error) report(ev, {.code = "limit", .span = error->span, .message = error->message});
-  return !error;
+  return !error && verifies(/*isFinished=*/true);
 }
 
 // Only the named file's exports go into its header.

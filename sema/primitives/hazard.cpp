@@ -61,45 +61,6 @@ bool anyWarp(const Reach& reach, llvm::function_ref<bool(size_t, size_t)> test) 
   return false;
 }
 
-Value needsWholeWarp(Evaluator& ev, const Args& args) {
-  ir::ThreadAnalysis* analysis = threadAnalysis(ev);
-  if (!analysis) return Value::none();
-  const Reach reach = reachOf(ev, *analysis);
-  const bool isParted =
-      anyWarp(reach, [](size_t active, size_t lanes) { return active && active < lanes; });
-  const bool isReached =
-      anyWarp(reach, [](size_t active, size_t lanes) { return active && lanes > 1; });
-  if (const Region* cause = isParted ? reach.excludes : isReached ? reach.partsLanes : nullptr)
-    report(ev, {.severity = Severity::Warning,
-                .code = "divergent-barrier",
-                .message = fmt::format(
-                    "`{}` needs every lane of a warp, and only some reach it, so it can hang",
-                    toText(ev, args[0])),
-                .notes = {{cause->span, "this differs between the lanes of a warp"}},
-                .help = "move it out of the branch"});
-  return Value::none();
-}
-
-Value needsOneThread(Evaluator& ev, const Args& args) {
-  ir::ThreadAnalysis* analysis = threadAnalysis(ev);
-  // A jit function's callers may already have chosen a thread.
-  const auto& calls = ev.session.calls;
-  const bool isInKernel =
-      llvm::any_of(calls, [](auto& call) { return call.function->role == Function::Kernel; });
-  if (!analysis || !isInKernel) return Value::none();
-  const Spread& target = analysis->of(addressArgument(ev, args[1]));
-  const Reach reach = reachOf(ev, *analysis);
-  if (target.form == Spread::Opaque || target.variesByLane() || reach.hasOpaque ||
-      reach.partsLanes || !anyWarp(reach, [](size_t active, size_t) { return active > 1; }))
-    return Value::none();
-  report(ev, {.severity = Severity::Warning,
-              .code = "single-thread",
-              .message = fmt::format("`{}` is meant for one thread, and several run it here",
-                                     toText(ev, args[0])),
-              .help = "put it under `with cute.arch.elect_one():`"});
-  return Value::none();
-}
-
 Value hasWholeWarps(Evaluator& ev, const Args&) {
   ir::ThreadAnalysis* analysis = threadAnalysis(ev);
   if (!analysis) return Value::boolean(true);
@@ -142,13 +103,60 @@ Value isUnder(Evaluator& ev, const Args& args) {
 constexpr NativeSpec specs[] = {
     {"has_whole_warps", "", hasWholeWarps},
     {"is_under", "operation", isUnder},
-    {"needs_whole_warp", "name", needsWholeWarp},
-    {"needs_one_thread", "name, address", needsOneThread},
+    {"needs_whole_warp", "name",
+     [](Evaluator& ev, const Args& args) {
+       checkWholeWarp(ev, [&] { return toText(ev, args[0]).str(); });
+       return Value::none();
+     }},
     {"thread_index", "value, axis", markThreadIndex},
     {"warp_copy", "value, source", markCopy},
 };
 
 }  // namespace
+
+void checkWholeWarp(Evaluator& ev, llvm::function_ref<std::string()> name) {
+  ir::ThreadAnalysis* analysis = threadAnalysis(ev);
+  if (!analysis || ev.session.regions.empty()) return;
+  const Reach reach = reachOf(ev, *analysis);
+  if (!reach.excludes && !reach.partsLanes) return;
+  const bool isParted =
+      anyWarp(reach, [](size_t active, size_t lanes) { return active && active < lanes; });
+  const bool isReached =
+      anyWarp(reach, [](size_t active, size_t lanes) { return active && lanes > 1; });
+  if (const Region* cause = isParted ? reach.excludes : isReached ? reach.partsLanes : nullptr)
+    report(ev,
+           {.severity = Severity::Warning,
+            .code = "divergent-barrier",
+            .message = fmt::format(
+                "`{}` needs every lane of a warp, and only some reach it, so it can hang", name()),
+            .notes = {{cause->span, "this differs between the lanes of a warp"}},
+            .help = "move it out of the branch"});
+}
+
+void checkOneThread(Evaluator& ev, llvm::function_ref<std::string()> name,
+                    const ir::Value* address) {
+  ir::ThreadAnalysis* analysis = threadAnalysis(ev);
+  // A jit function's callers may already have chosen a thread.
+  const auto& calls = ev.session.calls;
+  const bool isInKernel =
+      llvm::any_of(calls, [](auto& call) { return call.function->role == Function::Kernel; });
+  if (!analysis || !isInKernel) return;
+  // Most are under an election, which settles it at once.
+  for (const Region& region : llvm::reverse(ev.session.regions))
+    for (const ir::Value* control : region.controls)
+      if (analysis->of(control).form == Spread::Opaque) return;
+  const Reach reach = reachOf(ev, *analysis);
+  if (reach.hasOpaque || reach.partsLanes ||
+      !anyWarp(reach, [](size_t active, size_t) { return active > 1; }))
+    return;
+  const Spread& target = analysis->of(address);
+  if (target.form == Spread::Opaque || target.variesByLane()) return;
+  report(ev,
+         {.severity = Severity::Warning,
+          .code = "single-thread",
+          .message = fmt::format("`{}` is meant for one thread, and several run it here", name()),
+          .help = "put it under `with cute.arch.elect_one():`"});
+}
 
 llvm::ArrayRef<NativeSpec> hazardPrimitives() { return specs; }
 

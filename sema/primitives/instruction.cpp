@@ -1,17 +1,10 @@
-// The open doors: named operations and inline PTX.
+// The open doors, for what has no declaration: named operations and inline PTX.
 #include <cutec/host_math.h>
 
 #include "sema/primitives/primitives.h"
 
 namespace cutec::sema {
 namespace {
-
-ir::Type resultType(Evaluator& ev, Value description) {
-  if (description.is(Kind::Str)) return ir::Type::pointer(spaceArgument(ev, description));
-  const auto* vector = description.as<Tuple>();
-  if (!vector || vector->items.size() != 2) return dtypeArgument(ev, description);
-  return {dtypeArgument(ev, vector->items[0]), laneCountArgument(ev, vector->items[1])};
-}
 
 struct Signature {
   llvm::SmallVector<ir::Value*> operands;
@@ -25,7 +18,7 @@ Signature signatureOf(Evaluator& ev, Value operands, Value results) {
       signature.operands.push_back(operandArgument(ev, operand));
   if (results.isGiven())
     for (const Value result : collect(ev, results))
-      signature.results.push_back(resultType(ev, result));
+      signature.results.push_back(typeArgument(ev, result));
   return signature;
 }
 
@@ -49,7 +42,8 @@ bool isHostFunction(llvm::StringRef name, const Signature& signature) {
 }
 
 Value namedOperation(Evaluator& ev, const Args& args) {
-  ir::Intrinsic intrinsic{.name = toText(ev, args[0]).str(), .pure = flagArgument(ev, args[3])};
+  ir::Intrinsic intrinsic{.name = toText(ev, args[0]).str(),
+                          .effects = flagArgument(ev, args[3]) ? 0 : ir::Effects::Opaque};
   const Signature signature = signatureOf(ev, args[1], args[2]);
   requireStaging(ev, "this operation");
   if (!isHostFunction(intrinsic.name, signature)) requireKernel(ev, "this GPU operation");
@@ -67,14 +61,15 @@ Value namedOperation(Evaluator& ev, const Args& args) {
 
 Value inlinePtx(Evaluator& ev, const Args& args) {
   requireKernel(ev, "inline PTX");
-  ir::Asm assembly{toText(ev, args[0]).str(), toText(ev, args[1]).str(), flagArgument(ev, args[4])};
+  ir::Asm assembly{toText(ev, args[0]).str(), toText(ev, args[1]).str()};
+  if (flagArgument(ev, args[4])) assembly.effects = ir::Effects::Observing;
   return addInstruction(ev, ir::Opcode::Asm, signatureOf(ev, args[2], args[3]),
                         std::move(assembly));
 }
 
 constexpr NativeSpec specs[] = {
     {"op", "name, /, operands=, results=, pure=, **attributes", namedOperation, OnUnknown::Report},
-    {"asm", "text, constraints, operands=, results=, pure=", inlinePtx, OnUnknown::Report},
+    {"asm", "text, constraints, operands=, results=, observes=", inlinePtx, OnUnknown::Report},
     {"target", "",
      [](Evaluator& ev, const Args&) {
        const Target& target = ev.session.options.target;

@@ -1,5 +1,7 @@
 #include "sema/primitives/primitives.h"
 
+#include "sema/primitives/declaration.h"
+
 namespace cutec::sema {
 namespace {
 
@@ -12,6 +14,7 @@ constexpr int64_t maxLanes = 1 << 16;
 void definePrimitives(Evaluator& ev, Table* module) {
   module->init("Vector"_sym, ev.types.vector);
   module->init("Address"_sym, ev.types.address);
+  module->init("Instruction"_sym, makeInstructionClass(ev));
   for (const auto specs :
        {pythonPrimitives(), numberPrimitives(), memoryPrimitives(), instructionPrimitives(),
         printfPrimitives(), regionPrimitives(), entryPrimitives(), launchPrimitives(),
@@ -28,12 +31,24 @@ DType dtypeArgument(Evaluator& ev, Value type) {
   return static_cast<DType>(scalar->dtype);
 }
 
+std::optional<ir::Space> findSpace(llvm::StringRef name) {
+  const auto* found = std::find(std::begin(spaceNames) + 1, std::end(spaceNames), name);
+  if (found == std::end(spaceNames)) return std::nullopt;
+  return static_cast<ir::Space>(found - std::begin(spaceNames));
+}
+
 ir::Space spaceArgument(Evaluator& ev, Value name) {
   const llvm::StringRef text = toText(ev, name);
-  const auto* found = std::find(std::begin(spaceNames) + 1, std::end(spaceNames), text);
-  if (found == std::end(spaceNames))
-    rejectUnsupported(ev, fmt::format("the memory space `{}`", text));
-  return static_cast<ir::Space>(found - std::begin(spaceNames));
+  const std::optional<ir::Space> space = findSpace(text);
+  if (!space) rejectUnsupported(ev, fmt::format("the memory space `{}`", text));
+  return *space;
+}
+
+ir::Type typeArgument(Evaluator& ev, Value description) {
+  if (description.is(Kind::Str)) return ir::Type::pointer(spaceArgument(ev, description));
+  const auto* vector = description.as<Tuple>();
+  if (!vector || vector->items.size() != 2) return dtypeArgument(ev, description);
+  return {dtypeArgument(ev, vector->items[0]), laneCountArgument(ev, vector->items[1])};
 }
 
 llvm::StringRef spaceName(ir::Space space) { return spaceNames[static_cast<size_t>(space)]; }

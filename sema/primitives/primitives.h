@@ -24,6 +24,8 @@ llvm::ArrayRef<NativeSpec> tensorMapPrimitives();
 // Each reads one argument, and raises TypeError or ValueError for a wrong one.
 DType dtypeArgument(Evaluator& ev, Value type);
 ir::Space spaceArgument(Evaluator& ev, Value name);
+// A dtype, a `(dtype, lanes)` or a space.
+ir::Type typeArgument(Evaluator& ev, Value description);
 // A number, a vector or an address.
 ir::Value* operandArgument(Evaluator& ev, Value value);
 ir::Value* integerArgument(Evaluator& ev, Value value);
@@ -33,6 +35,13 @@ Function& functionArgument(Evaluator& ev, Value function);
 inline bool flagArgument(Evaluator& ev, Value flag) { return flag.isBound() && truth(ev, flag); }
 
 llvm::StringRef spaceName(ir::Space space);
+std::optional<ir::Space> findSpace(llvm::StringRef name);
+
+// Each warns if the threads that reach the running code are sure not to suit an instruction.
+void checkWholeWarp(Evaluator& ev, llvm::function_ref<std::string()> name);
+// One thread, that is, for each value of `address`.
+void checkOneThread(Evaluator& ev, llvm::function_ref<std::string()> name,
+                    const ir::Value* address);
 
 // Each raises an error that names `what` unless the running code is in such a function.
 void requireStaging(Evaluator& ev, llvm::StringRef what);

@@ -32,41 +32,47 @@ void checkWarning(Kernel& k, const char* code) {
 
 Values wgmma(Kernel& k, Values operands) {
   operands.insert(operands.end(), 2, k.input(DType::I64));
-  return k.op("nvvm.wgmma.mma_async", operands, std::vector<Type>(4, DType::F32),
-              {{"shape", "#nvvm.shape<m = 64, n = 8, k = 16>"},
-               {"typeA", "#nvvm.wgmma_type<f16>"},
-               {"typeB", "#nvvm.wgmma_type<f16>"},
-               {"typeD", "#nvvm.wgmma_type<f32>"},
-               {"scaleD", "#nvvm.wgmma_scale_out<one>"},
-               {"scaleA", "#nvvm.wgmma_scale_in<one>"},
-               {"scaleB", "#nvvm.wgmma_scale_in<one>"},
-               {"layoutA", "#nvvm.mma_layout<row>"},
-               {"layoutB", "#nvvm.mma_layout<col>"}});
+  return k.op({.name = "nvvm.wgmma.mma_async",
+               .attributes = {{"shape", "#nvvm.shape<m = 64, n = 8, k = 16>"},
+                              {"typeA", "#nvvm.wgmma_type<f16>"},
+                              {"typeB", "#nvvm.wgmma_type<f16>"},
+                              {"typeD", "#nvvm.wgmma_type<f32>"},
+                              {"scaleD", "#nvvm.wgmma_scale_out<one>"},
+                              {"scaleA", "#nvvm.wgmma_scale_in<one>"},
+                              {"scaleB", "#nvvm.wgmma_scale_in<one>"},
+                              {"layoutA", "#nvvm.mma_layout<row>"},
+                              {"layoutB", "#nvvm.mma_layout<col>"}},
+               .groups = {{4, true}, {1}, {1}}},
+              operands, std::vector<Type>(4, DType::F32));
 }
 
 }  // namespace
 
-TEST_CASE("NVVM operations take attributes, and their operand groups are inferred") {
+TEST_CASE("NVVM operations take attributes, and groups of operands") {
   Kernel k;
   k.function->requiredBlock = {384, 1, 1};
   Value* shared = k.build.shared({.bytes = 1024, .alignment = 1024});
-  k.op("nvvm.setmaxregister", {}, {},
-       {{"regCount", int64_t{40}}, {"action", "#nvvm<action decrease>"}});
-  k.op("nvvm.barrier", {k.i32(1), k.i32(128)});
+  k.op({"nvvm.setmaxregister",
+        {{"regCount", int64_t{40}}, {"action", "#nvvm<action decrease>"}},
+        ir::Effects::SetsRegisters});
+  k.op({.name = "nvvm.barrier", .groups = {{1}, {1}}}, {k.i32(1), k.i32(128)});
   k.op("nvvm.cp.async.bulk.wait_group", {}, {}, {{"group", int64_t{2}}, {"read", true}});
   k.op("nvvm.cp.async.bulk.wait_group", {}, {}, {{"group", int64_t{3}}, {"read", false}});
-  k.op("nvvm.cp.async.bulk.tensor.shared.cluster.global",
+  k.op({.name = "nvvm.cp.async.bulk.tensor.shared.cluster.global",
+        .groups = {{1}, {1}, {2}, {1}, {0}, {1}, {0}, {0}}},
        {shared, k.pointer(64, Space::Generic), k.i32(0), k.i32(1), shared, k.input(DType::I16)});
 
   const Type pair(DType::F16, 2);
   Values operands;
   for (int i = 0; i < 10; ++i) operands.push_back(k.input(i < 6 ? pair : DType::F32));
-  for (Value* result : k.op("nvvm.mma.sync", operands, std::vector<Type>(4, DType::F32),
-                            {{"shape", "#nvvm.shape<m = 16, n = 8, k = 16>"},
-                             {"layoutA", "#nvvm.mma_layout<row>"},
-                             {"layoutB", "#nvvm.mma_layout<col>"},
-                             {"multiplicandAPtxType", "#nvvm.mma_type<f16>"},
-                             {"multiplicandBPtxType", "#nvvm.mma_type<f16>"}}))
+  for (Value* result : k.op({.name = "nvvm.mma.sync",
+                             .attributes = {{"shape", "#nvvm.shape<m = 16, n = 8, k = 16>"},
+                                            {"layoutA", "#nvvm.mma_layout<row>"},
+                                            {"layoutB", "#nvvm.mma_layout<col>"},
+                                            {"multiplicandAPtxType", "#nvvm.mma_type<f16>"},
+                                            {"multiplicandBPtxType", "#nvvm.mma_type<f16>"}},
+                             .groups = {{4}, {2}, {4}}},
+                            operands, std::vector<Type>(4, DType::F32)))
     k.keep(result);
 
   const std::string ptx = k.ptx();
@@ -126,12 +132,28 @@ TEST_CASE("inline PTX takes every kind of value") {
 
 TEST_CASE("only pure inline PTX may be dropped or moved") {
   Kernel k;
-  k.inlinePtx("mov.u32 $0, %smid;", "=r", {}, {DType::I32}, /*pure=*/true);
+  k.inlinePtx("mov.u32 $0, %smid;", "=r", {}, {DType::I32}, ir::Effects());
   k.inlinePtx("mov.u32 $0, %clock;", "=r", {}, {DType::I32});
   const std::string code = k.text(DeviceStage::Llvm);
   CHECK(!has(code, "smid"));
   CHECK(has(code, "sideeffect \"mov.u32 $0, %clock;\", \"=r,~{memory}\""));
   CHECK(has(code, "{ convergent nounwind }"));
+}
+
+TEST_CASE("LLVM moves memory accesses past inline PTX only as its effects allow") {
+  const auto countOf = [](ir::Effects effects, const char* access) {
+    Kernel k;
+    Value* place = k.pointer(4);
+    k.build.store(place, k.input(DType::I32));
+    k.inlinePtx("pmevent 1;", "", {}, {}, effects);
+    k.build.store(place, k.build.binary(Opcode::Add, k.build.load(place, DType::I32), k.i32(1)));
+    return count(k.ptx(), access);
+  };
+  CHECK(countOf(ir::Effects::Changes, "ld.global") == 1);
+  CHECK(countOf(ir::Effects::Changes | ir::Effects::ReadsGlobal, "st.global") == 2);
+  CHECK(countOf(ir::Effects::WritesGlobal, "ld.global") == 2);
+  CHECK(countOf(ir::Effects::Awaits, "ld.global") == 2);
+  CHECK(countOf(ir::Effects::Orders, "ld.global") == 2);
 }
 
 TEST_CASE("a bad intrinsic is an error at its op") {
@@ -146,10 +168,12 @@ TEST_CASE("a bad intrinsic is an error at its op") {
   checkRejected("no such form", [](Kernel& k) { k.op("llvm.fabs", {k.i32(1)}, {DType::I32}); });
   checkRejected("needs a constant",
                 [](Kernel& k) { k.op("llvm.nvvm.cp.async.wait.group", {k.input(DType::I32)}); });
-  checkRejected("(Float32) -> ()", [](Kernel& k) { k.op("nvvm.barrier", {k.input(DType::F32)}); });
+  checkRejected("(Float32) -> ()", [](Kernel& k) {
+    k.op({.name = "nvvm.barrier", .groups = {{1}, {0}}}, {k.input(DType::F32)});
+  });
   checkRejected("it is () -> Int32",
                 [](Kernel& k) { k.op("nvvm.read.ptx.sreg.tid.x", {}, {DType::I64}); });
-  checkRejected("not its operands", [](Kernel& k) { k.op("nvvm.mma.sync"); });
+  checkRejected("needs a declaration", [](Kernel& k) { k.op("nvvm.mma.sync"); });
   checkRejected("requires attribute 'n'", [](Kernel& k) { k.op("nvvm.cp.async.wait.group"); });
   const auto wait = [](std::string name, ir::Attribute value) {
     return [=](Kernel& k) { k.op("nvvm.cp.async.wait.group", {}, {}, {{name, value}}); };

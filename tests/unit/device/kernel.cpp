@@ -1,5 +1,6 @@
 #include "kernel.h"
 
+#include "sema/ir/traits.h"
 namespace cutec::test {
 
 bool applies(Opcode opcode, DType type) {
@@ -63,7 +64,7 @@ void Kernel::keep(Value* value) { build.store(freshAddress(), value); }
 
 Value* Kernel::arithmetic(Opcode opcode, const Values& operands) {
   if (opcode == Opcode::Fma) return build.fma(operands[0], operands[1], operands[2]);
-  if (opcode >= Opcode::Neg) return build.unary(opcode, operands[0]);
+  if (ir::isUnary(opcode)) return build.unary(opcode, operands[0]);
   return build.binary(opcode, operands[0], operands[1]);
 }
 
@@ -73,10 +74,15 @@ Values Kernel::op(std::string name, const Values& operands, const std::vector<Ty
                    ir::Intrinsic{std::move(name), std::move(attributes)});
 }
 
+Values Kernel::op(ir::Intrinsic intrinsic, const Values& operands,
+                  const std::vector<Type>& results) {
+  return build.add(Opcode::Intrinsic, operands, results, std::move(intrinsic));
+}
+
 Values Kernel::inlinePtx(std::string text, std::string constraints, const Values& operands,
-                         const std::vector<Type>& results, bool pure) {
+                         const std::vector<Type>& results, ir::Effects effects) {
   return build.add(Opcode::Asm, operands, results,
-                   ir::Asm{std::move(text), std::move(constraints), pure});
+                   ir::Asm{std::move(text), std::move(constraints), effects});
 }
 
 void Kernel::loop(Value* start, Value* stop, Value* step, ir::Unroll unroll,
@@ -88,6 +94,7 @@ void Kernel::loop(Value* start, Value* stop, Value* step, ir::Unroll unroll,
 
 codegen::DeviceCode Kernel::compile(DeviceStage stage) {
   options.lastStage = stage;
+  options.verifies = true;
   return codegen::compileKernels(kernels_, sources, options);
 }
 

@@ -45,8 +45,11 @@ class Kernel {
   Value* arithmetic(Opcode opcode, const Values& operands);
   Values op(std::string name, const Values& operands = {}, const std::vector<Type>& results = {},
             std::vector<std::pair<std::string, ir::Attribute>> attributes = {});
+  Values op(ir::Intrinsic intrinsic, const Values& operands = {},
+            const std::vector<Type>& results = {});
   Values inlinePtx(std::string text, std::string constraints, const Values& operands = {},
-                   const std::vector<Type>& results = {}, bool pure = false);
+                   const std::vector<Type>& results = {},
+                   ir::Effects effects = ir::Effects::Opaque);
   void loop(Value* start, Value* stop, Value* step, ir::Unroll unroll,
             const std::function<void(Value*)>& body);
 

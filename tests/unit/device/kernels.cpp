@@ -30,7 +30,10 @@ TEST_CASE("every target has its own PTX header and cubin") {
   k.keep(k.input(DType::BF16));
   for (const Target target : Target::all()) {
     k.options.target = target;
-    CHECK(has(k.ptx(), ".target " + target.name() + "\n"));
+    // The toolchain's ptxas is that of CUDA 13.0.
+    const bool assembles = target.sm != 101 && target.leastPtxVersion() <= 90;
+    CHECK(has(assembles ? k.ptx() : k.text(DeviceStage::Ptx), ".target " + target.name() + "\n"));
+    if (!assembles) CHECK(k.diagnostic().code == "toolchain");
   }
 }
 
@@ -86,7 +89,7 @@ TEST_CASE("launch bounds reach the PTX") {
 TEST_CASE("shared memory is one dynamic array, with 32-bit addresses") {
   Kernel k;
   k.build.store(k.build.shared({.bytes = 4, .alignment = 4, .offset = 2048}), k.i32(1));
-  k.op("nvvm.barrier");
+  k.op("nvvm.barrier0");
   Value* base = k.build.shared({.bytes = 1024, .alignment = 1024});
   k.keep(k.build.load(k.build.offset(base, k.parameter(DType::I64), 4), DType::F32));
   for (const Space space : {Space::Generic, Space::ClusterShared})

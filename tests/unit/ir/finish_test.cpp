@@ -190,9 +190,9 @@ TEST_CASE_METHOD(Fixture, "what cannot be finished is an error") {
   }
   SECTION("too many parameters") {
     launch([&] {
-      for (int i = 0; i < 513; ++i) print(argument(I64));
+      for (int i = 0; i < 4096; ++i) print(argument(I64));
     });
-    expected = "take 4104 bytes";
+    expected = "take 32768 bytes";
   }
   SECTION("the host's registers in a kernel") {
     Value* slot = b.stackSlot({4, 4});

@@ -4,6 +4,7 @@
 
 #include "sema/ir/facts.h"
 #include "sema/ir/finish.h"
+#include "sema/ir/verify.h"
 #include "tests/unit/ir/interpreter.h"
 
 namespace cutec::ir::test {
@@ -53,7 +54,9 @@ struct Fixture {
   // Returns the error's message, if there is one.
   std::string finish() {
     b.endFunction();
-    const auto error = finishEntry(b, *entry);
+    auto error = verify(*entry, /*isFinished=*/false);
+    if (!error) error = finishEntry(b, *entry);
+    if (!error) error = verify(*entry, /*isFinished=*/true);
     return error ? error->message : "";
   }
 

@@ -1,5 +1,7 @@
 #include "tests/unit/ir/interpreter.h"
 
+#include "sema/ir/traits.h"
+
 #include <cutec/scalar_bits.h>
 
 #include <unordered_map>
@@ -92,7 +94,7 @@ class Interpreter {
     const auto scalarOp = static_cast<ScalarOp>(op.opcode);
     if (isInteger(from)) {
       if (isDivision(op.opcode) && b == 0) throw Failed("division by zero");
-      if (op.opcode <= Opcode::Mul && scalarOverflows(scalarOp, from, a, b)) overflowed(op);
+      if (mayOverflow(op.opcode) && scalarOverflows(scalarOp, from, a, b)) overflowed(op);
     }
     return applyScalar(scalarOp, from, a, b, c);
   }
@@ -137,7 +139,7 @@ class Interpreter {
   DataList evaluate(const Op& op, const DataList& in) {
     const Type type = op.results.empty() ? Type() : op.results[0]->type;
     Data out;
-    if (op.opcode <= Opcode::Cast) {
+    if (isScalarOp(op.opcode) || op.opcode == Opcode::Select || op.opcode == Opcode::Cast) {
       for (uint32_t i = 0; i < std::max(type.lanes, 1U); ++i) {
         const auto operand = [&](size_t n) { return n < in.size() ? in[n][i % in[n].size()] : 0; };
         out.push_back(lane(op, operand(0), operand(1), operand(2)));

@@ -150,7 +150,7 @@ class Generator {
     if (isDivision(opcode) && b->isConstant() && b->bits == 0) b = f_.b.constant(type, 4);
     if (isDivision(opcode) && !b->isConstant() && !type.isVector() && below(8)) b = with(Or, b, 1);
     Value* result = value(opcode, {a, b}, type);
-    if (opcode <= Mul) claim(result);
+    if (mayOverflow(opcode)) claim(result);
   }
 
   void conversion() {

@@ -1,5 +1,6 @@
 // Layouts with dynamic leaves, against the same layouts with static ones.
 #include "fixture.h"
+#include "sema/ir/traits.h"
 
 namespace cutec::layout {
 namespace {
@@ -59,8 +60,7 @@ struct Dynamic : Fixture {
     if (op.operands.size() == 1) return builder.unary(op.opcode, first);
     ir::Value* second = constantOf(op.operands[1]);
     if (op.opcode == Opcode::Select) return first->bits ? second : constantOf(op.operands[2]);
-    if (op.opcode >= Opcode::FloorDiv && op.opcode <= Opcode::CeilDiv && second->bits == 0)
-      FAIL("division by zero");
+    if (ir::isDivision(op.opcode) && second->bits == 0) FAIL("division by zero");
     return builder.binary(op.opcode, first, second);
   }
 
