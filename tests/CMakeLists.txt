@@ -74,4 +74,4 @@ add_test(NAME random-programs
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/random_programs.py" $<TARGET_FILE:cutec> 150)
 
 add_test(NAME differential
-         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py" $<TARGET_FILE:cutec>)
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/differential/differential.py" $<TARGET_FILE:cutec>)

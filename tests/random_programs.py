@@ -29,7 +29,7 @@ def wrap(type_name: str, value: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Typed:
-    """The model of a typed integer. Operands are of one type, or literals that fit it."""
+    """The model of a typed integer. Operands are of one type, and `Int32`'s may be literals."""
 
     type_name: str
     value: int
@@ -67,6 +67,11 @@ def define_operators() -> None:
         setattr(Typed, f"__{name}__", unary(name))
 
 
+def converted(text: str, type_name: str) -> str:
+    """Through Int64, so that a constant and a run-time value extend alike."""
+    return f"{type_name}(Int64({text}))"
+
+
 class Generator:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
@@ -84,6 +89,9 @@ class Generator:
         near = self.random.choice([0, 0, 0, 8, 32, 64, top, self.random.getrandbits(64)])
         return wrap(type_name, near + self.random.randint(-4, 4))
 
+    def constant(self, type_name: str, value: int) -> str:
+        return str(value) if type_name == "Int32" else f"{type_name}({value})"
+
     def expression(self, type_name: str, depth: int = 3) -> str:
         choice = self.random.randrange(11) if depth else 0
         if choice < 2:
@@ -91,33 +99,39 @@ class Generator:
             return (
                 place
                 if self.places[place] == type_name and place != "i"
-                else f"{type_name}({place})"
+                else converted(place, type_name)
             )
         left, right = (self.expression(type_name, depth - 1) for _ in range(2))
         if choice == 2:
-            return f"{type_name}({self.expression(self.random.choice(list(TYPES)), depth - 1)})"
+            return converted(self.expression(self.random.choice(list(TYPES)), depth - 1), type_name)
         if choice == 3:
             return f"({left} if {self.condition(depth - 1)} else {right})"
         if choice == 4:
-            return f"{self.random.choice(['min', 'max'])}({left}, {right})"
+            extreme = f"{self.random.choice(['min', 'max'])}(Int64({left}), Int64({right}))"
+            return converted(extreme, type_name)
         if choice == 5:
-            return f"{self.random.choice(['-', '~', 'abs'])}({left})"
+            return f"{self.random.choice(['-', '~'] + ['abs'] * TYPES[type_name][1])}({left})"
         if choice == 6:
-            divisor = self.random.choice([f"({right} | 1)", str(self.literal(type_name) or 3)])
+            divisor = self.random.choice(
+                [
+                    f"({right} | {type_name}(1))",
+                    self.constant(type_name, self.literal(type_name) or 3),
+                ]
+            )
             return f"({left} {self.random.choice(['//', '%'])} {divisor})"
         if choice == 7:
             return f"({left} {self.random.choice(['and', 'or'])} {right})"
-        right = self.random.choice([right, str(self.literal(type_name))])
+        right = self.random.choice([right, self.constant(type_name, self.literal(type_name))])
         return f"({left} {self.random.choice(['+', '-', '*', '&', '|', '^', '<<', '>>'])} {right})"
 
     def condition(self, depth: int = 2) -> str:
         if depth and self.random.random() < 0.3:
             word = self.random.choice(["and", "or", "and not"])
             return f"({self.condition(depth - 1)} {word} {self.condition(depth - 1)})"
-        # Integers compare by value, whatever their types.
-        text = self.expression(self.random.choice(list(TYPES)), depth)
+        type_name = self.random.choice(list(TYPES))
+        text = self.expression(type_name, depth)
         for _ in range(self.random.choice([0, 1, 1, 1, 2])):
-            other = self.expression(self.random.choice(list(TYPES)), 0)
+            other = self.expression(type_name, 0)
             text += f" {self.random.choice(['<', '<=', '>', '>=', '==', '!='])} {other}"
         return text
 

@@ -199,6 +199,7 @@ void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
   if (auto* type = object.as<Class>(); type && type->isBuiltin)
     raise(ev, ev.types.typeError, "cannot set '{}' attribute of immutable type '{}'", name,
           type->name);
+  if (const auto* type = object.as<Class>()) checkPatchable(ev, type, name);
   // A module's own top level must not overwrite it later.
   if (auto* module = object.as<Module>()) runModule(ev, *module);
   if (!table || (!value.isBound() && !table->get(name).isBound()))

@@ -24,6 +24,13 @@ Value testValue(Evaluator& ev, const Frame& frame, Value value, Span span) {
   }
 }
 
+// The result's type must not depend on the data, so a typed integer and a typed float do not mix.
+bool canPromote(Value first, Value last) {
+  if (!isNumeric(last) || !(first.isDynamic() || last.isDynamic())) return false;
+  const auto isReal = [](Value typed) { return isFloat(widened(typed.asDynamic()->type.element)); };
+  return !first.isDynamic() || !last.isDynamic() || isReal(first) == isReal(last);
+}
+
 // As a condition, the operands of `and` and `or` may have any mix of types.
 Value testLogical(Evaluator& ev, Frame& frame, bool isAnd, ast::Exprs operands) {
   const Value first = evaluateCondition(ev, frame, operands[0]);
@@ -66,14 +73,25 @@ Value evaluateLogical(Evaluator& ev, Frame& frame, bool isAnd, ast::Exprs operan
   if (operands.size() == 1) return first;
   ev.checkStack();
   const Value test = testValue(ev, frame, first, operands[0]->span);
-  const auto rest = [&] { return evaluateLogical(ev, frame, isAnd, operands.drop_front()); };
+  const bool isBoolean = first.isDynamic() && first.same(test);
+  // Two numbers are promoted, so the other arm needs the type that `rest` finds.
+  std::optional<DType> type;
+  const bool promotes = frame.staged && isStaging(ev) && !test.isUnknown() && isNumeric(first);
+  const auto rest = [&] {
+    const Value last = evaluateLogical(ev, frame, isAnd, operands.drop_front());
+    if (!promotes || !canPromote(first, last)) return last;
+    type = commonType(ev, {first, last});
+    return convert(ev, last, *type);
+  };
   // A Boolean that decides the result is known, which lets the region fold.
   const auto decided = [&] {
-    const bool isBoolean = first.isDynamic() && first.same(test);
-    return isBoolean ? Value::dynamic(ev.builder.boolean(!isAnd)) : first;
+    const Value result = isBoolean ? Value::dynamic(ev.builder.boolean(!isAnd)) : first;
+    return type ? convert(ev, result, *type) : result;
   };
   const Span whole{operands[0]->span.file, operands[0]->span.begin, operands.back()->span.end};
   const RegionSite site{whole, &frame};
+  if (promotes && !isAnd && test.isDynamic())
+    return choose(ev, site, conditionNot(ev, test), rest, decided);
   return isAnd ? choose(ev, site, test, rest, decided) : choose(ev, site, test, decided, rest);
 }
 

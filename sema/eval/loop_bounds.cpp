@@ -3,24 +3,28 @@
 #include "sema/eval/scalars.h"
 
 namespace cutec::sema {
+namespace {
 
+bool countsDown(Evaluator& ev, const Range& range) {
+  return use(ev, toTyped(ev, range.step))->facts.max < 0;
+}
+
+}  // namespace
+
+// As in CuTe DSL, a loop counts in Int32 or Int64, and reads the bits of a bound as signed.
 std::array<ir::Value*, 3> typedBounds(Evaluator& ev, const Range& range) {
   const std::array bounds{range.start, range.stop, range.step};
-  DType type = commonType(ev, bounds);
-  if (bitWidth(type) < 32) type = DType::I32;
-  // An unsigned type cannot count down, or start below zero.
-  const auto canBeNegative = [&](Value bound) {
-    return use(ev, toTyped(ev, bound))->facts.min < 0;
-  };
-  const auto canPassInt32 = [&](Value bound) {
-    return use(ev, toTyped(ev, bound))->facts.max > INT32_MAX;
-  };
-  if (isUnsigned(type) ? llvm::any_of(bounds, canBeNegative) : llvm::any_of(bounds, canPassInt32))
-    type = DType::I64;
+  const DType type = bitWidth(commonType(ev, bounds)) == 64 ? DType::I64 : DType::I32;
   std::array<ir::Value*, 3> typed{};
   for (const auto [bound, value] : llvm::zip(bounds, typed))
-    value = convert(ev, bound, type).asDynamic();
+    value = use(ev, convert(ev, asSigned(ev, bound), type));
   return typed;
+}
+
+// CuTe DSL works out a falling counter from the start and the stop, so it takes their type.
+Value loopCounter(Evaluator& ev, const Range& range, Value index) {
+  if (!index.isDynamic() || !countsDown(ev, range)) return index;
+  return convert(ev, index, commonType(ev, {range.start, range.stop, index}));
 }
 
 }  // namespace cutec::sema

@@ -5,7 +5,10 @@
 
 namespace cutec::sema {
 
-// The range's start, stop and step, as values of that type.
+// The range's start, stop and step, as values of the type that the loop counts in.
 std::array<ir::Value*, 3> typedBounds(Evaluator& ev, const Range& range);
+
+// The loop's index as its body sees it.
+Value loopCounter(Evaluator& ev, const Range& range, Value index);
 
 }  // namespace cutec::sema

@@ -2,6 +2,7 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "sema/eval/loop_bounds.h"
 #include "sema/eval/regions.h"
 #include "sema/eval/scalars.h"
 #include "sema/eval/transaction.h"
@@ -99,7 +100,7 @@ Flow executeFor(Evaluator& ev, Frame& frame, const ast::For& node) {
 
   if (const auto* range = iterable.as<Range>(); range && canBeRegion && !range->isConstexpr) {
     forRegion(ev, {node.iterable->span, &frame, &node}, *range,
-              [&](Value index) { checkNoExit(ev, runBody(index)); });
+              [&](Value index) { checkNoExit(ev, runBody(loopCounter(ev, *range, index))); });
     return execute(ev, frame, node.otherwise);
   }
 

@@ -6,6 +6,11 @@
 
 namespace cutec::sema {
 
+// A Python number, or a typed scalar or vector.
+bool isNumeric(Value value);
+// Whether the number is Python's, or a literal.
+inline bool isStaticNumber(Value number) { return !number.isDynamic() || number.isLiteral(); }
+
 // The IR value, after checking that it can be used here (`scope-escape`).
 ir::Value* use(Evaluator& ev, Value dynamic);
 // The Python number that a literal typed scalar holds; any other value itself.
@@ -20,7 +25,10 @@ Value toTyped(Evaluator& ev, Value number);
 // Whether the Python number can stand for a value of `type` unchanged in kind.
 bool adapts(Value pythonNumber, DType type);
 
-// The type that an operator over these numbers works in.
+// The bits of a run-time unsigned number, as a signed one; any other number itself.
+Value asSigned(Evaluator& ev, Value number);
+
+// The type that an operator over these numbers works in. A Python number has its default type.
 DType commonType(Evaluator& ev, Values numbers);
 // Int32 or its like.
 Class* scalarClass(Evaluator& ev, DType type);
@@ -49,6 +57,9 @@ Value conditionNot(Evaluator& ev, Value operand);
 
 // Whether the running code is the body of a jit function or kernel, or is called from one.
 inline bool isStaging(const Evaluator& ev) { return ev.builder.function() != nullptr; }
+
+// Reports `unsupported` if setting the attribute would replace a special method of a scalar class.
+void checkPatchable(Evaluator& ev, const Class* type, Symbol name);
 
 // Whether the value is computed from constants and the device's attributes alone.
 bool isDeviceQuery(Value dynamic);

@@ -47,6 +47,20 @@ Value convertArgument(Evaluator& ev, Value argument, DType type, Symbol name) {
   return convert(ev, argument, type);
 }
 
+// In CuTe DSL a kernel's arguments are run-time values. Only floats and negative integers compute
+// differently for that, so the others can still serve as constants.
+Value asRunTime(Evaluator& ev, Value argument) {
+  if (argument.is(Kind::Tuple)) {
+    ValueVector items = collect(ev, argument);
+    for (Value& item : items) item = asRunTime(ev, item);
+    return makeTuple(ev, items);
+  }
+  if (!argument.is(Kind::Float) && !argument.isLiteral()) return argument;
+  ir::Value* constant = use(ev, toTyped(ev, argument));
+  const bool differs = isFloat(widened(constant->type.element)) || constant->facts.min < 0;
+  return differs ? Value::dynamic(constant) : argument;
+}
+
 Value typeArguments(Evaluator& ev, const Args& args) {
   Function& kernel = functionArgument(ev, args[0]);
   ValueVector values = collect(ev, args[1]);
@@ -56,6 +70,9 @@ Value typeArguments(Evaluator& ev, const Args& args) {
     if (type && type->dtype >= 0)
       value = convertArgument(ev, value, static_cast<DType>(type->dtype),
                               kernel.code->parameters[index].name->symbol);
+    const bool isRunTime = type ? !type->lookup("__cutec_constexpr__"_sym).isBound()
+                                : !kernel.code->parameters[index].annotation;
+    if (isRunTime) value = asRunTime(ev, value);
   }
   return makeTuple(ev, values);
 }

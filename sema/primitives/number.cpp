@@ -57,7 +57,10 @@ Value bitcastValue(Evaluator& ev, const Args& args) {
     raise(ev, ev.types.valueError, "cannot view {} bits as {}", totalBits(value->type),
           totalBits(type));
   if (type.isVector() || value->type.isVector()) requireStaging(ev, "making a vector");
-  return resultOf(ev.builder.bitcast(value, type), args[0]);
+  ir::Value* result = ev.builder.bitcast(value, type);
+  // A float that is given by its bits computes in its own precision.
+  if (isFloat(widened(type.element)) && isStaging(ev)) return Value::dynamic(result);
+  return resultOf(result, args[0]);
 }
 
 Value selectValue(Evaluator& ev, const Args& args) {
@@ -81,6 +84,14 @@ Value fusedMultiplyAdd(Evaluator& ev, const Args& args) {
   if (isFloat(values[0]->type.element))
     return resultOf(ev.builder.fma(values[0], values[1], values[2]), args.named);
   return binary(ev, ast::BinaryOp::Add, binary(ev, ast::BinaryOp::Mul, args[0], args[1]), args[2]);
+}
+
+// Rounds as Python does, where the operator takes the floor of the rounded quotient.
+Value floorDivide(Evaluator& ev, const Args& args) {
+  const DType type = widened(commonType(ev, args.named));
+  if (!isFloat(type)) return binary(ev, ast::BinaryOp::FloorDiv, args[0], args[1]);
+  const auto values = unify(ev, args.named, type);
+  return resultOf(ev.builder.binary(ir::Opcode::FloorDiv, values[0], values[1]), args.named);
 }
 
 Value ceilDivide(Evaluator& ev, const Args& args) {
@@ -137,7 +148,7 @@ Value splatScalar(Evaluator& ev, const Args& args) {
 
 Value extractLane(Evaluator& ev, const Args& args) {
   ir::Value* vector = vectorArgument(ev, args[0]);
-  if (!args[1].isDynamic() || args[1].isLiteral()) laneArgument(ev, vector, args[1]);
+  if (isStaticNumber(args[1])) laneArgument(ev, vector, args[1]);
   return Value::dynamic(ev.builder.extract(vector, integerArgument(ev, args[1])));
 }
 
@@ -173,6 +184,7 @@ constexpr NativeSpec specs[] = {
     {"bitcast", "value, dtype, lanes=", bitcastValue},
     {"select", "condition, a, b", selectValue},
     {"fma", "a, b, c", fusedMultiplyAdd},
+    {"floor_div", "a, b", floorDivide},
     {"ceil_div", "a, b", ceilDivide},
     {"lanes", "value",
      [](Evaluator&, const Args& args) {

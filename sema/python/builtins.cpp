@@ -30,10 +30,11 @@ Value extremeOfTwo(Evaluator& ev, bool isMax, Value best, Value item) {
     const Value result = typedMinMax(ev, isMax, unwrap(best), unwrap(known(item)));
     if (!result.same(ev.types.notImplemented)) return result;
   }
-  const Value result = beats(ev, isMax, item, best) ? item : best;
-  const bool promotes =
-      isStaging(ev) && isInt(result) && (best.is(Kind::Float) || item.is(Kind::Float));
-  return promotes ? Value::real(numberToDouble(ev, result)) : result;
+  if (best.is(Kind::Instance)) {
+    const Value own = callSpecial(ev, best, "__cutec_extreme__"_sym, {item, Value::boolean(isMax)});
+    if (own.isBound()) return own;
+  }
+  return beats(ev, isMax, item, best) ? item : best;
 }
 
 template <bool IsMax>

@@ -60,6 +60,18 @@ def answers_in(output: str, count: int) -> list[str]:
     return [REFUSED if REFUSED in lines else " | ".join(lines) for lines in printed]
 
 
+def count_differences(
+    title: str, cases: Sequence[Case], theirs: Sequence[str], ours: Sequence[str]
+) -> int:
+    """Prints each. What CuTe DSL refuses has no answer to compare with."""
+    compared = [each for each in zip(cases, theirs, ours, strict=True) if each[1] != REFUSED]
+    different = [(case, expected, found) for case, expected, found in compared if expected != found]
+    for case, expected, found in different:
+        print(f"{case}\n  CuTe DSL: {expected}\n  cutec:    {found}")
+    print(f"{title}: {len(different)} differences in {len(compared)} answers")
+    return len(different)
+
+
 def in_batches[T](
     attempt: Callable[[Sequence[Case]], T | None], cases: Sequence[Case], size: int = 100
 ) -> list[tuple[Sequence[Case], T | None]]:

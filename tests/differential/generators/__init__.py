@@ -1,1 +1,1 @@
-"""Each module makes one family of cases. RECORDED is how many of them CI checks."""
+"""Each module makes one family of cases. CI checks RECORDED of them; 0 means that they need a GPU."""

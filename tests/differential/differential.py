@@ -15,7 +15,8 @@ from pathlib import Path
 
 import compilers
 from compilers import HERE, Compiler
-from programs import PLACES, REFUSED, Case
+from packing import pack
+from programs import PLACES, REFUSED, Case, count_differences
 
 GENERATORS = sorted(path.stem for path in HERE.glob("generators/[a-z]*.py"))
 
@@ -25,6 +26,7 @@ class Sample:
         generator = importlib.import_module(f"generators.{name}")
         self.name, self.prelude = name, generator.PRELUDE
         self.cases: list[Case] = generator.cases(random.Random(seed), count or generator.RECORDED)
+        self.needs_gpu = generator.RECORDED == 0
         self.record = HERE / f"recorded/{name}.txt"
         self.digest = hashlib.sha256("".join([self.prelude, *self.cases]).encode()).hexdigest()
 
@@ -37,18 +39,11 @@ class Sample:
             sys.exit(f"the cases changed: run `./dev differential --record {self.name}`")
         return answers
 
-    def differences(self, cutec: Compiler, expected: Sequence[str], places: Sequence[str]) -> int:
-        """What CuTe DSL refuses has no answer to compare with."""
-        wanted = [(case, text) for case, text in zip(self.cases, expected) if text != REFUSED]
-        count = 0
-        for place in places:
-            found = compilers.answers(cutec, self.prelude, [case for case, _ in wanted], place)
-            for (case, theirs), ours in zip(wanted, found, strict=True):
-                if ours != theirs:
-                    print(f"{case}\n  CuTe DSL: {theirs}\n  cutec ({place}): {ours}")
-                    count += 1
-        print(f"{self.name}: {len(wanted)} answers of {len(self.cases)} cases, {count} differences")
-        return count
+    def differences(self, cutec: Compiler, expected: Sequence[str], place: str) -> int:
+        cases = [case for case, text in zip(self.cases, expected, strict=True) if text != REFUSED]
+        theirs = [text for text in expected if text != REFUSED]
+        ours = compilers.answers(cutec, self.prelude, cases, place)
+        return count_differences(f"{self.name}, {place}", cases, theirs, ours)
 
 
 def main() -> None:
@@ -58,22 +53,31 @@ def main() -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--live", type=int, metavar="COUNT", help="run new cases under both")
     mode.add_argument("--record", action="store_true", help="write recorded/ again")
+    parser.add_argument(
+        "--pack", type=Path, metavar="FOLDER", help="with --live: write kernels for a GPU"
+    )
     parser.add_argument("--seed", type=int, default=1, help="for new cases")
     parser.add_argument("--place", choices=PLACES, action="append", help="if not all")
     call = parser.parse_intermixed_args()
 
+    if call.pack and not call.live:
+        parser.error("--pack needs --live")
     peer = compilers.peer() if call.live or call.record else None
     differences = 0
     for name in call.names or GENERATORS:
         sample = Sample(name, call.seed if call.live else 0, call.live)
+        if peer and call.pack:
+            pack(call.cutec, peer, sample.prelude, sample.cases, call.pack / f"{name}.json")
+        if call.pack or sample.needs_gpu:
+            continue
         if peer:
             expected = compilers.answers(peer, sample.prelude, sample.cases, "host")
         else:
             expected = sample.read_record()
         if call.record:
             sample.write_record(expected)
-        places = call.place or list(PLACES)
-        differences += sample.differences(compilers.cutec(call.cutec), expected, places)
+        for place in call.place or PLACES:
+            differences += sample.differences(compilers.cutec(call.cutec), expected, place)
     sys.exit(differences != 0)
 
 
