@@ -18,7 +18,7 @@ def main() -> int:
     device = "gpu" if options.record else options.device
 
     differences: list[str] = []
-    for name in ("exact", "approximate"):
+    for name in ("exact", "approximate", "short_sums"):
         command = [options.cutec, "run", "--device", device, "--arch", "sm_90a"]
         program, record = FOLDER / f"{name}.cute", FOLDER / f"{name}.h100.txt"
         printed = subprocess.check_output([*command, str(program)], text=True)

@@ -5,6 +5,7 @@
 
 #include "runtime/sim/instructions/float.h"
 #include "runtime/sim/instructions/multiply_add.h"
+#include "runtime/sim/instructions/short_sums.h"
 
 namespace cutec::sim {
 namespace {
@@ -250,7 +251,11 @@ Operands Product::results(Decoder& decoder) const {
 void Product::run(Warp& warp, const Factor& left, const Factor& right, double scale,
                   const Operands& addends, Type addendType, const Operands& results) const {
   alignas(64) Factor::Products sums;
-  left.multiply(0, scale, right, 0, n, sums);
+  if (hasShortSums) {
+    for (Factor::Line& line : sums) std::fill_n(line, n, 0);
+  } else {
+    left.multiply(0, scale, right, 0, n, sums);
+  }
 
   // A result may be an addend's register, so all addends are read first.
   const unsigned elements = warpRows * n / warpSize;
@@ -280,6 +285,8 @@ void Product::run(Warp& warp, const Factor& left, const Factor& right, double sc
       origin = warp.origin(addend);
     }
   }
+
+  if (hasShortSums) addShortSums(left, right, scale, *d.format, sums);
 
   const unsigned packed = 32 / d.bits;
   for (unsigned index = 0; index < results.size(); ++index) {

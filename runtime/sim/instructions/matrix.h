@@ -88,6 +88,7 @@ struct Product {
   unsigned k = 0;
   Type d, a, b;
   bool saturates = false;
+  bool hasShortSums = false;  // See short_sums.h.
 
   // Reads the shape, whose M must be `m`, and the types of D, A and B. With `padded`, each element
   // of A and B has a byte.
@@ -96,7 +97,8 @@ struct Product {
   static Operands registers(Decoder& d, size_t index, unsigned elements, Type type);
   Operands results(Decoder& decoder) const;
 
-  // `results = scale * left * right + addends`, rounded once. There may be no addends.
+  // `results = scale * left * right + addends`, rounded once unless its sums are short. There may
+  // be no addends.
   void run(Warp& warp, const Factor& left, const Factor& right, double scale,
            const Operands& addends, Type addendType, const Operands& results) const;
 };

@@ -117,7 +117,8 @@ struct SharedOperand {
 };
 
 void decodeProduct(Decoder& d) {
-  const Product product = Product::decode(d, groupWarps * warpRows);
+  Product product = Product::decode(d, groupWarps * warpRows);
+  product.hasShortSums = product.a.isFloat() && product.a.bits == 8;
   const Operands sums = product.results(d);
   Operands registers;
   SharedOperand a, b{d.source(2, b64Type)};
