@@ -58,10 +58,11 @@ function(cutec_add_library name)
   string(REPLACE "," ";" archs "${arg_ARCHS}")
   list(REMOVE_DUPLICATES archs)
   list(JOIN archs "," arch_list)
-  set(options --arch "${arch_list}" -o "${folder}")
+  set(toolkit "")
   if(CUTEC_CUDA)
-    list(APPEND options --cuda "${CUTEC_CUDA}")
+    set(toolkit --cuda "${CUTEC_CUDA}")
   endif()
+  set(options --arch "${arch_list}" -o "${folder}" ${toolkit})
   foreach(directory IN LISTS arg_INCLUDE_DIRS)
     cmake_path(ABSOLUTE_PATH directory NORMALIZE)
     list(APPEND options -I "${directory}")
@@ -72,6 +73,8 @@ function(cutec_add_library name)
   endforeach()
 
   set(headers "")
+  set(stamps "")
+  set(stamp_commands "")
   foreach(source IN LISTS arg_SOURCES)
     cmake_path(ABSOLUTE_PATH source NORMALIZE)
     cmake_path(GET source STEM LAST_ONLY stem)
@@ -84,15 +87,23 @@ function(cutec_add_library name)
     foreach(arch IN LISTS archs)
       list(APPEND cubins "${folder}/${stem}.${arch}.cubin")
     endforeach()
+    set(stamp "${folder}/${stem}.stamp")
+    set(lookups "${folder}/${stem}.lookups")
+    list(APPEND stamps "${stamp}")
+    list(APPEND stamp_commands COMMAND cutec::cutec stamp "${stamp}" "${lookups}" ${toolkit})
     add_custom_command(
-      OUTPUT "${header}" BYPRODUCTS ${cubins}
+      OUTPUT "${header}" BYPRODUCTS ${cubins} "${lookups}"
       COMMAND cutec::cutec "${source}" ${options} ${arg_OPTIONS} --depfile "${folder}/${stem}.d"
-      DEPENDS "${source}" cutec::cutec
+              --lookups "${lookups}"
+      DEPENDS "${source}" "${stamp}"
       DEPFILE "${folder}/${stem}.d"
       COMMENT "Compiling kernels ${name}/${stem}.h" VERBATIM)
   endforeach()
 
+  add_custom_target(${name}_stamps ${stamp_commands} BYPRODUCTS ${stamps}
+                    COMMENT "Checking the kernels of ${name}" VERBATIM)
   add_library(${name} INTERFACE ${headers})
+  add_dependencies(${name} ${name}_stamps)
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${folder}>")
   target_link_libraries(${name} INTERFACE cutec::runtime)
 endfunction()

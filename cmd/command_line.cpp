@@ -14,6 +14,7 @@ const char* const helpText = R"(usage:
   cutec explain [CODE]           explain an error code, or list the codes
   cutec epilogue FILE            check an operator's epilogue function, and list its steps
   cutec --fingerprint            print a value that changes with the compiler, its library or ptxas
+  cutec stamp FILE LOOKUPS       write FILE if a compile is stale in a way that its depfile cannot say
   cutec lsp                      serve an editor, on standard input and output
   cutec --include-dir            print the folder that generated headers need on the include path
   cutec --cuda-include-dir       print the folder of <cuda.h>, which they need too
@@ -203,6 +204,8 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
 llvm::Error checkOperands(const Invocation& call) {
   if (call.command == Command::Lsp && !call.operands.empty())
     return wrongCall("`cutec lsp` takes no files: the editor names them");
+  if (call.command == Command::Stamp && call.operands.size() != 2)
+    return wrongCall("`cutec stamp` takes the file to write, and a compile's --lookups file");
   if (call.command > Command::Explain) return llvm::Error::success();
   if (call.command == Command::Layout && call.operands.size() != 1)
     return wrongCall("`cutec layout` takes one layout, in quotes: cutec layout '(4,8):(8,1)'");
@@ -239,6 +242,7 @@ llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
                               .Case("layout", Command::Layout)
                               .Case("explain", Command::Explain)
                               .Case("lsp", Command::Lsp)
+                              .Case("stamp", Command::Stamp)
                               .Case("help", Command::Help)
                               .Default(Command::Compile);
   call.command = command;

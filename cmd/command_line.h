@@ -21,6 +21,7 @@ enum class Command : uint8_t {
   Layout,
   Explain,
   Lsp,
+  Stamp,
   IncludeDirectory,
   CudaIncludeDirectory,
   Fingerprint,

@@ -52,6 +52,7 @@ ExitStatus check(Context& context);
 ExitStatus run(Context& context);
 ExitStatus epilogue(Context& context);
 ExitStatus fingerprint(Context& context);
+ExitStatus stamp(Context& context);
 ExitStatus layout(Context& context);
 ExitStatus explain(Context& context);
 

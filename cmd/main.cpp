@@ -33,6 +33,7 @@ ExitStatus dispatch(Context& context) {
     case Command::Run: return run(context);
     case Command::Epilogue: return epilogue(context);
     case Command::Fingerprint: return fingerprint(context);
+    case Command::Stamp: return stamp(context);
     case Command::Layout: return layout(context);
     case Command::Explain: return explain(context);
     case Command::Lsp:

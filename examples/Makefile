@@ -5,8 +5,12 @@ CUDA_INCLUDE := $(shell cutec --cuda-include-dir)
 
 all: out/saxpy out/saxpy_simulated
 
-out/%.h: %.cute
-	cutec $< --arch $(ARCHS) -o out --depfile out/$*.d
+out/%.h: %.cute out/%.stamp Makefile
+	cutec $< --arch $(ARCHS) -o out --depfile out/$*.d --lookups out/$*.lookups
+
+# It changes with the compiler, and when a new file would be read.
+out/%.stamp: always
+	@cutec stamp $@ out/$*.lookups
 
 out/saxpy.o: saxpy.cpp out/saxpy.h
 	$(CXX) -std=c++17 $(CXXFLAGS) -I out -I "$(CUTEC_INCLUDE)" -I "$(CUDA_INCLUDE)" -c $< -o $@
@@ -22,4 +26,5 @@ out/saxpy_simulated: out/saxpy.o
 %.cute: ;
 %.py: ;
 
-.PHONY: all
+.PHONY: all always
+.PRECIOUS: out/%.stamp

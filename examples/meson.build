@@ -5,11 +5,20 @@ cutec = find_program('cutec')
 cutec_include = run_command(cutec, '--include-dir', check: true).stdout().strip()
 cuda_include = run_command(cutec, '--cuda-include-dir', check: true).stdout().strip()
 
+# It changes with the compiler, and when a new file would be read.
+stamp = custom_target(
+  output: 'saxpy.stamp',
+  build_always_stale: true,
+  command: [cutec, 'stamp', '@OUTPUT@', '@OUTDIR@/saxpy.lookups'],
+)
 header = custom_target(
-  input: 'saxpy.cute',
-  output: '@BASENAME@.h',
-  depfile: '@BASENAME@.d',
-  command: [cutec, '@INPUT@', '--arch', 'sm_80,sm_90a', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@'],
+  input: ['saxpy.cute', stamp],
+  output: 'saxpy.h',
+  depfile: 'saxpy.d',
+  command: [
+    cutec, '@INPUT0@', '--arch', 'sm_80,sm_90a', '-o', '@OUTDIR@',
+    '--depfile', '@DEPFILE@', '--lookups', '@OUTDIR@/saxpy.lookups',
+  ],
 )
 kernels = declare_dependency(
   sources: header,

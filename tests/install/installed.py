@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections.abc import Sequence
 from pathlib import Path
 
 BUILD, TOOLCHAIN = (Path(argument).absolute() for argument in sys.argv[1:3])
@@ -193,10 +194,13 @@ class Building(Installed):
             "saxpy.cute",
             "from scales import SCALE\n" + original.replace("a * x[i]", "SCALE * x[i]"),
         )
-        self.write("scales.cute", "SCALE = 3.0\n")
+        self.write("scales.py", "SCALE = 3.0\n")
         self.assertEqual(self.compiled(*build), {"saxpy"})
         self.assertEqual(self.call("out/saxpy_simulated"), "4 8 12 16\n")
         self.assertEqual(self.compiled(*build), set())
+        self.write("scales.py", "SCALE = 5.0\n")
+        self.assertEqual(self.compiled(*build), {"saxpy"})
+        # A new file hides the one that was read.
         self.write("scales.cute", "SCALE = 4.0\n")
         self.assertEqual(self.compiled(*build), {"saxpy"})
         self.assertEqual(self.call("out/saxpy_simulated"), "5 10 15 20\n")
@@ -204,6 +208,13 @@ class Building(Installed):
         self.write("saxpy.cute", original)
         self.assertEqual(self.compiled(*build), {"saxpy"})
         self.assertEqual(self.call("out/saxpy_simulated"), "3 6 9 12\n")
+        self.check_older_compiler(build, {"saxpy"})
+
+    def check_older_compiler(self, build: Sequence[str], headers: set[str]) -> None:
+        """One that is unpacked from an archive may be older than the outputs."""
+        os.utime(self.cutec, (1e9, 1e9))
+        self.assertEqual(self.compiled(*build), headers)
+        self.assertEqual(self.compiled(*build), set())
 
     def check_cmake(self, generator: str) -> None:
         self.write("CMakeLists.txt", PROJECT)
@@ -229,10 +240,12 @@ class Building(Installed):
         self.write("my modules/outer.cute", "VALUE = 3\n")
         self.assertEqual(self.compiled(*build), {"first kernel"})
         self.assertEqual(self.compiled(*build), set())
+        self.write("my kernels/outer.cute", "VALUE = 4\n")
+        self.assertEqual(self.compiled(*build), {"first kernel"})
+        self.assertEqual(self.compiled(*build), set())
         self.call("cmake", "-B", "out", "-DTEXT=other")
         self.assertEqual(self.compiled(*build), {"first kernel", "second"})
-        self.cutec.touch()
-        self.assertEqual(self.compiled(*build), {"first kernel", "second"})
+        self.check_older_compiler(build, {"first kernel", "second"})
 
 
 class CMakeNinja(Building):
