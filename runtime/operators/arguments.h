@@ -32,6 +32,8 @@ struct GemmProblemSize {
 struct GemmArguments : RuntimeArguments {
   Operand A, B, out;
   DType accumulatorType = DType::F32;
+  // Lets Hopper keep sums of 8-bit floats in its tensor cores, which drop their low bits.
+  bool useFastAccum = false;
 
   GemmArguments() = default;
   GemmArguments(const Operand& a, const Operand& b, const Operand& result,

@@ -21,6 +21,8 @@ constexpr Design hopperDense[] = {
     {.tile = {128, 128}, .cluster = {1, 2}, .pingpong = true},
     {.tile = {128, 128}, .cluster = {2, 1}, .pingpong = true},
     {.tile = {128, 128}, .cluster = {2, 2}, .pingpong = true},
+    {.tile = {128, 128}, .cluster = {1, 2}},
+    {.tile = {128, 128}, .cluster = {2, 1}},
     {.tile = {128, 96}, .cluster = {1, 2}},
     {.tile = {128, 96}, .cluster = {2, 1}},
     {.tile = {128, 96}, .cluster = {1, 4}},
@@ -49,6 +51,7 @@ constexpr Design hopperDense[] = {
 constexpr Design hopperGrouped[] = {
     {.tile = {128, 256}, .cluster = {1, 2}},
     {.tile = {128, 128}, .cluster = {1, 2}, .pingpong = true},
+    {.tile = {128, 128}, .cluster = {1, 2}},
     {.tile = {64, 128}, .pingpong = true},
     {.tile = {64, 64}},
 };
@@ -176,10 +179,16 @@ std::span<const Kernel> catalogue() {
   return kernels;
 }
 
+bool promotes(const Kernel& kernel, const Problem& problem) {
+  return kernel.family == 90 && isFp8(problem.a.dtype) && !problem.fastAccum;
+}
+
 Status checkOperands(const Kernel& kernel, const Problem& problem) {
   CUTEC_TRY(checkTypes(kernel, problem));
   if (!isAmong(problem.accumulator, {DType::F32, DType::F16}))
     return refuse("the accumulator must be Float32 or Float16, not ", problem.accumulator);
+  if (promotes(kernel, problem) && kernel.design.tile[0] * kernel.design.tile[1] > 128 * 256)
+    return refuse("this tile multiplies ", problem.a.dtype, " only with fast accumulation");
   if (!suitsEpilogue(problem.out.dtype)) return refuse("out cannot be ", problem.out.dtype);
   if (problem.a.alignment < 16 || problem.b.alignment < 16)
     return refuse(problem.a.alignment < 16 ? "A" : "B",

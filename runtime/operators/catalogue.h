@@ -36,6 +36,7 @@ struct Signature {
   bool grouped = false;
   MatrixForm a, b, out;  // With an epilogue, `out` is its D.
   DType accumulator = DType::F32;
+  bool fastAccum = false;  // Only where it can matter: for 8-bit floats.
   // Block scaling: how many elements along K share a factor, or 0 for none.
   int scaleBlock = 0;
   DType scaleType = DType::F8E8M0FNU;
@@ -73,6 +74,9 @@ struct Kernel {
 };
 
 std::span<const Kernel> catalogue();
+
+// Whether its sums leave the tensor cores after each 128 of K, to be added up in Float32.
+bool promotes(const Kernel& kernel, const Problem& problem);
 
 // These run on every call, so a success allocates nothing. `grouped` already matches.
 Status checkOperands(const Kernel& kernel, const Problem& problem);

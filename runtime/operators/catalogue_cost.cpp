@@ -40,6 +40,8 @@ double epilogueBytes(const Problem& problem) {
 
 // Microseconds, fitted to an H100. A step covers 128 bytes of K, and a line is that much of a row.
 constexpr double productTime = 1.6e-05;  // For each element of the tile, in a step.
+// The tensor cores idle while a warpgroup promotes its sums, unless another is multiplying.
+constexpr double lonePromotionFactor = 1.5;
 constexpr double sharedLineTime = 0.000295;
 constexpr double stepTime = 0.0389;
 constexpr double tmaLineTime = 0.000301;
@@ -98,8 +100,10 @@ double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc
   const double zeros =
       overhang(m, rows, 16) / design.cluster[1] + overhang(n, columns, chunk) / design.cluster[0];
   const double running = std::min<double>(tiles, slots) * blocks;
+  const bool idles = promotes(kernel, problem) && (design.pingpong || design.tile[0] == 64);
   const double step =
-      overlapped(area * productTime, (rows + area / 64) * sharedLineTime + stepTime,
+      overlapped(area * productTime * (idles ? lonePromotionFactor : 1),
+                 (rows + area / 64) * sharedLineTime + stepTime,
                  lines * (straddled ? straddledTmaFactor : 1) * tmaLineTime + zeros * zeroLineTime,
                  running * (lines * (straddled ? straddledCacheFactor : 1) * cacheLineTime +
                             farLines * farLineTime));

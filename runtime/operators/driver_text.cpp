@@ -44,6 +44,7 @@ std::string driverText(const Kernel& kernel, const Signature& signature) {
     text += "    return " + results.substr(0, results.size() - 2) + "\n\n";
     keywords = "epilogue=epilogue, operands={" + operands + "}, outputs=(" + outputs + ")";
   }
+  if (signature.fastAccum) keywords += ", use_fast_accum=True";
   std::string scales;
   if (signature.scaleBlock != 0)
     scales = std::string(", scale_dtype=cutlass.") + toString(signature.scaleType) +

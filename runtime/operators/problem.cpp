@@ -190,6 +190,10 @@ Status checkData(std::string_view name, const TensorWrapper& tensor) {
   return {};
 }
 
+bool wantsFastAccum(const GemmArguments& args) {
+  return args.useFastAccum && elementBits(args.A.tensor.dtype) == 8;
+}
+
 Status mismatch(std::string_view what) {
   return refuse("the artifact was compiled for other arguments: ", what,
                 " differs in type, layout or alignment");
@@ -203,6 +207,7 @@ Status describeOperands(const GemmArguments& args, Problem& problem) {
   const auto [M, N, K, L] = problem.size;
   if (std::max({M, N, K, L}) > INT32_MAX) return refuse("M, N, K and L must each be under 2^31");
   problem.accumulator = args.accumulatorType;
+  problem.fastAccum = wantsFastAccum(args);
   CUTEC_TRY(describeForm("A", args.A.tensor, problem.a));
   CUTEC_TRY(describeForm("B", args.B.tensor, problem.b));
   CUTEC_TRY(describeForm("out", resultOf(args), problem.out));
@@ -272,6 +277,9 @@ Status Leaves::bind(const Signature& signature, const GemmArguments& args, CUstr
   };
   if (signature.epilogue != (args.epilogue ? args.epilogue->function : nullptr))
     return mismatch("the epilogue");
+  if (signature.fastAccum != wantsFastAccum(args))
+    return refuse("the artifact was compiled ", signature.fastAccum ? "with" : "without",
+                  " fast accumulation");
 
   const auto [M, N, K, groups] = args.problemSize();
   const int64_t L = signature.grouped ? 1 : groups;
