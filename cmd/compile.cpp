@@ -22,7 +22,7 @@ struct Job {
 bool sameParameters(llvm::ArrayRef<ir::Parameter> a, llvm::ArrayRef<ir::Parameter> b) {
   return llvm::equal(a, b, [](const ir::Parameter& x, const ir::Parameter& y) {
     const auto key = [](const ir::Parameter& p) {
-      return std::tie(p.form, p.name, p.element, p.strideOrder, p.readOnly);
+      return std::tie(p.form, p.name, p.element, p.strideOrder, p.readOnly, p.defaults);
     };
     return key(x) == key(y) && sameParameters(x.fields, y.fields);
   });

@@ -238,7 +238,10 @@ def struct_parameter[T](name: str, type_name: str, packed: bool, declare: Callab
 def ensure_stream() -> bool:
     """Adds the call's stream as a last parameter if the entry has none, and says whether it did."""
 
-def export(entry: int, name: str) -> None: ...
+def set_default(leaves: Sequence[Any]) -> None:
+    """Gives the parameter that was added last a default: a number for each of its leaves."""
+
+def export(entry: int, name: str, result: Any = None) -> None: ...
 def defer(function: Callable[[], Any]) -> None:
     """Calls it once the file has run, if the file's exports are wanted."""
 

@@ -8,6 +8,7 @@
 #include <llvm/Support/MathExtras.h>
 #include "sema/ir/traits.h"
 
+#include "codegen/host/written.h"
 #include "runtime/plan/encoding.h"
 
 namespace cutec::codegen {
@@ -32,9 +33,22 @@ uint32_t intern(std::vector<std::string>& table, const std::string& text) {
 std::vector<plan::Parameter> describe(llvm::ArrayRef<ir::Parameter> parameters) {
   std::vector<plan::Parameter> described;
   for (const ir::Parameter& each : parameters)
-    described.push_back(
-        {each.form, each.name, each.element, each.rank, each.readOnly, describe(each.fields)});
+    described.push_back({each.form, each.name, each.element, each.rank, each.readOnly,
+                         describe(each.fields), each.defaults});
   return described;
+}
+
+// A tensor or pointer is read-only if it is declared so, or if no target's code can write it.
+void markUnwritten(std::vector<plan::Parameter>& described,
+                   llvm::ArrayRef<ir::Parameter> parameters,
+                   const llvm::DenseSet<const ir::Value*>& written, bool isFirstTarget) {
+  for (const auto [result, each] : llvm::zip_equal(described, parameters)) {
+    markUnwritten(result.fields, each.fields, written, isFirstTarget);
+    if (each.readOnly ||
+        (each.form != ir::Parameter::Tensor && each.form != ir::Parameter::Pointer))
+      continue;
+    result.readOnly = (isFirstTarget || result.readOnly) && !written.contains(each.leaves[0]);
+  }
 }
 
 // Lowers one target's body of an entry. Slots count up from 0 in order of definition, so that
@@ -319,7 +333,15 @@ plan::Plan makePlan(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) 
 }
 
 std::string writeModule(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) {
-  return plan::encode(makePlan(builds, sources));
+  plan::Plan plan = makePlan(builds, sources);
+  for (const auto [index, entry] : llvm::enumerate(plan.entries)) {
+    for (const TargetBuild& build : builds) {
+      const ir::Function& function = *build.entries[index];
+      markUnwritten(entry.parameters, function.parameters, valuesBehindWrites(function),
+                    &build == builds.data());
+    }
+  }
+  return plan::encode(plan);
 }
 
 }  // namespace cutec::codegen

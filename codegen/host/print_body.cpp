@@ -19,27 +19,6 @@ using Operands = llvm::ArrayRef<Operand>;
 
 const char* cppType(DType type) { return info(type).cppName; }
 
-// Of a type that converts to the constant's own without change.
-std::string literal(const Operand& constant) {
-  const DType type = constant.type;
-  const uint64_t bits = constant.bits;
-  if (type == DType::Bool) return bits ? "true" : "false";
-  if (isUnsigned(type)) return fmt::format("{}u", bits);
-  if (isSigned(type))
-    return bits == uint64_t{1} << 63 ? "(-9223372036854775807 - 1)"
-                                     : std::to_string(static_cast<int64_t>(bits));
-
-  const auto value = fromBits<double>(convertScalar(type, DType::F64, bits));
-  if (!std::isfinite(value) || isStorage(type))
-    return fmt::format("cutec::bitcast<{}>(uint{}_t{{{:#x}}})", cppType(type), bitWidth(type),
-                       bits);
-  std::string digits =
-      type == DType::F32 ? fmt::to_string(fromBits<float>(bits)) : fmt::to_string(value);
-  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-  if (type == DType::F32) return digits + 'f';
-  return type == DType::F64 ? digits : fmt::format("{}({})", cppType(type), digits);
-}
-
 const char* codeName(uint64_t code) {
   if (code == Status::InvalidArgument) return "InvalidArgument";
   return code == Status::ArithmeticError ? "ArithmeticError" : "InvalidAccess";
@@ -410,6 +389,26 @@ std::string printBody(const plan::Plan& plan, const plan::Entry& entry,
                       llvm::ArrayRef<std::string> leaves, llvm::ArrayRef<std::string> devices,
                       llvm::StringRef program, NameScope& scope) {
   return BodyPrinter(plan, entry, scope).print(leaves, devices, program);
+}
+
+std::string literal(const Operand& constant) {
+  const DType type = constant.type;
+  const uint64_t bits = constant.bits;
+  if (type == DType::Bool) return bits ? "true" : "false";
+  if (isUnsigned(type)) return fmt::format("{}u", bits);
+  if (isSigned(type))
+    return bits == uint64_t{1} << 63 ? "(-9223372036854775807 - 1)"
+                                     : std::to_string(static_cast<int64_t>(bits));
+
+  const auto value = fromBits<double>(convertScalar(type, DType::F64, bits));
+  if (!std::isfinite(value) || isStorage(type))
+    return fmt::format("cutec::bitcast<{}>(uint{}_t{{{:#x}}})", cppType(type), bitWidth(type),
+                       bits);
+  std::string digits =
+      type == DType::F32 ? fmt::to_string(fromBits<float>(bits)) : fmt::to_string(value);
+  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+  if (type == DType::F32) return digits + 'f';
+  return type == DType::F64 ? digits : fmt::format("{}({})", cppType(type), digits);
 }
 
 std::string targetName(const plan::Image& image) {

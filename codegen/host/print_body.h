@@ -12,6 +12,9 @@ std::string printBody(const plan::Plan& plan, const plan::Entry& entry,
                       llvm::ArrayRef<std::string> leaves, llvm::ArrayRef<std::string> devices,
                       llvm::StringRef program, NameScope& scope);
 
+// Of a type that converts to the constant's own without change.
+std::string literal(const plan::Operand& constant);
+
 // "sm_90a"
 std::string targetName(const plan::Image& image);
 

@@ -29,11 +29,65 @@ bool holdsOnlyScalars(const Parameter& parameter) {
          (parameter.form == Parameter::Struct && llvm::all_of(parameter.fields, holdsOnlyScalars));
 }
 
+// Takes the parameter's share of `bits`.
+std::string initialiser(const Parameter& parameter, llvm::ArrayRef<uint64_t>& bits) {
+  if (parameter.form == Parameter::Struct) {
+    std::vector<std::string> fields;
+    for (const Parameter& field : parameter.fields) fields.push_back(initialiser(field, bits));
+    return '{' + llvm::join(fields, ", ") + '}';
+  }
+  const uint64_t own = bits.consume_front();
+  if (parameter.form == Parameter::Scalar)
+    return literal({.type = parameter.element, .isConstant = true, .bits = own});
+  return own ? fmt::format("cutec::bitcast<CUstream>(uint64_t{{{}}})", own) : "nullptr";
+}
+
+// Empty if it has none.
+std::string defaultOf(const Parameter& parameter) {
+  llvm::ArrayRef<uint64_t> bits = parameter.defaults;
+  return bits.empty() ? "" : initialiser(parameter, bits);
+}
+
+// The default arguments of the last parameters, for as many as have one. Any stream has.
+std::vector<std::string> trailingDefaults(Parameters parameters) {
+  std::vector<std::string> defaults;
+  for (const Parameter& parameter : llvm::reverse(parameters)) {
+    if (parameter.defaults.empty() && parameter.form != Parameter::Stream) break;
+    defaults.insert(defaults.begin(),
+                    parameter.defaults.empty() ? "nullptr" : defaultOf(parameter));
+  }
+  return defaults;
+}
+
 // `head(a, b)`, with a line for each item if they do not fit on one.
 std::string parameterList(const std::string& head, llvm::ArrayRef<std::string> items) {
   const std::string flat = head + '(' + llvm::join(items, ", ") + ')';
   return flat.size() + 2 <= lineWidth ? flat
                                       : head + "(\n    " + llvm::join(items, ",\n    ") + ')';
+}
+
+bool isStream(const Parameter& parameter) { return parameter.form == Parameter::Stream; }
+
+// Overloads that take the last parameter, a stream, straight after the arguments that are given.
+// Without them, a stream in the place of a `bool` would convert to `true`. They are templates so
+// that they do not take a 0.
+std::string streamShortcuts(const std::string& space, const std::string& function,
+                            llvm::ArrayRef<std::string> declared, llvm::ArrayRef<std::string> names,
+                            llvm::ArrayRef<std::string> defaults, const std::string& type) {
+  std::string text;
+  const size_t last = declared.size() - 1;
+  for (size_t given = declared.size() - defaults.size(); given < last; ++given) {
+    std::vector<std::string> taken = declared.take_front(given), passed = names.take_front(given);
+    taken.push_back(type + ' ' + names.back());
+    llvm::append_range(passed, defaults.drop_back().take_back(last - given));
+    passed.push_back(names.back());
+    text += fmt::format(
+        "template <class {0}, std::enable_if_t<std::is_same_v<{0}, CUstream>, int> = 0>\n"
+        "{1} {{\n  return ::{4}::{2}({3});\n}}\n\n",
+        type, parameterList("cutec::Status " + function, taken), function, llvm::join(passed, ", "),
+        space);
+  }
+  return text;
 }
 
 // What an entry's parameters come to in its body.
@@ -50,6 +104,7 @@ class HeaderPrinter {
       : entries_(builds[0].entries), plan_(makePlan(builds, sources)) {}
 
   std::string print(llvm::StringRef fileStem) {
+    namespace_ = noted({namespaceName(fileStem)})[0];
     std::vector<std::string> names;
     for (const ir::Function* entry : entries_) names.push_back(entry->name);
     names = noted(fileScope_.claimAll(names));
@@ -103,7 +158,7 @@ class HeaderPrinter {
     std::vector<std::string> key = {parameter.typeName, packed ? "packed" : ""};
     for (const Parameter& field : parameter.fields) {
       declareStructs(field, name);
-      key.insert(key.end(), {typeOf(field), field.name});
+      key.insert(key.end(), {typeOf(field), field.name, defaultOf(field)});
     }
 
     const auto [found, isNew] = structsByKey_.try_emplace(std::move(key));
@@ -115,7 +170,8 @@ class HeaderPrinter {
     if (packed) structs_ += "#pragma pack(push, 1)\n";
     structs_ += fmt::format("struct {} {{\n", type.name);
     for (const auto [field, fieldName] : llvm::zip_equal(parameter.fields, type.fields))
-      structs_ += fmt::format("  {};\n", declaration(field, fieldName));
+      structs_ += fmt::format("  {}{}{};\n", declaration(field, fieldName),
+                              field.defaults.empty() ? "" : " = ", defaultOf(field));
     structs_ += packed ? "};\n#pragma pack(pop)\n\n" : "};\n\n";
   }
 
@@ -175,15 +231,21 @@ class HeaderPrinter {
       const bool isUsed = parameter.form == Parameter::Tensor;
       defined.push_back((isUsed ? "" : "[[maybe_unused]] ") + declared.back());
     }
-    if (!parameters.empty() && parameters.back().form == Parameter::Stream)
-      declared.back() += " = nullptr";
+    const std::vector<std::string> defaults = trailingDefaults(parameters);
+    const std::string shortcuts =
+        llvm::count_if(parameters, isStream) == 1 && isStream(parameters.back())
+            ? streamShortcuts(namespace_, name, declared, names, defaults,
+                              NameScope(&scope).claim("cutecStream"))
+            : "";
+    for (const auto [text, value] : llvm::zip(llvm::reverse(declared), llvm::reverse(defaults)))
+      text += " = " + value;
 
     const std::string documentation =
         trimDocstring(function.documentation) + '\n' + unpacking.documentation;
     if (const llvm::StringRef text = llvm::StringRef(documentation).trim(); !text.empty())
       declarations_ += comment("///", text);
     const std::string head = "inline cutec::Status " + name;
-    declarations_ += parameterList(head, declared) + ";\n\n";
+    declarations_ += parameterList(head, declared) + ";\n\n" + shortcuts;
     definitions_ += fmt::format(
         "{} {{\n{}{}}}\n\n", parameterList(head, defined), unpacking.statements,
         printBody(plan_, entry, unpacking.leaves, unpacking.devices, program_ + "()", scope));
@@ -219,7 +281,6 @@ class HeaderPrinter {
   }
 
   std::string wrap(llvm::StringRef fileStem, const std::string& contents) {
-    const std::string name = noted({namespaceName(fileStem)})[0];
     const uint64_t hash = llvm::xxh3_64bits(contents);
     std::vector<std::string> targets;
     for (const plan::Image& image : plan_.images) targets.push_back(targetName(image));
@@ -248,12 +309,13 @@ inline namespace cutec_{1:016x} {{
 {5}
 #endif
 )",
-                       name, hash, rt::version, hide, contents, restore);
+                       namespace_, hash, rt::version, hide, contents, restore);
   }
 
   llvm::ArrayRef<const ir::Function*> entries_;
   plan::Plan plan_;
   NameScope fileScope_;
+  std::string namespace_;
   std::string program_;
   std::map<std::vector<std::string>, Struct> structsByKey_;
   std::map<const Parameter*, const Struct*> structOf_;

@@ -1,18 +1,17 @@
 #include "runtime/operators/cache.h"
 
+#include <array>
 #include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <random>
 #include <sstream>
 
-#include "runtime/operators/compiler.h"
-
 namespace cutec::ops {
 namespace {
 
-// Raise the number when an entry's layout, or the parameters of an operator's entry, change.
-constexpr std::string_view version = "cutec " CUTEC_VERSION " cache 2";
+// Raise the number when an entry's layout, or an operator's parameters or results, change.
+constexpr std::string_view version = "cutec " CUTEC_VERSION " cache 3";
 
 // An entry starts with its whole key, so names that collide only displace each other.
 std::string header(std::string_view key) {
@@ -24,6 +23,11 @@ std::string header(std::string_view key) {
 
 std::string pathOf(std::string_view key) {
   return cacheDirectory() + "/" + digest(header(key)) + ".entry";
+}
+
+auto fieldsOf(auto& entry) {
+  return std::array{&entry.fingerprint, &entry.result, &entry.messages.printed,
+                    &entry.messages.warnings};
 }
 
 bool takeField(std::string_view& from, std::string& field) {
@@ -57,7 +61,8 @@ std::optional<CacheEntry> readEntry(std::string_view key) {
   if (!takeField(rest, checksum) || checksum != digest(rest) || !rest.starts_with(start)) return {};
   rest.remove_prefix(start.size());
   CacheEntry entry;
-  if (!takeField(rest, entry.fingerprint) || !takeField(rest, entry.result)) return {};
+  for (std::string* field : fieldsOf(entry))
+    if (!takeField(rest, *field)) return {};
   while (!rest.empty()) {
     auto& [path, sum] = entry.sources.emplace_back();
     if (!takeField(rest, path) || !takeField(rest, sum)) return {};
@@ -70,8 +75,7 @@ void writeEntry(std::string_view key, const CacheEntry& entry) {
   std::filesystem::create_directories(cacheDirectory(), error);
   if (error) return;
   std::string body = header(key);
-  appendField(body, entry.fingerprint);
-  appendField(body, entry.result);
+  for (const std::string* field : fieldsOf(entry)) appendField(body, *field);
   for (const auto& [path, sum] : entry.sources) {
     appendField(body, path);
     appendField(body, sum);

@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "runtime/operators/compiler.h"
+
 namespace cutec::ops {
 
 struct CacheEntry {
   std::string fingerprint;  // Of the compiler that made it.
   std::string result;
+  CompilerMessages messages;
   // Each path that the compiler looked for, and what was there.
   std::vector<std::pair<std::string, std::string>> sources;
 };

@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <mutex>
@@ -19,6 +23,17 @@ namespace {
 namespace fs = std::filesystem;
 
 std::mutex mutex;
+
+void writeMessages(const CompilerMessages& messages) {
+  std::fwrite(messages.printed.data(), 1, messages.printed.size(), stdout);
+  std::fwrite(messages.warnings.data(), 1, messages.warnings.size(), stderr);
+}
+
+std::atomic<void (*)(const CompilerMessages&)> messageHandler = writeMessages;
+
+void show(const CompilerMessages& messages) {
+  if (!messages.printed.empty() || !messages.warnings.empty()) messageHandler.load()(messages);
+}
 
 std::string& defaultCompiler() {
   static std::string path = "cutec";
@@ -72,15 +87,26 @@ class Job {
     if (WIFSIGNALED(status))
       return {CompileError,
               "the compiler was stopped by signal " + std::to_string(WTERMSIG(status))};
-    std::string report = readFile(path("errors")).value_or("");
-    for (size_t at = 0; (at = report.find(folder_, at)) != std::string::npos;)
-      report.erase(at, folder_.size());
+    std::string report = diagnostics();
     if (report.ends_with('\n')) report.pop_back();
     if (report.empty()) return {CompileError, "the compiler failed with no message"};
     return {WEXITSTATUS(status) == 1 ? rejected : CompileError, report};
   }
 
+  Status compile(std::vector<std::string> words, CompilerMessages& messages) const {
+    Status status = run(std::move(words));
+    messages = {readFile(path("output")).value_or(""), status ? diagnostics() : ""};
+    return status;
+  }
+
  private:
+  std::string diagnostics() const {
+    std::string report = readFile(path("errors")).value_or("");
+    for (size_t at = 0; (at = report.find(folder_, at)) != std::string::npos;)
+      report.erase(at, folder_.size());
+    return report;
+  }
+
   // Returns an errno.
   int spawn(std::vector<std::string>& words, int& status) const {
     std::vector<char*> argv(words.size() + 1);
@@ -103,16 +129,22 @@ class Job {
   std::string folder_;
 };
 
-// Empty if there is no compiler that works. One that answers is not asked again.
+// Empty if there is no compiler that works.
+std::string askFingerprint() {
+  const Job job;
+  std::string fingerprint;
+  return job.run({"--fingerprint"}) && job.read("output", fingerprint) ? fingerprint : "";
+}
+
+// For the library's own kernels, which mean the same under any compiler: it is asked only once.
 std::string compilerFingerprint() {
   static std::map<std::string, std::string> known;
   static std::mutex asking;
   const std::string path = compilerPath();
   const std::scoped_lock lock(asking);
   std::string& fingerprint = known[path];
-  if (!fingerprint.empty()) return fingerprint;
-  const Job job;
-  return job.run({"--fingerprint"}) && job.read("output", fingerprint) ? fingerprint : "";
+  if (fingerprint.empty()) fingerprint = askFingerprint();
+  return fingerprint;
 }
 
 // Empty if it is not there. A folder's path ends in a slash.
@@ -131,20 +163,32 @@ bool isCurrent(const CacheEntry& entry, const std::string& fingerprint) {
   });
 }
 
-// `make` fills in the entry's result and sources.
+// By the time of its inode, since a file that is moved or unpacked into place keeps its own.
+bool changedSince(const std::string& path, std::chrono::system_clock::time_point time) {
+  struct stat status{};
+  if (path.ends_with('/') || stat(path.c_str(), &status) != 0) return false;
+  return std::chrono::seconds(status.st_ctim.tv_sec) +
+             std::chrono::nanoseconds(status.st_ctim.tv_nsec) >
+         time.time_since_epoch();
+}
+
+// `make` fills in the entry's result, messages and sources.
 Status cached(const std::string& key, const std::string& fingerprint, std::string& result,
               const std::function<Status(const Job&, CacheEntry&)>& make) {
   std::optional<CacheEntry> entry = readEntry(key);
   if (!entry || !isCurrent(*entry, fingerprint)) {
     entry = {.fingerprint = fingerprint};
-    const auto start = fs::file_time_type::clock::now();
-    CUTEC_TRY(make(Job(), *entry));
+    const auto start = std::chrono::system_clock::now();
+    if (Status status = make(Job(), *entry); !status) {
+      show(entry->messages);
+      return status;
+    }
     const auto wasEditedMeanwhile = [&](const auto& source) {
-      std::error_code error;
-      return fs::last_write_time(source.first, error) > start;
+      return changedSince(source.first, start);
     };
     if (std::ranges::none_of(entry->sources, wasEditedMeanwhile)) writeEntry(key, *entry);
   }
+  show(entry->messages);
   result = std::move(entry->result);
   return {};
 }
@@ -183,6 +227,8 @@ void setDefaultCompiler(std::string path) {
   defaultCompiler() = std::move(path);
 }
 
+void setMessageHandler(void (*handler)(const CompilerMessages&)) { messageHandler = handler; }
+
 Status compileFile(const std::string& path, const CompileOptions& options, std::string& module) {
   const std::optional<std::string> source = readFile(path);
   if (!source) return refuse("cannot read '", path, "'");
@@ -196,11 +242,11 @@ Status compileFile(const std::string& path, const CompileOptions& options, std::
       return refuse("the name of the define '", name, "' has a '='");
     command.insert(command.end(), {"-D", (name + '=').append(value)});
   }
-  return cached(keyOf(command, *source), compilerFingerprint(), module,
+  return cached(keyOf(command, *source), askFingerprint(), module,
                 [&](const Job& job, CacheEntry& entry) -> Status {
                   command.insert(command.end(),
                                  {"-o", job.path(""), "--lookups", job.path("lookups")});
-                  CUTEC_TRY(job.run(command));
+                  CUTEC_TRY(job.compile(command, entry.messages));
                   std::string lookups;
                   CUTEC_TRY(job.read("lookups", lookups));
                   addSources(lookups, entry);
@@ -216,7 +262,7 @@ Status compileText(std::string_view source, TargetSm target, std::string& module
                   // It hides any that is above the temporary folder.
                   CUTEC_TRY(job.write("cutec.toml", ""));
                   command.insert(command.end(), {job.path("driver.cute"), "-o", job.path("")});
-                  CUTEC_TRY(job.run(command));
+                  CUTEC_TRY(job.compile(command, entry.messages));
                   return job.read("driver.module", entry.result);
                 });
 }

@@ -15,6 +15,16 @@ void setDefaultCompiler(std::string path);
 // $CUTEC_CACHE_DIR, or else cutec/modules under $XDG_CACHE_HOME or ~/.cache.
 std::string cacheDirectory();
 
+// What a compile wrote besides its result or its errors.
+struct CompilerMessages {
+  std::string printed;
+  std::string warnings;
+};
+
+// The handler gets the messages of each compile that has any, also when the cache has its result.
+// At first they go to standard output and standard error.
+void setMessageHandler(void (*handler)(const CompilerMessages&));
+
 struct CompileOptions {
   TargetSm target;
   std::vector<std::string> includeDirectories;

@@ -46,6 +46,8 @@ struct TensorWrapper {
   int64_t numel() const;
   // Whether its elements fill a range of memory, in any order of modes.
   bool isContiguous() const;
+
+  bool operator==(const TensorWrapper&) const = default;
 };
 
 std::string toString(const TensorWrapper& tensor);  // Its shape: "(128, 64)".

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view signature =
     "\x7f"
     "cutec\r\n";
-constexpr uint64_t formatVersion = 2;
+constexpr uint64_t oldestVersion = 2, formatVersion = 3;
 constexpr size_t checksumBytes = 8;
 constexpr unsigned maxDepth = 4096;
 
@@ -38,6 +38,7 @@ void fields(auto& visit, Is<Instruction> auto& x) {
 }
 void fields(auto& visit, Is<Parameter> auto& x) {
   visit(x.form, x.name, x.element, x.rank, x.readOnly, x.fields);
+  if (visit.version >= 3) visit(x.defaults);
 }
 void fields(auto& visit, Is<Entry> auto& x) {
   visit(x.name, x.body, x.stream, x.slotCount, x.scratchBytes, x.scratchAlignment, x.parameters);
@@ -48,6 +49,7 @@ void fields(auto& visit, Is<Plan> auto& x) { visit(x.entries, x.images, x.kernel
 // Numbers are LEB128. A string or vector starts with its length.
 class Writer {
  public:
+  static constexpr uint64_t version = formatVersion;
   std::string bytes;
 
   void operator()(const auto&... values) { (write(values), ...); }
@@ -72,6 +74,8 @@ class Writer {
 
 class Reader {
  public:
+  uint64_t version = 0;
+
   explicit Reader(std::string_view bytes) : rest_(bytes) {}
 
   void operator()(auto&... values) { (read(values), ...); }
@@ -134,12 +138,11 @@ Status decode(std::string_view bytes, Plan& plan) {
   if (bytes.substr(checked.size()) != checksum(checked)) return damaged;
 
   Reader reader(checked.substr(signature.size()));
-  uint64_t version = 0;
-  reader(version);
-  if (version != formatVersion)
+  reader(reader.version);
+  if (reader.version < oldestVersion || reader.version > formatVersion)
     return rt::fail(Status::InvalidModule, {},
-                    "the module has format {}, but this runtime reads format {}; compile it again",
-                    {version, formatVersion});
+                    "the module has format {}, but this runtime reads {} to {}; compile it again",
+                    {reader.version, oldestVersion, formatVersion});
   reader(plan);
   return reader.readAll() && isWellFormed(plan) ? Status() : damaged;
 }

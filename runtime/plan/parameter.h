@@ -17,6 +17,8 @@ struct Parameter {
   uint32_t rank = 0;
   bool readOnly = false;
   std::vector<Parameter> fields;
+  // A value for each of its leaves, or none. A tensor or a pointer has none.
+  std::vector<uint64_t> defaults;
 };
 
 }  // namespace cutec::plan

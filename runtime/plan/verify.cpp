@@ -16,7 +16,20 @@ bool hasShape(const Block& block, size_t arguments, size_t yields) {
   return block.arguments.size() == arguments && block.yields.size() == yields;
 }
 
+// False if it holds what cannot have a default.
+bool countDefaults(const Parameter& parameter, size_t& count) {
+  if (parameter.form == Parameter::Struct)
+    return std::ranges::all_of(parameter.fields,
+                               [&](const Parameter& x) { return countDefaults(x, count); });
+  ++count;
+  return (parameter.form == Parameter::Scalar || parameter.form == Parameter::Stream) &&
+         parameter.fields.empty();
+}
+
 bool isValidParameter(const Parameter& parameter) {
+  if (size_t count = 0; !parameter.defaults.empty() &&
+                        (!countDefaults(parameter, count) || count != parameter.defaults.size()))
+    return false;
   return parameter.form <= Parameter::Struct && isType(static_cast<uint64_t>(parameter.element)) &&
          std::ranges::all_of(parameter.fields, isValidParameter);
 }

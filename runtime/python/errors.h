@@ -7,6 +7,9 @@ namespace cutec::python {
 
 namespace nb = nanobind;
 
+// Bytes that are not UTF-8 are replaced.
+nb::object toText(const std::string& bytes);
+
 // The exception for a failure, or None.
 nb::object exceptionOf(const Status& status);
 

@@ -65,22 +65,44 @@ class Leaves {
         break;
       case Parameter::Tensor: addTensor(parameter, value); break;
       case Parameter::Stream:
-        if (value.is_none()) currentStreams_.push_back(leaves_.size());
-        leaves_.push_back(value.is_none() ? 0 : reinterpret_cast<uint64_t>(toStream(value)));
+        streams_.emplace_back(leaves_.size(), nb::borrow(value));
+        leaves_.push_back(0);
         break;
       case Parameter::Struct: addStruct(parameter, value);
     }
   }
 
+  // For an argument or a field that the caller left out. False if it has no default.
+  bool addDefault(const Parameter& parameter) {
+    const uint64_t* bits = parameter.defaults.data();
+    if (!parameter.defaults.empty()) {
+      addDefault(parameter, bits);
+    } else if (parameter.form == Parameter::Stream) {
+      add(parameter, nb::none());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
   void call(const plan::Module& module, size_t entry) {
-    for (const size_t leaf : currentStreams_)
-      leaves_[leaf] = reinterpret_cast<uint64_t>(placement_.currentStream());
-    placement_.run([&] { return module.call(entry, leaves_, ops::driver); });
+    for (const auto& [leaf, given] : streams_)
+      leaves_[leaf] = reinterpret_cast<uint64_t>(placement_.chooseStream(given));
+    placement_.run([&] { return module.call(entry, leaves_, Placement::openDriver); });
   }
 
  private:
+  // Takes the parameter's share of `bits`. A null stream stands for the current one.
+  void addDefault(const Parameter& parameter, const uint64_t*& bits) {
+    for (const Parameter& field : parameter.fields) addDefault(field, bits);
+    if (parameter.form == Parameter::Scalar) leaves_.push_back(*bits++);
+    if (parameter.form != Parameter::Stream) return;
+    const uint64_t handle = *bits++;
+    add(parameter, handle ? nb::cast(handle) : nb::none());
+  }
+
   const ops::TensorWrapper& addAddress(const Parameter& parameter, nb::handle value) {
-    const Tensor& tensor = tensors_.emplace_back(Tensor::borrow(value));
+    const Tensor& tensor = tensors_.emplace_back(Tensor::borrowForCall(value, parameter.name));
     const DType type = tensor.view.dtype;
     if (type != parameter.element && (type != DType::F32 || parameter.element != DType::TF32))
       raise(ops::refuse(parameter.name, ": the tensor holds ", type, ", not ", parameter.element));
@@ -100,24 +122,46 @@ class Leaves {
 
   void addStruct(const Parameter& parameter, nb::handle value) {
     const std::vector<Parameter>& fields = parameter.fields;
+    const bool isDict = nb::isinstance<nb::dict>(value);
     // A named tuple may have Constexpr fields, which the entry does not take.
     const bool byName = !fields.empty() && nb::hasattr(value, fields[0].name.c_str()) &&
                         !PyTuple_CheckExact(value.ptr()) && !PyList_CheckExact(value.ptr());
-    if (nb::isinstance<nb::dict>(value)) {
-      for (const Parameter& field : fields) add(field, value[field.name.c_str()]);
-    } else if (byName) {
-      for (const Parameter& field : fields) add(field, value.attr(field.name.c_str()));
-    } else if (PySequence_Check(value.ptr()) && nb::len(value) == fields.size()) {
-      for (size_t i = 0; i < fields.size(); ++i) add(fields[i], value[i]);
-    } else if (!fields.empty()) {
+    const auto refuseForm = [&] {
       wrongType(parameter.name, ": expected ", fields.size(),
                 " values in a tuple, a dict or an object's attributes");
+    };
+    if (isDict) {
+      addDict(parameter, nb::borrow<nb::dict>(value));
+    } else if (byName) {
+      for (const Parameter& field : fields) add(field, value.attr(field.name.c_str()));
+    } else if (PySequence_Check(value.ptr()) && nb::len(value) <= fields.size()) {
+      const size_t given = nb::len(value);
+      for (size_t i = 0; i < given; ++i) add(fields[i], value[i]);
+      for (size_t i = given; i < fields.size(); ++i)
+        if (!addDefault(fields[i])) refuseForm();
+    } else if (!fields.empty()) {
+      refuseForm();
     }
+  }
+
+  void addDict(const Parameter& parameter, const nb::dict& values) {
+    size_t found = 0;
+    for (const Parameter& field : parameter.fields) {
+      if (values.contains(field.name.c_str())) {
+        add(field, values[field.name.c_str()]);
+        ++found;
+      } else if (!addDefault(field)) {
+        wrongType(parameter.name, ": the dict is missing '", field.name, "'");
+      }
+    }
+    // A misspelt key must not turn into a default.
+    if (found < parameter.fields.size() && found < values.size())
+      wrongType(parameter.name, ": the dict leaves out a field, and has a key that is not one");
   }
 
   std::vector<uint64_t> leaves_;
   std::vector<Tensor> tensors_;
-  std::vector<size_t> currentStreams_;
+  std::vector<std::pair<size_t, nb::object>> streams_;  // Each one's leaf, and its argument.
   Placement placement_;
 };
 
@@ -155,9 +199,11 @@ class Function {
       nb::handle value = i < given ? PyTuple_GetItem(positional.ptr(), i) : nullptr;
       if (!value && !keywords.empty())
         value = PyDict_GetItemString(keywords.ptr(), parameter.name.c_str());
-      if (!value && parameter.form != Parameter::Stream)
+      if (value) {
+        leaves.add(parameter, value);
+      } else if (!leaves.addDefault(parameter)) {
         wrongType(name(), "() is missing '", parameter.name, "'");
-      leaves.add(parameter, value ? value : nb::handle(Py_None));
+      }
     }
     leaves.call(*module_, entry_);
   }

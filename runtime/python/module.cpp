@@ -17,19 +17,6 @@ nb::tuple modes(const Tensor& tensor, const int64_t* values) {
   return nb::tuple(nb::cast(Integers(values, values + tensor.view.rank)));
 }
 
-void retype(ops::TensorWrapper& view, DType type) {
-  const bool packed = elementBits(type) == 4 && elementBits(view.dtype) == 8;
-  if (!packed && elementBits(type) != elementBits(view.dtype))
-    raise(ops::refuse("a tensor of ", view.dtype, " cannot be seen as ", type));
-  const ops::TensorWrapper old = view;
-  const auto rank = static_cast<size_t>(old.rank);
-  check(ops::TensorWrapper::make(old.address, type, {old.shape.data(), rank},
-                                 {old.strides.data(), rank}, view, packed));
-  view.hasData = old.hasData;
-  view.onDevice = old.onDevice;
-  view.readOnly = old.readOnly;
-}
-
 void bindTensors(nb::module_& module) {
   nb::enum_<DType> numeric(module, "Numeric");
   for (size_t type = 0; type < std::size(dtypeInfos); ++type)
@@ -45,7 +32,7 @@ void bindTensors(nb::module_& module) {
           "__init__",
           [](Tensor* self, nb::handle source, std::optional<DType> type) {
             Tensor tensor = Tensor::borrow(source);
-            if (type) retype(tensor.view, *type);
+            if (type) tensor.retype(*type);
             new (self) Tensor(std::move(tensor));
           },
           nb::arg().none(), nb::arg().none())
@@ -60,7 +47,11 @@ void bindTensors(nb::module_& module) {
       .def_prop_ro("shape", [](const Tensor& x) { return modes(x, x.view.shape.data()); })
       .def_prop_ro("stride", [](const Tensor& x) { return modes(x, x.view.strides.data()); })
       .def_prop_ro("dtype", [](const Tensor& x) { return x.view.dtype; })
-      .def_prop_ro("data_ptr", [](const Tensor& x) { return x.view.address; })
+      .def_prop_ro("data_ptr",
+                   [](const Tensor& x) {
+                     x.checkUnchanged("tensor");
+                     return x.view.address;
+                   })
       .def("numel", [](const Tensor& x) { return x.view.numel(); });
 }
 
@@ -86,16 +77,25 @@ void bindTargets(nb::module_& module) {
   module.def("use_simulator", useSimulator);
 }
 
+void showMessages(const ops::CompilerMessages& messages) {
+  const nb::gil_scoped_acquire lock;
+  nb::module_::import_("cutec._loading")
+      .attr("show_messages")(toText(messages.printed), toText(messages.warnings));
+}
+
 }  // namespace
 }  // namespace cutec::python
 
 NB_MODULE(_native, module) {
   using namespace cutec::python;
+  // Frameworks keep objects of ours alive at exit, which is no leak.
+  nb::set_leak_warnings(false);
   bindTensors(module);
   bindTargets(module);
   module.def("use_tvm_ffi", [] { return globalOptions().useTvmFfi(); });
   module.def("set_use_tvm_ffi", [](bool value) { check(globalOptions().setUseTvmFfi(value)); });
   module.def("set_default_compiler", cutec::ops::setDefaultCompiler);
+  cutec::ops::setMessageHandler(showMessages);
   bindExports(module);
   bindOperators(module);
 }

@@ -77,11 +77,11 @@ class Arguments {
   // `operands` is empty, or A, B, out and perhaps offsets. Each is a framework's tensor, or a tuple
   // of a Tensor and, if it is scaled, its factors, mode and swizzle.
   Arguments(const nb::tuple& operands, DType accumulator, const Epilogue* epilogue,
-            bool hasControls) {
+            bool hasControls, bool useFastAccum) {
     if (operands.empty()) {
       arguments_ = std::make_unique<ops::RuntimeArguments>();
     } else {
-      setGemm(operands, accumulator, !epilogue);
+      setGemm(operands, accumulator, useFastAccum, !epilogue);
     }
     if (epilogue) setEpilogue(*epilogue);
     if (hasControls) arguments_->performance = std::make_shared<ops::PerformanceControls>();
@@ -92,6 +92,17 @@ class Arguments {
 
   const ops::RuntimeArguments& operator*() const { return *arguments_; }
   int device() const { return uses_.empty() ? -1 : uses_[0].tensor.device; }
+
+  void checkUnchanged() const {
+    for (const Use& use : uses_) use.tensor.checkUnchanged(use.name);
+  }
+
+  Writes writes() const {
+    Writes writes;
+    for (const Use& use : uses_)
+      if (use.written) writes.add(use.tensor, use.name);
+    return writes;
+  }
 
   void place(Placement& placement) const {
     for (const Use& use : uses_) placement.add(use.tensor, *use.address, use.written, use.name);
@@ -123,7 +134,7 @@ class Arguments {
 
   void set(ops::Operand& operand, nb::handle parts, const std::string& name, bool written = false) {
     if (!PyTuple_CheckExact(parts.ptr()))
-      return set(operand.tensor, Tensor::borrow(parts), name, written);
+      return set(operand.tensor, Tensor::borrow(parts, name), name, written);
     set(operand.tensor, nb::cast<Tensor>(parts[0]), name, written);
     if (nb::len(parts) == 1) return;
     operand.scale = {.mode = scaleMode(nb::cast<Integers>(parts[2])),
@@ -131,7 +142,7 @@ class Arguments {
     set(operand.scale->tensor, nb::cast<Tensor>(parts[1]), name + ".scale", written);
   }
 
-  void setGemm(const nb::tuple& operands, DType accumulator, bool writesOut) {
+  void setGemm(const nb::tuple& operands, DType accumulator, bool useFastAccum, bool writesOut) {
     const bool grouped = operands.size() == 4;
     uses_.reserve(operands.size());
     auto gemm = grouped ? std::make_unique<ops::GroupedGemmArguments>()
@@ -142,6 +153,7 @@ class Arguments {
     if (grouped)
       set(static_cast<ops::GroupedGemmArguments&>(*gemm).offsets, operands[3], "offsets");
     gemm->accumulatorType = accumulator;
+    gemm->useFastAccum = useFastAccum;
     arguments_ = std::move(gemm);
   }
 
@@ -168,7 +180,7 @@ class Request {
 
   explicit Request(nb::handle arguments, Target sm = {})
       : args(arguments), target(sm), outer_(std::exchange(current, this)) {
-    static const nb::handle name = PyUnicode_InternFromString("_arguments");
+    static const nb::handle name = interned("_arguments");
     native_ = args.attr(name);
   }
   Request(const Request&) = delete;
@@ -276,8 +288,11 @@ struct Operator {
     const Arguments& arguments = request.arguments();
     ops::RunOptions options{.artifact = artifact ? artifact->compiled.get() : nullptr,
                             .assumeSupportedArgs = assumeSupportedArgs};
-    if (!stream.is_none()) options.stream = toStream(stream);
+    arguments.checkUnchanged();
     if (inPython) {
+      if (!stream.is_none()) options.stream = toStream(stream);
+      // Its hooks may write through an address, which nothing else would see.
+      arguments.writes().announce();
       request.stream = stream;
       request.workspace = workspace;
       const DeviceScope scope(arguments.device());
@@ -289,14 +304,14 @@ struct Operator {
     Placement placement;
     arguments.place(placement);
     if (!workspace.is_none()) {
-      scratch = Tensor::borrow(workspace);
+      scratch = Tensor::borrowForCall(workspace, "workspace");
       if (!scratch.view.isContiguous()) raise(ops::refuse("the workspace must be contiguous"));
       options.workspace = {
           scratch.view.address,
           static_cast<size_t>(scratch.view.numel() * elementBits(scratch.view.dtype) / 8)};
       placement.add(scratch, options.workspace.address, true, "workspace");
     }
-    if (stream.is_none()) options.stream = placement.currentStream();
+    options.stream = placement.chooseStream(stream);
     if (const auto last = arguments.lastRun; last && last->serves(*chosen, options)) {
       placement.run(last->launch);
       return;
@@ -343,8 +358,8 @@ void bindArguments(nb::module_& module) {
                     const std::map<std::string, ops::Movement>&>())
       .def_prop_ro("names", &Epilogue::names);
   nb::class_<Arguments>(module, "Arguments")
-      .def(nb::init<const nb::tuple&, DType, const Epilogue*, bool>(), nb::arg(), nb::arg(),
-           nb::arg().none(), nb::arg())
+      .def(nb::init<const nb::tuple&, DType, const Epilogue*, bool, bool>(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg(), nb::arg())
       .def_static("are_plain",
                   [](const nb::tuple& operands) {
                     for (const nb::handle each : operands)

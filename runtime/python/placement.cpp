@@ -1,5 +1,6 @@
 #include "runtime/python/placement.h"
 
+#include <cutec/context.h>
 #include <cutec/device.h>
 #include <cutec/dlpack_check.h>
 
@@ -13,6 +14,11 @@ namespace {
 
 bool simulating = false;
 bool usedGpu = false;
+thread_local bool reachedDevice = false;
+
+void waitForDevice() {
+  check(unlocked([] { return Device(ops::driver).synchronize(); }));
+}
 
 // That of the simulator's allocations. A copy keeps its tensor's alignment up to this.
 constexpr uint64_t allocationAlignment = 256;
@@ -45,6 +51,20 @@ DeviceScope::~DeviceScope() {
   ops::driver().devicePrimaryCtxRelease(entered_);
 }
 
+void Writes::add(const Tensor& tensor, std::string_view name) {
+  if (tensor.view.readOnly) raise(rt::ViewFault{rt::ViewFault::ReadOnly}.report(name));
+  if (tensor.framework.kind != Framework::PyTorch) return;
+  if (torch::isRecorded(tensor.source))
+    raise(ops::refuse(name, ": the tensor requires grad, but autograd cannot follow a write to ",
+                      "it; call under `torch.no_grad()`, or in a `torch.autograd.Function`"));
+  if (!versioned_.is_valid()) versioned_ = nb::list();
+  nb::borrow<nb::list>(versioned_).append(tensor.source);
+}
+
+void Writes::announce() const {
+  if (versioned_.is_valid()) torch::bumpVersions(versioned_);
+}
+
 Placement::Placement() : simulated_(simulating) {}
 
 Placement::~Placement() {
@@ -55,7 +75,7 @@ Placement::~Placement() {
 void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::string_view name) {
   const ops::TensorWrapper& view = tensor.view;
   if (!view.hasData) raise(ops::refuse(name, ": the tensor has no data"));
-  if (written && view.readOnly) raise(rt::ViewFault{rt::ViewFault::ReadOnly}.report(name));
+  if (written) writes_.add(tensor, name);
   if (!simulated_) {
     if (!view.onDevice)
       raise(ops::refuse(name, ": the tensor is in host memory; move it to the GPU, or call ",
@@ -66,6 +86,7 @@ void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::
       raise(ops::refuse(name, ": the tensor is on GPU ", tensor.device,
                         ", but an earlier one is on GPU ", first_->device));
     mustWait_ |= tensor.mustWait;
+    if (tensor.framework != first_->framework) strangers_.push_back(&tensor);
     return;
   }
 
@@ -79,6 +100,28 @@ void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::
   const int bits = elementBits(view.dtype);
   copies_.push_back({view.address + (lowest * bits >> 3),
                      view.address + ((highest + 1) * bits + 7) / 8, &address, written});
+}
+
+CUstream Placement::chooseStream(nb::handle given) {
+  if (given.is_none()) {
+    const CUstream current = first_ ? first_->currentStream() : nullptr;
+    for (const Tensor* other : strangers_) streamsDiffer_ |= other->currentStream() != current;
+    return current;
+  }
+  const CUstream stream = toStream(given);
+  if (!first_ || !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
+    return stream;
+  rt::ContextScope scope;
+  check(scope.enter(ops::driver, stream));
+  if (scope.device() != first_->device)
+    raise(ops::refuse("the stream is on GPU ", scope.device(), ", but the tensors are on GPU ",
+                      first_->device));
+  return stream;
+}
+
+const Driver& Placement::openDriver() {
+  reachedDevice = true;
+  return ops::driver();
 }
 
 // Tensors that overlap share an allocation, so that they still do.
@@ -103,10 +146,18 @@ void Placement::upload() {
   }
 }
 
-void Placement::finish() const {
+void Placement::start() {
+  reachedDevice = false;
+  if (simulated_) upload();
+  if (streamsDiffer_) waitForDevice();
+}
+
+void Placement::finish(const Status& outcome) const {
+  if (outcome.code() != Status::InvalidArgument || reachedDevice) writes_.announce();
+  check(outcome);
   usedGpu |= first_ != nullptr;
+  if (mustWait_ || streamsDiffer_) waitForDevice();
   const Device device(ops::driver);
-  if (mustWait_) check(unlocked([&] { return device.synchronize(); }));
   for (const Copy& copy : copies_)
     if (copy.written)
       check(device.download(reinterpret_cast<void*>(copy.begin), copy.begin + copy.shift,

@@ -1,6 +1,8 @@
 // Decides where a call runs, from its tensors.
 #pragma once
 
+#include <cutec/driver.h>
+
 #include <vector>
 
 #include "runtime/python/tensor.h"
@@ -22,6 +24,18 @@ class DeviceScope {
   int entered_ = -1;
 };
 
+// The tensors that one call writes.
+class Writes {
+ public:
+  // Refuses a tensor that must not change.
+  void add(const Tensor& tensor, std::string_view name);
+  // Tells their frameworks that they have changed.
+  void announce() const;
+
+ private:
+  nb::object versioned_;  // A list of PyTorch's tensors, if there are any.
+};
+
 // One call's tensors. The simulator has its own memory, so there they are copied in and out.
 class Placement {
  public:
@@ -36,17 +50,20 @@ class Placement {
   // Then the tensors have new addresses in each call.
   bool copiesTensors() const { return simulated_; }
 
-  // That of the first tensor's framework.
-  CUstream currentStream() const { return first_ ? first_->currentStream() : nullptr; }
+  // The call's stream: the one given, or for None the current one of the first tensor's framework.
+  // All the tensors must have been added.
+  CUstream chooseStream(nb::handle given);
+
+  // For host code that may refuse its arguments after it has launched a kernel.
+  static const Driver& openDriver();
 
   // Calls `launch`, which gives a Status, and raises its failure.
   template <class Launch>
   void run(const Launch& launch) {
     const DeviceScope scope(first_ ? first_->device : -1);
-    if (simulated_) upload();
+    start();
     // Other threads must not see the addresses of the copies.
-    check(simulated_ ? launch() : unlocked(launch));
-    finish();
+    finish(simulated_ ? launch() : unlocked(launch));
   }
 
  private:
@@ -58,11 +75,15 @@ class Placement {
   };
 
   void upload();
-  void finish() const;
+  void start();
+  void finish(const Status& outcome) const;
 
   bool simulated_;
   bool mustWait_ = false;
-  const Tensor* first_ = nullptr;  // The first on a GPU.
+  bool streamsDiffer_ = false;
+  const Tensor* first_ = nullptr;         // The first on a GPU.
+  std::vector<const Tensor*> strangers_;  // Those of other frameworks than the first's.
+  Writes writes_;
   std::vector<Copy> copies_;
   std::vector<uint64_t> allocations_;
 };

@@ -6,23 +6,6 @@
 namespace cutec::python {
 namespace {
 
-nb::object frameworks(const char* function) {
-  return nb::module_::import_("cutec._frameworks").attr(function);
-}
-
-// Never released, so that it may be kept in a static.
-nb::handle interned(const char* text) { return PyUnicode_InternFromString(text); }
-
-// DLPack's table of C functions for a type of tensor, which spares a call into Python.
-const DLPackExchangeAPI* exchangeOf(nb::handle type) {
-  static const nb::handle name = interned("__dlpack_c_exchange_api__");
-  const nb::object capsule = nb::getattr(type, name, nb::none());
-  if (!PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api")) return nullptr;
-  const auto* exchange =
-      static_cast<DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
-  return exchange->header.version.major == DLPACK_MAJOR_VERSION ? exchange : nullptr;
-}
-
 void describe(const DLTensor& source, Tensor& tensor) {
   check(ops::TensorWrapper::fromDLPack(source, tensor.view));
   const DLDeviceType place = source.device.device_type;
@@ -87,21 +70,83 @@ void describeOwner(Tensor& tensor, bool useTvmFfi) {
   tensor.view.readOnly = readOnly;
 }
 
+// PyTorch's tensors own their memory and are never read-only, so they need no capsule.
+bool lendsDirectly(const Framework& framework) {
+  return framework.kind == Framework::PyTorch && framework.exchange &&
+         framework.exchange->dltensor_from_py_object_no_sync;
+}
+
+void describeDirectly(nb::handle source, Tensor& tensor) {
+  DLTensor described;
+  if (tensor.framework.exchange->dltensor_from_py_object_no_sync(source.ptr(), &described) != 0)
+    throw nb::python_error();
+  describe(described, tensor);
+}
+
+void checkPyTorchTensor(const Tensor& tensor, std::string_view name) {
+  if (torch::isNegated(tensor.source))
+    raise(ops::refuse(name, ": the tensor is a lazily negated view, whose memory does not hold ",
+                      "its values; use `resolve_neg()`"));
+  const ops::TensorWrapper& view = tensor.view;
+  if (view.numel() > 0 && torch::isFreed(tensor.source, view.address))
+    raise(ops::refuse(name, ": the tensor's storage has been freed"));
+}
+
 }  // namespace
 
-Tensor Tensor::borrow(nb::handle source) {
+Tensor Tensor::borrow(nb::handle source, std::string_view name) {
+  if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source);
   const bool useTvmFfi = globalOptions().useTvmFfi();
-  Tensor tensor{.source = nb::borrow(source), .exchange = exchangeOf(source.type())};
-  if (tensor.exchange) {
-    tensor.owner = exportByExchange(*tensor.exchange, source);
+  Tensor tensor{.source = nb::borrow(source), .framework = Framework::of(source.type())};
+  if (lendsDirectly(tensor.framework) && !useTvmFfi) {
+    describeDirectly(source, tensor);
+  } else if (tensor.framework.exchange) {
+    tensor.owner = exportByExchange(*tensor.framework.exchange, source);
+    describeOwner(tensor, useTvmFfi);
   } else {
-    if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source);
     const nb::object exported = frameworks("export")(source);
     tensor.owner = exported[0];
     tensor.mustWait = nb::cast<bool>(exported[1]);
+    describeOwner(tensor, useTvmFfi);
+    tensor.view.readOnly |= nb::cast<bool>(exported[2]);
   }
-  describeOwner(tensor, useTvmFfi);
+  if (tensor.framework.kind == Framework::PyTorch) checkPyTorchTensor(tensor, name);
   return tensor;
+}
+
+Tensor Tensor::borrowForCall(nb::handle source, std::string_view name) {
+  Tensor tensor = borrow(source, name);
+  if (!tensor.source.is(source)) tensor.checkUnchanged(name);
+  return tensor;
+}
+
+void Tensor::retype(DType type) {
+  const bool packed = elementBits(type) == 4 && elementBits(view.dtype) == 8;
+  if (!packed && elementBits(type) != elementBits(view.dtype))
+    raise(ops::refuse("a tensor of ", view.dtype, " cannot be seen as ", type));
+  const ops::TensorWrapper old = view;
+  const auto rank = static_cast<size_t>(old.rank);
+  check(ops::TensorWrapper::make(old.address, type, {old.shape.data(), rank},
+                                 {old.strides.data(), rank}, view, packed));
+  view.hasData = old.hasData;
+  view.onDevice = old.onDevice;
+  view.readOnly = old.readOnly;
+  retypings.push_back(type);
+}
+
+void Tensor::checkUnchanged(std::string_view name) const {
+  // A CuPy array keeps its memory for life.
+  if (!source.is_valid() || framework.kind == Framework::CuPy) return;
+  Tensor now{.framework = framework};
+  if (lendsDirectly(framework) && !torch::isNegated(source)) {
+    describeDirectly(source, now);
+  } else {
+    now = borrow(source, name);
+  }
+  for (const DType type : retypings) now.retype(type);
+  if (now.view != view || now.device != device)
+    raise(ops::refuse(name, ": the tensor's storage, shape or type has changed since it was ",
+                      "wrapped; make new arguments from it"));
 }
 
 bool Tensor::isPlain(nb::handle source) {
@@ -115,6 +160,7 @@ bool Tensor::isFake(nb::handle source) {
 }
 
 CUstream Tensor::currentStream() const {
+  const DLPackExchangeAPI* exchange = framework.exchange;
   if (!exchange) return toStream(frameworks("current_stream")(source, device));
   void* stream = nullptr;
   if (exchange->current_work_stream(kDLCUDA, device, &stream) != 0) throw nb::python_error();

@@ -1,13 +1,11 @@
 // Borrows the tensors of other frameworks.
 #pragma once
 
-#include <memory>
+#include <vector>
 
 #include "runtime/operators/operands.h"
 #include "runtime/operators/options.h"
-#include "runtime/python/errors.h"
-
-struct DLPackExchangeAPI;
+#include "runtime/python/framework.h"
 
 namespace cutec::python {
 
@@ -15,12 +13,22 @@ struct Tensor {
   ops::TensorWrapper view;
   int device = -1;        // The GPU that holds it, if one does.
   bool mustWait = false;  // Its framework has no stream that would order what it does next.
-  nb::object source;
-  nb::object owner;  // Of the memory.
-  const DLPackExchangeAPI* exchange = nullptr;
+  nb::object source;      // Null if it has no data.
+  nb::object owner;       // Of the memory, unless the source is.
+  Framework framework;
+  std::vector<DType> retypings;
 
-  // From anything with `__dlpack__`, or a TensorWrapper.
-  static Tensor borrow(nb::handle source);
+  // From anything with `__dlpack__`, or a TensorWrapper. A refusal starts with the name.
+  static Tensor borrow(nb::handle source, std::string_view name = "tensor");
+
+  // As `borrow`, for immediate use: a TensorWrapper must still describe its tensor.
+  static Tensor borrowForCall(nb::handle source, std::string_view name);
+
+  // Gives its bits another type.
+  void retype(DType type);
+
+  // Refuses if its source no longer has the memory, shape and type that it had when borrowed.
+  void checkUnchanged(std::string_view name) const;
 
   // Whether `borrow` is all that a TensorWrapper would do with it.
   static bool isPlain(nb::handle source);

@@ -23,10 +23,9 @@ Entry& entryArgument(Evaluator& ev, Value handle) {
   return ev.session.entries[index];
 }
 
-void addParameter(Entry& entry, ir::Parameter parameter) {
-  auto& siblings =
-      entry.openStructs.empty() ? entry.function->parameters : entry.openStructs.back().fields;
-  siblings.push_back(std::move(parameter));
+// Those that the next parameter will join.
+std::vector<ir::Parameter>& openParameters(Entry& entry) {
+  return entry.openStructs.empty() ? entry.function->parameters : entry.openStructs.back().fields;
 }
 
 Value declareParameter(Evaluator& ev, const Args& args) {
@@ -60,7 +59,7 @@ Value declareParameter(Evaluator& ev, const Args& args) {
     leaves.push_back(Value::dynamic(leaf));
   }
   if (form == "stream" && !entry.stream) entry.stream = parameter.leaves[0];
-  addParameter(entry, std::move(parameter));
+  openParameters(entry).push_back(std::move(parameter));
   return makeTuple(ev, leaves);
 }
 
@@ -74,8 +73,22 @@ Value declareStruct(Evaluator& ev, const Args& args) {
   const Value result = call(ev, args[3]);
   ir::Parameter parameter = std::move(entry.openStructs.back());
   entry.openStructs.pop_back();
-  if (!parameter.fields.empty()) addParameter(entry, std::move(parameter));
+  if (!parameter.fields.empty()) openParameters(entry).push_back(std::move(parameter));
   return result;
+}
+
+// The last parameter's leaves are the last arguments of the entry's body.
+Value setDefault(Evaluator& ev, const Args& args) {
+  Entry& entry = openEntry(ev);
+  const ValueVector values = collect(ev, args[0]);
+  const llvm::ArrayRef<ir::Value*> leaves = entry.function->body->arguments;
+  if (openParameters(entry).empty() || values.size() > leaves.size())
+    raise(ev, ev.types.runtimeError, "a default follows its parameter");
+  std::vector<uint64_t> bits;
+  for (const auto [value, leaf] : llvm::zip(values, leaves.take_back(values.size())))
+    bits.push_back(constantBits(ev, value, leaf->type.element));
+  openParameters(entry).back().defaults = std::move(bits);
+  return Value::none();
 }
 
 Value buildEntry(Evaluator& ev, const Args& args) {
@@ -146,7 +159,7 @@ bool isExporting(const Session& session) {
 Value exportEntry(Evaluator& ev, const Args& args) {
   Session& session = ev.session;
   if (!isExporting(session)) return Value::none();
-  for (const Value argument : args.named)
+  for (const Value argument : {args[0], args[1]})
     if (argument.isUnknown()) reportMissing(ev, argument);
   Entry& entry = entryArgument(ev, args[0]);
   const llvm::StringRef name = toText(ev, args[1]);
@@ -158,6 +171,12 @@ Value exportEntry(Evaluator& ev, const Args& args) {
                                  : fmt::format("this is already exported as `{}`", other->name),
                   .notes = {{other->span, "the first is here"}},
                   .help = "give each its own `cute.compile` and `name=`"});
+  if (args[2].isGiven() && !args[2].isNone() && !args[2].isUnknown())
+    reject(ev, {.code = "export-result",
+                .message = fmt::format("`{}` returns a `{}`, but an export's caller gets no result",
+                                       name, typeName(ev, args[2])),
+                .notes = {{entry.function->span, "it is defined here"}},
+                .help = "write the value to a tensor, or export a function that calls this one"});
   entry.function->name = name;
   if (finish(ev, entry)) session.exports.push_back(entry.function);
   return Value::none();
@@ -269,7 +288,8 @@ constexpr NativeSpec specs[] = {
        return Value::boolean(true);
      }},
     {"struct_parameter", "name, type_name, packed, declare", declareStruct},
-    {"export", "entry, name", exportEntry, OnUnknown::Accept},
+    {"set_default", "leaves", setDefault, OnUnknown::Report},
+    {"export", "entry, name, result=", exportEntry, OnUnknown::Accept},
     {"defer", "function",
      [](Evaluator& ev, const Args& args) {
        Session& session = ev.session;

@@ -121,15 +121,31 @@ def dense() -> None:
 def fp8() -> None:
     one = torch.ones((), device="cuda")
 
+    def scaled_mm(a: Any, b: Any, dtype: Any, fast: bool) -> Any:
+        return torch._scaled_mm(a, b.T, one, one, out_dtype=dtype, use_fast_accum=fast)
+
     def case(m: int, n: int, k: int, fast: bool) -> tuple[str, Arguments, Call]:
         a, b = (random(rows, k, dtype=torch.float8_e4m3fn) for rows in (m, n))
-        args = ops.GemmArguments(a, b.T, random(m, n), torch.float32)
-        keywords = {"out_dtype": torch.bfloat16, "use_fast_accum": fast}
-        return f"{m}×{n}×{k}", args, lambda: torch._scaled_mm(a, b.T, one, one, **keywords)
+        args = ops.GemmArguments(a, b.T, random(m, n), torch.float32, use_fast_accum=fast)
+        return f"{m}×{n}×{k}", args, lambda: scaled_mm(a, b, torch.bfloat16, fast)
 
-    # Hopper's fp8 instructions keep fewer bits of a sum than a Float32 has.
     for fast in False, True:
-        table(f"fp8, use_fast_accum={fast}", [case(*shape, fast) for shape in FP8], 2**-5)
+        cases = [case(*shape, fast) for shape in FP8]
+        table(f"fp8, use_fast_accum={fast}", cases, 2**-5 if fast else 2**-7)
+
+    print("\n| Inputs | K | Mean relative error: cutec | PyTorch | With use_fast_accum | PyTorch |")
+    for label, make in ("Uniform in [0, 1)", torch.rand), ("Normal", torch.randn):
+        for k in 1024, 16384:
+            a, b = (make(4096, k, device="cuda").to(torch.float8_e4m3fn) for _ in range(2))
+            exact, errors = a.double() @ b.double().T, []
+            for fast in False, True:
+                ours = random(4096, 4096, dtype=torch.float32)
+                args = ops.GemmArguments(a, b.T, ours, torch.float32, use_fast_accum=fast)
+                best(args).run(args)
+                for found in ours, scaled_mm(a, b, torch.float32, fast):
+                    errors.append(float((found - exact).abs().mean() / exact.abs().mean()))
+            print(f"| {label} | {k} | {' | '.join(f'{each:.3%}' for each in errors)} |")
+            assert errors[0] <= 1.05 * errors[1]
 
 
 def grouped() -> None:
@@ -235,6 +251,10 @@ def frameworks() -> None:
     with ThreadPoolExecutor() as pool:
         pool.submit(saxpy, 1, x, y).result()
     assert y.eq(4).all()
+    side = torch.cuda.Stream()
+    saxpy(1, x, y, side)
+    side.synchronize()
+    assert y.eq(5).all()
 
     with torch._subclasses.FakeTensorMode():
         fake = torch.empty(256, 256, device="cuda", dtype=torch.bfloat16)
@@ -258,13 +278,19 @@ def frameworks() -> None:
             graph.launch()
             graph.launch()
             assert (y == 3).all()
+        # The two frameworks' current streams differ, and PyTorch's is busy.
+        with torch.cuda.stream(torch.cuda.Stream()):
+            late = torch.zeros(999, device="cuda")
+            torch.cuda._sleep(10**8)
+            saxpy(1, x, late.fill_(5))
+            assert late.eq(6).all()
         print("CuPy: right")
     if importlib.util.find_spec("jax"):
         import jax.numpy as jnp
 
-        x, y = jnp.arange(999, dtype="float32"), jnp.ones(999, "float32")
+        x, y = jnp.arange(999, dtype="float32"), torch.ones(999, device="cuda")
         saxpy(2, x, y)
-        assert (y == 2 * x + 1).all()
+        assert y.tolist() == (2 * x + 1).tolist()
         print("JAX: right")
 
 

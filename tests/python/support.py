@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 import cutec
 
 cutec.use_simulator("sm_90a", multiprocessors=4)
+EXPORTS = Path(__file__).with_name("exports.cute")
 RANDOM = np.random.default_rng(7)
 
 

@@ -1,7 +1,10 @@
+import contextlib
+import io
 import subprocess
 import sys
 import tempfile
 import unittest
+import warnings
 from collections import namedtuple
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,13 +13,12 @@ from unittest import mock
 
 import numpy as np
 import tvm_ffi
+from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
-from support import in_new_process, integers
+from support import EXPORTS, in_new_process, integers
 
 import cutec
 from cutec.operators import GlobalOptions
-
-SOURCE = Path(__file__).with_name("exports.cute")
 
 
 class ThroughDLPack(unittest.TestCase):
@@ -25,7 +27,7 @@ class ThroughDLPack(unittest.TestCase):
     def setUp(self) -> None:
         self.addCleanup(GlobalOptions().restore, GlobalOptions().save())
         GlobalOptions().use_tvm_ffi = self.use_tvm_ffi
-        self.exports = cutec.load(SOURCE)
+        self.exports = cutec.load(EXPORTS)
         self.x, self.y = integers(9, dtype=np.float32), integers(9, dtype=np.float32)
 
     def test_takes_the_chosen_route(self) -> None:
@@ -53,6 +55,35 @@ class ThroughDLPack(unittest.TestCase):
             self.exports.gather(view, y)
             assert_array_equal(y, view)
 
+    def test_an_output_must_not_overlap_itself(self) -> None:
+        x, room = integers(3, 4, dtype=np.int32), np.zeros(64, np.int32)
+        for rows in range(14):
+            for columns in range(6):
+                y = as_strided(room, x.shape, (4 * rows, 4 * columns))
+                try:
+                    self.exports.scatter(x, y)
+                except ValueError as error:
+                    self.assertIn("overlap", str(error))
+                    self.assertFalse(0 < 3 * columns < rows or 0 < 2 * rows < columns)
+                else:
+                    self.assertEqual(len({i * rows + j * columns for i, j in np.ndindex(3, 4)}), 12)
+                    assert_array_equal(y, x)
+
+    def test_a_wrapper_of_a_resized_array_is_refused(self) -> None:
+        y = np.zeros(9, np.float32)
+        wrapper = cutec.TensorWrapper(y)
+        self.exports.saxpy(1, self.x, wrapper)
+        y.resize(1 << 20, refcheck=False)
+        self.assertRaisesRegex(ValueError, "y: .*changed", self.exports.saxpy, 1, self.x, wrapper)
+
+    def test_an_old_producer_may_be_read_only_by_its_array_interface(self) -> None:
+        y = SimpleNamespace(
+            __dlpack__=lambda: self.y.__dlpack__(), __dlpack_device__=self.y.__dlpack_device__
+        )
+        self.exports.saxpy(1, self.x, y)
+        y.__array_interface__ = {"data": (self.y.ctypes.data, True)}
+        self.assertRaisesRegex(ValueError, "y: .*read-only", self.exports.saxpy, 1, self.x, y)
+
     def test_overlapping_tensors_share_memory(self) -> None:
         x = np.ones(5, np.float32)
         self.exports.saxpy(1, x[:-1], x[1:])
@@ -63,6 +94,15 @@ class ThroughDLPack(unittest.TestCase):
         self.exports.saxpy(1, self.x, self.y)
         with self.assertRaisesRegex(ValueError, "y: .*read-only"):
             self.exports.saxpy(1, self.y, self.x)
+
+    def test_undeclared_tensors_are_outputs_only_if_a_write_can_reach_them(self) -> None:
+        x, first, second = (np.array([i, i + 1], np.int32) for i in (1, 3, 5))
+        x.flags.writeable = False
+        for route in range(3):
+            self.exports.undeclared(x, first, second, route)
+        assert_array_equal([first, second], [[1, 4], [1, 2]])
+        for outputs in (x, second), (first, x):
+            self.assertRaisesRegex(ValueError, "read-only", self.exports.undeclared, x, *outputs, 0)
 
     def test_flags_that_only_a_versioned_capsule_has(self) -> None:
         def flagged(array: Any, **versioned: bool) -> object:
@@ -94,7 +134,7 @@ class ThroughTvmFfi(ThroughDLPack):
 
 class Arguments(unittest.TestCase):
     def setUp(self) -> None:
-        self.exports = cutec.load(SOURCE)
+        self.exports = cutec.load(EXPORTS)
         self.x, self.y = np.ones(3, np.float32), np.zeros(3, np.float32)
 
     def test_refuses_a_tensor_that_exports_a_copy(self) -> None:
@@ -149,6 +189,20 @@ class Arguments(unittest.TestCase):
         with self.assertRaisesRegex(TypeError, "expected a stream, not str"):
             self.exports.saxpy(1, self.x, self.y, "0")
 
+    def test_defaults(self) -> None:
+        exports, y = cutec.load(EXPORTS.parents[1] / "sim/defaults.cute"), np.zeros(7)
+        for args, keywords, expected in [
+            (((1,),), {}, [1, -3, 0.5, 4, 5, 2.5, 1]),
+            (({"start": 1, "step": 2},), {"flag": False}, [1, -3, 2, 4, 5, 2.5, 0]),
+            (((1, 2), (6, 7), 8), {}, [1, 2, 0.5, 6, 7, 8, 1]),
+        ]:
+            exports.show(y, *args, **keywords)
+            assert_array_equal(y, expected)
+        exports.compiled(y, (9,))
+        assert_array_equal(y, [9, -3, 0.5, 4, 5, 2.5, 1])
+        for span in (), {"stop": 1}, {"start": 1, "stpe": 2}:
+            self.assertRaisesRegex(TypeError, "span: ", exports.show, y, span)
+
     def test_wrong_calls(self) -> None:
         saxpy, x, y = self.exports.saxpy, self.x, self.y
         self.assertRaisesRegex(TypeError, "missing 'y'", saxpy, 1, x)
@@ -169,11 +223,11 @@ class Loading(unittest.TestCase):
         return float(y[4])
 
     def test_defines(self) -> None:
-        self.assertEqual(self.extra(cutec.load(SOURCE, defines={"EXTRA": 6})), 6)
+        self.assertEqual(self.extra(cutec.load(EXPORTS, defines={"EXTRA": 6})), 6)
 
     def test_sees_a_changed_import(self) -> None:
         source, imported = self.folder / "main.cute", self.folder / "library/extra.cute"
-        source.write_text("from extra import EXTRA\n" + SOURCE.read_text().replace('"0"', "EXTRA"))
+        source.write_text("from extra import EXTRA\n" + EXPORTS.read_text().replace('"0"', "EXTRA"))
         imported.parent.mkdir()
         for value in 1, 2:
             imported.write_text(f"EXTRA = '{value}'\n")
@@ -182,7 +236,7 @@ class Loading(unittest.TestCase):
     def test_module_file(self) -> None:
         command = [
             "cutec",
-            str(SOURCE),
+            str(EXPORTS),
             "--emit",
             "module",
             "-D",
@@ -196,6 +250,35 @@ class Loading(unittest.TestCase):
         module.write_bytes(module.read_bytes()[:-1])
         self.assertRaisesRegex(RuntimeError, "damaged", cutec.load, module)
 
+    def test_a_module_of_format_2(self) -> None:
+        """A release wrote it, for `axpy(term: Term(a, x), y)`, so it must not be made again."""
+        exports, y = cutec.load(EXPORTS.with_name("format-2.module")), np.ones(3, np.float32)
+        exports.axpy((2, np.arange(3, dtype=np.float32)), y)
+        assert_array_equal(y, [1, 3, 5])
+        self.assertRaisesRegex(ValueError, "y: extent 0 is 2", exports.axpy, (2, y), y[:2])
+
+    def test_shows_prints_and_warnings_also_from_the_cache(self) -> None:
+        source = self.folder / "noisy.cute"
+        noise = "import warnings\nprint('hello')\nwarnings.warn('one')\nwarnings.warn('two')\n"
+        source.write_text(noise + EXPORTS.read_text())
+        for compiler in "cutec", "/nonexistent/cutec":
+            with (
+                mock.patch.dict("os.environ", CUTEC_COMPILER=compiler),
+                warnings.catch_warnings(record=True, action="always") as caught,
+                contextlib.redirect_stdout(io.StringIO()) as printed,
+            ):
+                cutec.load(source)
+            self.assertEqual(printed.getvalue(), "hello\n")
+            for each, text in zip(caught, ("cute:3:.*one", "cute:4:.*two"), strict=True):
+                self.assertRegex(str(each.message), text)
+                self.assertEqual((each.category, each.filename), (cutec.CompileWarning, __file__))
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            with warnings.catch_warnings(action="error"):
+                self.assertRaises(cutec.CompileWarning, cutec.load, source)
+            source.write_text("print('before the error')\n1 / 0\n")
+            self.assertRaises(RuntimeError, cutec.load, source)
+        self.assertEqual(printed.getvalue(), "hello\nbefore the error\n")
+
     def test_bad_files(self) -> None:
         source = self.folder / "bad.cute"
         self.assertRaises(FileNotFoundError, cutec.load, source)
@@ -205,6 +288,6 @@ class Loading(unittest.TestCase):
     def test_never_simulates_unasked(self) -> None:
         output = in_new_process(
             "import cutec, numpy; x = numpy.ones(1, 'float32');"
-            f"cutec.load({str(SOURCE)!r}, arch='sm_90a').saxpy(1, x, x)"
+            f"cutec.load({str(EXPORTS)!r}, arch='sm_90a').saxpy(1, x, x)"
         )
         self.assertRegex(output, "ValueError: x: the tensor is in host memory.*use_simulator")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from support import integers, product
+from support import RANDOM, integers, product
 
 import cutec
 import cutec.operators as ops
@@ -33,6 +33,32 @@ class BuiltIn(unittest.TestCase):
     def test_dense(self) -> None:
         self.run_with(None)
         assert_array_equal(self.d, product(self.a, self.b))
+
+    def test_sums_of_8_bit_floats_are_accurate_unless_asked_to_be_fast(self) -> None:
+        # From 0.5 to 1.875, so that every dropped bit lowers the sum.
+        codes = [integers(rows, 16384, dtype=np.uint8) for rows in (8, 8)]
+        for each in codes:
+            each[...] = RANDOM.integers(0x30, 0x40, each.shape)
+        a, b = (ops.TensorWrapper(x, "Float8E4M3FN") for x in (codes[0], codes[1].T))
+        left, right = ((1 + x % 8 / 8) * 2.0 ** (x // 8 - 7.0) for x in codes)
+        out = integers(8, 8, dtype=np.float32)
+        args = ops.GemmArguments(a, b, out, np.float32)
+        operator = ops.get_operators(args, metadata_filter=lambda x: x.cluster_shape[2] == 1)[0]
+        operator.run(args)
+        assert_allclose(out, left @ right.T, rtol=1e-3)
+        accurate = operator.compile(args)
+        args.use_fast_accum = True
+        self.assertRaisesRegex(ValueError, "without fast accum", operator.run, args, accurate)
+        operator.run(args)
+        self.assertLess((out / (left @ right.T)).max(), 0.95)
+
+    def test_reused_arguments_refuse_a_resized_array(self) -> None:
+        out = np.zeros((M, N), np.float32)
+        args = ops.GemmArguments(self.a, self.b, out, np.float32)
+        operator = ops.get_operators(args)[0]
+        operator.run(args)
+        out.resize(1 << 20, refcheck=False)
+        self.assertRaisesRegex(ValueError, "out: .*changed", operator.run, args)
 
     def test_compiles_ahead_for_any_size(self) -> None:
         x = ops.TensorWrapper.fake((256, 256), np.float16)

@@ -22,6 +22,8 @@ endfunction()
 
 cutec_simulator_program(simulated_program program.cpp gather.cute)
 add_test(NAME simulated/program COMMAND simulated_program)
+cutec_simulator_program(simulated_defaults defaults.cpp defaults.cute)
+add_test(NAME simulated/defaults COMMAND simulated_defaults)
 
 cutec_simulator_program(simulator_bench ../bench/simulator.cpp ../bench/simulator_kernels.cute)
 add_dependencies(simulator_bench gpu_test_headers)

@@ -1,4 +1,6 @@
 import os
+import re
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -14,6 +16,20 @@ if (
     and (_own := _packages.parents[2] / "bin/cutec").exists()
 ):
     _native.set_default_compiler(str(_own))
+
+
+class CompileWarning(UserWarning):
+    """A warning from the compiler, with its place in the `.cute` file."""
+
+
+def show_messages(printed: str, diagnostics: str) -> None:
+    """The library calls this with what a compile wrote, even if that is now in the cache."""
+    print(printed, end="")
+    # A line that quotes the source starts with its number and a bar.
+    for text in re.split(r"^(?![ \d]* \|)(?=.*\bwarning: .*\]$)", diagnostics, flags=re.MULTILINE):
+        if text.strip():
+            own = os.path.dirname(__file__) + os.sep
+            warnings.warn(text.rstrip(), CompileWarning, stacklevel=2, skip_file_prefixes=(own,))
 
 
 def to_target(target: TargetSm | str | int) -> TargetSm:
@@ -50,6 +66,10 @@ def load(
     A `.module` file, from `cutec --emit module`, is loaded as it is.
     """
     if Path(path).suffix == ".module":
+        if include_dirs or defines:
+            raise TypeError(
+                "a .module file is already compiled, so it takes no includes or defines"
+            )
         return Module(_native.load_module(Path(path).read_bytes()))
     if isinstance(include_dirs, str):
         raise TypeError("include_dirs takes a list of folders, not one string")

@@ -91,6 +91,7 @@ class Arguments:
         accumulator: Numeric,
         epilogue: Epilogue | None,
         has_controls: bool,
+        use_fast_accum: bool,
         /,
     ) -> None: ...
     @staticmethod

@@ -89,6 +89,7 @@ class RuntimeArguments:
             getattr(self, "accumulator_type", Numeric.Float32),
             None if epilogue is None else epilogue._epilogue,
             self.performance is not None,
+            bool(getattr(self, "use_fast_accum", False)),
         )
 
 
@@ -105,6 +106,8 @@ class _MatrixArguments(RuntimeArguments):
     B: Operand | TensorLike
     out: Operand | TensorLike
     accumulator_type: NumericLike
+    # Lets Hopper keep sums of 8-bit floats in its tensor cores, which drop their low bits.
+    use_fast_accum: bool = field(default=False, kw_only=True)
 
     if not TYPE_CHECKING:
 
@@ -118,10 +121,12 @@ class _MatrixArguments(RuntimeArguments):
         accumulator_type: NumericLike,
         epilogue: EpilogueArguments | None,
         performance: PerformanceControls | None,
+        use_fast_accum: bool,
     ) -> None:
         """Wrapping plain tensors takes longer than a launch, so it waits until a field is used."""
         fields, tensors = vars(self), tuple(given.values())
         fields["epilogue"], fields["performance"] = epilogue, performance
+        fields["use_fast_accum"] = use_fast_accum
         if type(self) not in _BUILT_IN or not _native.Arguments.are_plain(tensors):
             for name, value in (*given.items(), ("accumulator_type", accumulator_type)):
                 setattr(self, name, value)
@@ -133,6 +138,7 @@ class _MatrixArguments(RuntimeArguments):
             numeric,
             None if epilogue is None else epilogue._epilogue,
             performance is not None,
+            bool(use_fast_accum),
         )
         fields["_unwrapped"], fields["_given"] = tuple(given), given
         given["accumulator_type"] = accumulator_type
@@ -160,8 +166,10 @@ class GemmArguments(_MatrixArguments):
         epilogue: EpilogueArguments | None = None,
         *,
         performance: PerformanceControls | None = None,
+        use_fast_accum: bool = False,
     ) -> None:
-        self._start({"A": A, "B": B, "out": out}, accumulator_type, epilogue, performance)
+        given = {"A": A, "B": B, "out": out}
+        self._start(given, accumulator_type, epilogue, performance, use_fast_accum)
 
 
 @dataclass(init=False)
@@ -181,9 +189,10 @@ class GroupedGemmArguments(_MatrixArguments):
         epilogue: EpilogueArguments | None = None,
         *,
         performance: PerformanceControls | None = None,
+        use_fast_accum: bool = False,
     ) -> None:
         given = {"A": A, "B": B, "out": out, "offsets": offsets}
-        self._start(given, accumulator_type, epilogue, performance)
+        self._start(given, accumulator_type, epilogue, performance, use_fast_accum)
 
     def _operands(self) -> tuple[Any, ...]:
         return *super()._operands(), self.offsets

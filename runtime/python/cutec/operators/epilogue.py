@@ -143,7 +143,7 @@ class EpilogueArguments:
         dtype = to_numeric(accumulator_type)
         shapes = (*batch, m, 1), (*batch, 1, n), (*batch, m, n)
         operands = tuple((TensorWrapper.fake(shape, dtype),) for shape in shapes)
-        _native.Arguments(operands, dtype, self._epilogue, False)
+        _native.Arguments(operands, dtype, self._epilogue, False, False)
 
     def to_tensor_wrappers(self) -> dict[str, TensorWrapper]:
         """The parameters that are tensors, which the constructor has wrapped."""
