@@ -8,6 +8,7 @@ namespace {
 
 using ir::Opcode;
 using Values = llvm::ArrayRef<ir::Value*>;
+using ValueSet = llvm::DenseSet<const ir::Value*>;
 
 class Flows {
  public:
@@ -15,18 +16,38 @@ class Flows {
     ir::walk(block, [&](const ir::Op& op) { add(op); });
   }
 
-  llvm::DenseSet<const ir::Value*> behindWrites() {
-    llvm::DenseSet<const ir::Value*> found;
-    while (!pending_.empty()) {
-      const ir::Value* value = pending_.pop_back_val();
+  ValueSet behindWrites() {
+    // A copy of a tensor map holds its tensor's address, and may be given to a store.
+    for (const ir::Value* value : behind(loaded_))
+      if (value->op && value->op->opcode == Opcode::TensorMap) escaping_.push_back(value);
+    return behind(escaping_);
+  }
+
+ private:
+  ValueSet behind(llvm::SmallVector<const ir::Value*> pending) {
+    ValueSet found;
+    while (!pending.empty()) {
+      const ir::Value* value = pending.pop_back_val();
       // A comparison of addresses holds none.
       if (value->type.element != DType::Bool && found.insert(value).second)
-        llvm::append_range(pending_, sources_[value]);
+        llvm::append_range(pending, sources_[value]);
     }
     return found;
   }
 
- private:
+  void addInstruction(const ir::Op& op) {
+    using ir::Effects;
+    const Effects effects = ir::effectsOf(op);
+    // One that reads global memory and writes only elsewhere is a copy of what it points to.
+    if (effects.any(effects.any(Effects::ReadsGlobal) ? Effects::WritesGlobal : Effects::Writes))
+      llvm::append_range(escaping_, op.operands);
+    if (!effects.any(Effects::Reads) || effects.any(Effects::Undeclared)) {
+      join(op.results, op.operands);
+    } else if (!op.results.empty()) {
+      llvm::append_range(loaded_, op.operands);
+    }
+  }
+
   void pairUp(Values receivers, Values sources) {
     for (const auto [receiver, source] : llvm::zip_equal(receivers, sources))
       sources_[receiver].push_back(source);
@@ -39,12 +60,10 @@ class Flows {
   void add(const ir::Op& op) {
     const Values operands = op.operands;
     switch (op.opcode) {
-      case Opcode::Load: return;
-      case Opcode::Store: return llvm::append_range(pending_, operands);
+      case Opcode::Load: return llvm::append_range(loaded_, operands);
+      case Opcode::Store: return llvm::append_range(escaping_, operands);
       case Opcode::Intrinsic:
-      case Opcode::Asm:
-        if (ir::hasEffects(op)) llvm::append_range(pending_, operands);
-        return join(op.results, operands);
+      case Opcode::Asm: return addInstruction(op);
       case Opcode::If:
         for (const ir::Block* arm : op.blocks) pairUp(op.results, arm->yields);
         return;
@@ -64,7 +83,7 @@ class Flows {
       }
       case Opcode::Launch: {
         const ir::Block* kernel = op.get<ir::Launch>().kernel->body;
-        if (!kernel) return llvm::append_range(pending_, operands);
+        if (!kernel) return llvm::append_range(escaping_, operands);
         pairUp(kernel->arguments, operands.drop_front(ir::Launch::firstArgument));
         return add(*kernel);
       }
@@ -73,7 +92,7 @@ class Flows {
   }
 
   llvm::DenseMap<const ir::Value*, llvm::SmallVector<const ir::Value*, 2>> sources_;
-  llvm::SmallVector<const ir::Value*> pending_;
+  llvm::SmallVector<const ir::Value*> escaping_, loaded_;
 };
 
 }  // namespace

@@ -233,6 +233,20 @@ class Loading(unittest.TestCase):
             imported.write_text(f"EXTRA = '{value}'\n")
             self.assertEqual(self.extra(cutec.load(source, include_dirs=[imported.parent])), value)
 
+    def test_asynchronous_copies_only_read_their_source(self) -> None:
+        for name in "ampere_gemm", "hopper_gemm":
+            source = self.folder / f"{name}.cute"
+            text = (EXPORTS.parents[2] / "examples" / source.name).read_text()
+            source.write_text(text.replace("In[", "Out["))
+            a, out = integers(8, 8, dtype=np.uint16), integers(8, 8, dtype=np.uint16)
+            a[...] = 0x3F80
+            a.flags.writeable = False
+            ones, sums = (cutec.TensorWrapper(each, "BFloat16") for each in (a, out))
+            gemm = cutec.load(source).gemm
+            gemm(ones, ones, sums)
+            assert_array_equal(out, 0x4100)
+            self.assertRaisesRegex(ValueError, "read-only", gemm, sums, sums, ones)
+
     def test_module_file(self) -> None:
         command = [
             "cutec",
