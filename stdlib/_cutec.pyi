@@ -174,7 +174,7 @@ def asm(
     observes: bool = False,
 ) -> Any:
     """The user's inline PTX, with LLVM's `$0` operands. It may do anything; or if it only
-    `observes`, it may read anything, and is dropped if nothing uses its results."""
+    `observes`, it may read through its operands, and is dropped if nothing uses its results."""
 
 def printf(format: str, *values: Any) -> None:
     """C's printf at run time. Each conversion must suit its value; its length is set from the

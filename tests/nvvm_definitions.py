@@ -33,7 +33,13 @@ KINDS = {
 def read_records() -> dict[str, Any]:
     include = TOOLCHAIN / "include"
     source = include / "mlir/Dialect/LLVMIR/NVVMOps.td"
-    command = [TOOLCHAIN / "bin/llvm-tblgen", "--dump-json", "-I", include, source]
+    command: list[str | Path] = [
+        TOOLCHAIN / "bin/llvm-tblgen",
+        "--dump-json",
+        "-I",
+        include,
+        source,
+    ]
     records: dict[str, Any] = json.loads(subprocess.check_output(command))
     return records
 

@@ -147,6 +147,7 @@ void Backend::describeInlinePtx(llvm::CallInst& call) const {
     if (effects.any(Effects::Converges | Effects::Orders | Effects::Asynchronous))
       call.setConvergent();
     if (clobbersMemory(effects)) return;
+    if (!effects.any(Effects::Lasting)) call.addFnAttr(llvm::Attribute::WillReturn);
     // Writing memory that nothing else can name keeps such instructions in order.
     const auto reads =
         effects.any(Effects::Reads) ? llvm::MemoryEffects::readOnly() : llvm::MemoryEffects::none();

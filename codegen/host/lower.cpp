@@ -176,7 +176,7 @@ class BodyLowering {
   }
 
   void lowerArithmetic(const ir::Op& op) {
-    const auto scalarOp = static_cast<ScalarOp>(op.opcode);
+    const ScalarOp scalarOp = ir::scalarOpOf(op.opcode);
     const std::vector<Operand> operands = use(op.operands);
     const DType type = operands[0].type;
     const bool divides = scalarOp == ScalarOp::FloorDiv || scalarOp == ScalarOp::Mod ||

@@ -9,15 +9,13 @@ namespace {
 
 using Scalars = llvm::ArrayRef<Value*>;
 
-static_assert(static_cast<int>(ScalarOp::Fma) == static_cast<int>(Opcode::Fma));
-ScalarOp scalarOp(Opcode opcode) { return static_cast<ScalarOp>(opcode); }
-
 bool hasOverflowRule(Opcode opcode, DType type) { return mayOverflow(opcode) && isInteger(type); }
 
 bool failsAtRunTime(Opcode opcode, const Value* a, const Value* b, Overflow overflow) {
   const DType type = a->type.element;
   if (isDivision(opcode)) return !isFloat(type) && b->bits == 0;
-  return overflow == Overflow::Checked && scalarOverflows(scalarOp(opcode), type, a->bits, b->bits);
+  return overflow == Overflow::Checked &&
+         scalarOverflows(scalarOpOf(opcode), type, a->bits, b->bits);
 }
 
 // Whether `x op b` is x, for floats and vectors.
@@ -59,7 +57,7 @@ Value* Builder::binary(Opcode opcode, Value* a, Value* b, Overflow overflow) {
   if (!hasOverflowRule(opcode, element)) overflow = Overflow::Wrap;
   if (a->isConstant() && b->isConstant()) {
     if (!failsAtRunTime(opcode, a, b, overflow)) {
-      return constant(type, applyScalar(scalarOp(opcode), element, a->bits, b->bits));
+      return constant(type, applyScalar(scalarOpOf(opcode), element, a->bits, b->bits));
     }
     return state_->pure(opcode, {a, b}, type, Facts::of(type), overflow);
   }
@@ -85,7 +83,8 @@ Value* Builder::binary(Opcode opcode, Value* a, Value* b, Overflow overflow) {
 Value* Builder::unary(Opcode opcode, Value* a) {
   assert(isUnary(opcode));
   const Type type = a->type;
-  if (a->isConstant()) return constant(type, applyScalar(scalarOp(opcode), type.element, a->bits));
+  if (a->isConstant())
+    return constant(type, applyScalar(scalarOpOf(opcode), type.element, a->bits));
   if (const Op* inner = definedBy(a, opcode, function())) {
     return opcode == Opcode::Abs ? a : inner->operands[0];
   }

@@ -24,8 +24,7 @@ Spread computeEach(const Op& op, Operands operands) {
     } else if (!isScalarOp(op.opcode)) {
       bits = convertScalar(from, op.results[0]->type.element, operand(0));
     } else {
-      bits =
-          applyScalar(static_cast<ScalarOp>(op.opcode), from, operand(0), operand(1), operand(2));
+      bits = applyScalar(scalarOpOf(op.opcode), from, operand(0), operand(1), operand(2));
     }
   }
   return result;

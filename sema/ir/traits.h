@@ -1,7 +1,11 @@
-// What each opcode is like. Passes ask these, so the order of the opcodes means nothing.
+// What each opcode is like. Passes ask these, and never compare opcodes by their order.
 #pragma once
 
 #include "sema/ir/ir.h"
+
+namespace cutec {
+enum class ScalarOp : uint8_t;
+}
 
 namespace cutec::ir {
 namespace trait {
@@ -86,6 +90,8 @@ constexpr bool isBinary(Opcode opcode) { return trait::has(opcode, trait::Binary
 constexpr bool isScalarOp(Opcode opcode) {
   return isUnary(opcode) || isBinary(opcode) || trait::has(opcode, trait::Ternary);
 }
+// Only if `isScalarOp`.
+ScalarOp scalarOpOf(Opcode opcode);
 constexpr bool isCommutative(Opcode opcode) { return trait::has(opcode, trait::Commutative); }
 constexpr bool isComparison(Opcode opcode) { return trait::has(opcode, trait::Comparison); }
 // Of integers, it fails for a zero divisor.

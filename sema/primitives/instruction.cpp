@@ -59,12 +59,21 @@ Value namedOperation(Evaluator& ev, const Args& args) {
   return addInstruction(ev, ir::Opcode::Intrinsic, signature, std::move(intrinsic));
 }
 
+bool mayBeAddress(const ir::Value* operand) {
+  const ir::Type type = operand->type;
+  return type.isPointer() || (type.isScalarInteger() && bitWidth(type.element) >= 32);
+}
+
 Value inlinePtx(Evaluator& ev, const Args& args) {
   requireKernel(ev, "inline PTX");
   ir::Asm assembly{toText(ev, args[0]).str(), toText(ev, args[1]).str()};
-  if (flagArgument(ev, args[4])) assembly.effects = ir::Effects::Observing;
-  return addInstruction(ev, ir::Opcode::Asm, signatureOf(ev, args[2], args[3]),
-                        std::move(assembly));
+  const Signature signature = signatureOf(ev, args[2], args[3]);
+  if (flagArgument(ev, args[4])) {
+    assembly.effects = ir::Effects::Observing;
+    if (llvm::none_of(signature.operands, mayBeAddress))
+      assembly.effects.bits &= ~ir::Effects::Reads;
+  }
+  return addInstruction(ev, ir::Opcode::Asm, signature, std::move(assembly));
 }
 
 constexpr NativeSpec specs[] = {

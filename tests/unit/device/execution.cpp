@@ -7,6 +7,7 @@
 
 #include "kernel.h"
 #include "runtime/sim/simulator.h"
+#include "sema/ir/traits.h"
 
 namespace cutec::test {
 namespace {
@@ -129,7 +130,7 @@ std::vector<Row> rowsOf(DType type, const std::function<bool(const Row&)>& allow
 constexpr Opcode divisions[] = {Opcode::FloorDiv, Opcode::Mod, Opcode::CeilDiv};
 
 uint64_t apply(Opcode opcode, DType type, const Row& row) {
-  return applyScalar(static_cast<ScalarOp>(opcode), type, row[0], row[1], row[2]);
+  return applyScalar(ir::scalarOpOf(opcode), type, row[0], row[1], row[2]);
 }
 
 std::string nameOf(Opcode opcode) { return fmt::format("opcode {}", static_cast<int>(opcode)); }

@@ -91,7 +91,7 @@ class Interpreter {
       if (isInteger(from) && isInteger(to) && convertOverflows(from, to, a)) overflowed(op);
       return convertScalar(from, to, a);
     }
-    const auto scalarOp = static_cast<ScalarOp>(op.opcode);
+    const ScalarOp scalarOp = isScalarOp(op.opcode) ? scalarOpOf(op.opcode) : ScalarOp{};
     if (isInteger(from)) {
       if (isDivision(op.opcode) && b == 0) throw Failed("division by zero");
       if (mayOverflow(op.opcode) && scalarOverflows(scalarOp, from, a, b)) overflowed(op);
