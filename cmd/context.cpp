@@ -2,6 +2,7 @@
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+#include <llvm/Support/Process.h>
 
 #include "cmd/cuda_toolkit.h"
 #include "frontend/limits.h"
@@ -36,6 +37,12 @@ sema::Options Context::semaOptions(Target target) const {
           .libraryDirectory = installed("share/cutec/stdlib"),
           .includeDirectories = call.includeDirectories,
           .defines = call.defines,
+          .isInEnvironment =
+              [this](llvm::StringRef name) {
+                const bool isSet = llvm::sys::Process::GetEnv(name).has_value();
+                noteLookup("$" + name.str(), isSet);
+                return isSet;
+              },
           .verifies = verifies()};
 }
 
@@ -52,7 +59,7 @@ codegen::DeviceOptions Context::deviceOptions(Target target) const {
           .verifies = verifies()};
 }
 
-void Context::noteLookup(const std::string& path, bool found) {
+void Context::noteLookup(const std::string& path, bool found) const {
   lookups += (found ? '+' : '-') + path + '\0';
 }
 

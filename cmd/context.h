@@ -31,14 +31,14 @@ class Context : private sema::SourceProvider {
   sema::Workspace workspace{*this};
   // If set, diagnostics are only counted here.
   std::optional<size_t> withheld;
-  std::string lookups;  // What --lookups writes.
+  mutable std::string lookups;  // What --lookups writes.
 
  private:
   std::optional<std::string> read(const std::string& path) override;
   bool isDirectory(const std::string& path) override;
   std::string identity(const std::string& path) override;
   std::optional<std::string> readText(const std::string& path);
-  void noteLookup(const std::string& path, bool found);
+  void noteLookup(const std::string& path, bool found) const;
 
   std::string root_;
   std::unique_ptr<llvm::MemoryBuffer> libraryTrees_;

@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringMap.h>
 
 #include <atomic>
+#include <functional>
 #include <map>
 
 #include "frontend/parse.h"
@@ -68,6 +69,8 @@ struct Options {
   std::string libraryDirectory;
   std::vector<std::string> includeDirectories;
   std::map<std::string, std::string> defines;
+  // Whether a variable is set in the compiler's own environment, which programs cannot read.
+  std::function<bool(llvm::StringRef)> isInEnvironment;
   // Where `print` writes, if anywhere.
   llvm::raw_ostream* output = nullptr;
   // With one, the file is `__main__` and its calls of jit functions execute.

@@ -31,6 +31,15 @@ def apply(function: Any, values: Sequence[Any]) -> Any:
 def untracked[T](container: T) -> T:
     """Exempts a cache from the journal: regions may resize it, and nothing undoes that."""
 
+def outlive[T](value: T) -> T:
+    """For a value that goes into such a cache: it counts as made before any open region."""
+
+def aliases(value: Any) -> list[Any]:
+    """The other objects that this one may be, because a region chose between them."""
+
+def note_environment(name: str) -> None:
+    """Warns if the compiler's own environment has this variable."""
+
 def store_attribute(owner: Any, name: str, value: Any = ...) -> None:
     """Bypasses descriptors and `__setattr__`. With no value, it deletes."""
 

@@ -75,3 +75,5 @@ add_test(NAME random-programs
 
 add_test(NAME differential
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/differential/differential.py" $<TARGET_FILE:cutec>)
+add_test(NAME random-aliases
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/random_aliases.py" $<TARGET_FILE:cutec> 400)

@@ -147,9 +147,10 @@ std::string compilerFingerprint() {
   return fingerprint;
 }
 
-// Empty if it is not there. A folder's path ends in a slash.
+// Empty if it is not there. A folder's path ends in a slash, and `$` starts a variable's name.
 std::string stateOf(const std::string& path) {
   std::error_code error;
+  if (path.starts_with('$')) return std::getenv(path.c_str() + 1) ? "set" : "";
   if (path.ends_with('/')) return fs::is_directory(path, error) ? "folder" : "";
   return fs::is_regular_file(path, error) ? digest(readFile(path).value_or("")) : "";
 }

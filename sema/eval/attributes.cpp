@@ -93,6 +93,26 @@ void setThroughDescriptor(Evaluator& ev, Value attribute, Value object, Symbol n
   callWithSelf(ev, function, object, value.isBound() ? value : Values());
 }
 
+// A patch to the kernel library takes effect, or is refused.
+void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
+  if (!ev.session.frame || !ev.session.frame->isUser) return;
+  const auto* type = object.as<Class>();
+  auto* module = type ? ev.session.classModules.lookup(type) : object.as<Module>();
+  if (type && type->isBuiltin && !ev.builtins->get(type->name).same(object))
+    rejectUnsupported(ev, fmt::format("changing the class `{}`", type->name));
+  if (!module || !module->isKernelLibrary) return;
+  if (const auto* descriptor = value.as<Descriptor>()) value = descriptor->function;
+  const auto* function = value.as<Function>();
+  const bool isPrivate = name.str().starts_with("_") && !name.str().ends_with("__");
+  if (!isPrivate || !function || !function->enclosing->isUser) return;
+  if ((type ? type->lookup(name) : findModuleAttribute(ev, *module, name)).isBound()) return;
+  reject(ev,
+         {.code = "unsupported",
+          .message = fmt::format("cutec's `{}` has no `{}`, so replacing that would change nothing",
+                                 type ? type->name.str() : llvm::StringRef(module->name), name),
+          .help = "to add a function of your own, give it a name with no leading underscore"});
+}
+
 }  // namespace
 
 Class* typeOf(Evaluator& ev, Value value) {
@@ -195,6 +215,7 @@ void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
     setThroughDescriptor(ev, inherited, object, name, value);
     return;
   }
+  if (object.is(Kind::Class) || object.is(Kind::Module)) checkPatch(ev, object, name, value);
   auto* table = object.as<Table>();
   if (auto* type = object.as<Class>(); type && type->isBuiltin)
     raise(ev, ev.types.typeError, "cannot set '{}' attribute of immutable type '{}'", name,
@@ -209,7 +230,7 @@ void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
 
 void setAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
   if (object.isUnknown()) {
-    callUnknown(ev, object, value.isBound() ? value : Values(), {});
+    storeInUnknown(ev, object, value.isBound() ? value : Values());
     return;
   }
   const Value hook =

@@ -1,4 +1,5 @@
 // The limits that keep any program from hanging or exhausting the compiler.
+#include <llvm/ADT/ScopeExit.h>
 #include <malloc.h>
 #include <pthread.h>
 
@@ -40,6 +41,20 @@ void startBudget(Evaluator& ev) {
   ev.stackLimit = stackLimit;
   ev.session.stepsLeft = ev.session.options.limits.steps;
   ev.stepsUntilCheck = stepsBetweenChecks;
+}
+
+bool runWithin(Evaluator& ev, int64_t steps, llvm::function_ref<void()> body) {
+  int64_t& left = ev.session.stepsLeft;
+  const int64_t reserve = std::max<int64_t>(left - steps, 0);
+  left -= reserve;
+  const auto refund = llvm::make_scope_exit([&] { left += reserve; });
+  try {
+    body();
+    return true;
+  } catch (const Stop& stop) {
+    if (!stop.reason) throw;
+    return false;
+  }
 }
 
 void stopAtLimit(Evaluator& ev, std::string message, std::string help) {

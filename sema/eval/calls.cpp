@@ -40,6 +40,7 @@ Value silentUnknownAmong(Evaluator& ev, Values arguments) {
   for (const Value argument : arguments) {
     const auto* unknown = argument.as<Unknown>();
     if (!unknown || unknown->origin == Unknown::Missing) continue;
+    if (unknown->origin == Unknown::Stale) return noteUnknown(ev, argument);
     dependOn(ev, argument);
     return withDynamic(ev, argument, false);
   }
@@ -131,8 +132,8 @@ Value runFrame(Evaluator& ev, Frame& frame) {
     for (const auto [parameter, value] : llvm::zip(frame.function->code->parameters, frame.items))
       observer->saw(ev, *parameter.name, value);
   const Flow flow = execute(ev, frame, frame.function->code->body);
-  if (frame.uncertain.isBound()) return frame.uncertain;
-  return flow == Flow::Return ? frame.result : Value::none();
+  const Value result = flow == Flow::Return ? frame.result : Value::none();
+  return frame.uncertain.isBound() ? reaching(ev, frame.uncertain, result) : result;
 }
 
 Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keywords) {

@@ -34,8 +34,6 @@ std::string describePlace(const Writes::Place& place) {
   return owner->kind == Kind::List ? fmt::format("item {} of the list", index) : "the dict's item";
 }
 
-}  // namespace
-
 std::string describeType(Evaluator& ev, Value value) {
   if (value.isNone()) return "`None`";
   if (value.isPythonNumber())
@@ -50,6 +48,23 @@ std::string describeType(Evaluator& ev, Value value) {
   return fmt::format("`{}`", typeName(ev, value));
 }
 
+Value reportDependentType(Evaluator& ev, Span region, Value one, Value other) {
+  const std::string first = describeType(ev, one);
+  const std::string second = describeType(ev, other);
+  return report(
+      ev, {.code = "dependent-type",
+           .span = region,
+           .message =
+               first == second
+                   ? fmt::format("this is one compile-time {} or another, depending on a "
+                                 "run-time value",
+                                 first)
+                   : fmt::format("this is {} or {}, depending on a run-time value", first, second),
+           .help = "convert one side so that both have the same type"});
+}
+
+}  // namespace
+
 Value CarriedSlots::escaped(Escaped::Reason reason, const Slot& slot) const {
   auto* marker = ev_.make<Escaped>();
   marker->reason = reason;
@@ -58,75 +73,127 @@ Value CarriedSlots::escaped(Escaped::Reason reason, const Slot& slot) const {
   return marker;
 }
 
-bool CarriedSlots::absorbSlot(const Writes::Place& place, Slot& slot, Value next,
-                              const Outcome& outcome) {
-  if (slot.replacement.isBound()) return false;
-  const auto replace = [&](Value replacement) {
-    slot.replacement = replacement;
-    slot.carry = {};
-    return true;
-  };
-  if (!slot.base.isBound() || slot.base.is(Kind::Escaped)) {
-    // It could not be read at the top of the region either, so nothing needs evaluating again.
-    if (!slot.base.same(next)) replace(escaped(Escaped::DefinedInside, slot));
-    return false;
-  }
-  if (next.is(Kind::Escaped)) return replace(next);
-  if (!next.isBound()) return replace(escaped(Escaped::DefinedInside, slot));
+void CarriedSlots::lose(Slot& slot, Escaped::Reason reason, bool isVisibleInside) {
+  slot.carry.lose(escaped(reason, slot));
+  hasChanged_ |= isVisibleInside;
+}
 
-  if (slot.carry.isSame() && isVariable(place.first) && isTypable(slot.base)) {
-    slot.carry.makeLeaf(ev_, slot.base);
-    absorbSlot(place, slot, next, outcome);
-    return true;
-  }
-  switch (slot.carry.widen(ev_, slot.base, next, outcome, /*baseAdapts=*/false)) {
-    case Carry::Fit::Stable: return false;
-    case Carry::Fit::Widened:
-      // A number that has only now become typed may turn out to be of another type.
-      absorbSlot(place, slot, next, outcome);
-      return true;
-    case Carry::Fit::UnknownValue: {
-      const Value unknown = slot.carry.unknown();
-      const bool isNumber = slot.base.isDynamic() || slot.base.isPythonNumber();
-      if (unknown.as<Unknown>()->origin != Unknown::Error)
-        return replace(withDynamic(ev_, unknown, isNumber));
-      // The error may come only from what this evaluation took to be static.
-      slot.failed = unknown;
-      return false;
+void CarriedSlots::addSlots(const Writes& writes) {
+  resized_.insert_range(writes.resized);
+  for (const auto& [place, write] : writes.slots) {
+    const auto [entry, isNew] = slots_.try_emplace(place);
+    Slot& slot = entry->second;
+    if (isNew) {
+      slot.carry.base = place.first->slot(place.second);
+      slot.isLoopTarget = write.isLoopTarget;
     }
-    case Carry::Fit::OtherValue:
-      if (place.first->kind >= Kind::Frame) return replace(escaped(Escaped::Unmergeable, slot));
-      [[fallthrough]];
-    case Carry::Fit::OtherType:
-      if (slot.isLoopTarget) return replace(escaped(Escaped::DefinedInside, slot));
-      slot.otherType = next;
-      return false;
+    if (write.span != region_ || !slot.write) slot.write = write.span;
+    slot.isGuess &= write.value.same(slot.entered);
   }
-  return false;
+}
+
+void CarriedSlots::widen(const Writes::Place& place, Slot& slot, const Outcome& outcome) {
+  const auto [owner, index] = place;
+  Carry& carry = slot.carry;
+  // Resizing a container in a region is an error, but evaluation goes on.
+  if (carry.state == Carry::Lost || outcome.writes.resized.contains(owner)) return;
+  const Value next = outcome.writes.read(owner, index);
+  if (index != Cells::whole) {
+    if (!carry.base.isBound() || carry.base.is(Kind::Escaped)) {
+      // A field that is absent can be asked about, and lets the class's attribute show.
+      const bool isVisibleInside = !carry.base.isBound() && owner->kind != Kind::Frame;
+      if (!carry.base.same(next)) lose(slot, Escaped::DefinedInside, isVisibleInside);
+      return;
+    }
+    if (!next.isBound()) return lose(slot, Escaped::DefinedInside);
+  }
+  if (carry.state == Carry::Same && isVariable(owner) && isTypable(carry.base))
+    merge_.makeLeaf(carry);
+
+  switch (merge_.widen(carry, next, outcome, /*baseAdapts=*/false)) {
+    case Merge::Fit::Covered: return;
+    case Merge::Fit::Failed: slot.failed = true; return;
+    case Merge::Fit::OtherValue:
+      if (owner->kind >= Kind::Frame) return lose(slot, Escaped::Unmergeable);
+      [[fallthrough]];
+    case Merge::Fit::OtherType:
+      if (slot.isLoopTarget) return lose(slot, Escaped::DefinedInside);
+      if (!slot.otherType.isBound() || !next.same(carry.base)) slot.otherType = next;
+  }
+}
+
+void CarriedSlots::widen(const Outcome& outcome) {
+  merge_.beginWalk();
+  for (auto& [place, slot] : slots_) widen(place, slot, outcome);
+}
+
+void CarriedSlots::widenResult(const Arm& then, const Arm& arm) {
+  // The first arm's value is the model, and its leaves are valid in its own block.
+  const llvm::SaveAndRestore open(then.block->open, true);
+  const Merge::Fit fit = merge_.widen(result_, arm.result, arm.outcome(), true, then.writes);
+  if (fit == Merge::Fit::Failed) {
+    result_.lose(ev_.session.errorUnknown);
+  } else if (fit != Merge::Fit::Covered) {
+    result_.lose(reportDependentType(ev_, region_, then.result, arm.result));
+  }
+}
+
+void CarriedSlots::collect(const Writes& writes, Leaves* leaves) {
+  merge_.beginWalk();
+  for (const auto& [place, slot] : slots_) {
+    if (slot.carry.state == Carry::Same || slot.carry.state == Carry::Lost) continue;
+    const bool isFaulty = slot.otherType.isBound() || slot.failed || resized_.contains(place.first);
+    merge_.collect(slot.carry, isFaulty ? Value() : writes.read(place.first, place.second), writes,
+                   leaves);
+  }
+}
+
+Leaves CarriedSlots::leaves(const Writes& writes) {
+  Leaves leaves;
+  collect(writes, &leaves);
+  return leaves;
+}
+
+void CarriedSlots::noteAliases(const Writes& writes) {
+  if (!merge_.copies()) return;
+  collect(writes, nullptr);
+  merge_.noteAliases(writes.floor);
+}
+
+void CarriedSlots::join(const Arm& then, const Arm& otherwise) {
+  const std::array arms{&then, &otherwise};
+  result_.base = then.result;
+  for (const Arm* arm : arms) addSlots(arm->writes);
+  // A copy that one arm calls for must also cover what the other wrote to the original.
+  size_t copies = 0;
+  for (size_t turn = 0; turn < arms.size() || merge_.copies() != copies; ++turn) {
+    copies = merge_.copies();
+    widen(arms[turn % 2]->outcome());
+    widenResult(then, *arms[turn % 2]);
+  }
+  for (const Arm* arm : arms) {
+    collect(arm->writes, &arm->block->yields);
+    merge_.collect(result_, arm->result, arm->writes, &arm->block->yields);
+    merge_.noteAliases(arm->writes.floor);
+  }
 }
 
 bool CarriedSlots::absorb(const Outcome& outcome) {
-  resized_.insert_range(outcome.writes.resized);
-  bool changed = false;
-  for (const auto& [place, write] : outcome.writes.slots) {
-    const auto [entry, isNew] = slots_.try_emplace(place);
-    Slot& slot = entry->second;
-    if (isNew) slot.base = place.first->items[place.second];
-    if (isNew || !slot.write) slot.isLoopTarget = write.isLoopTarget;
-    if (write.span != region_ || !slot.write) slot.write = write.span;
-    slot.isGuess &= write.span == region_;
-    changed |= absorbSlot(place, slot, write.value, outcome);
-  }
-  const size_t before = slots_.size();
+  const unsigned changes = merge_.changes();
+  addSlots(outcome.writes);
+  const size_t count = slots_.size();
   slots_.remove_if([](const auto& entry) { return entry.second.isGuess; });
-  changed |= slots_.size() != before;
-  return changed;
+  hasChanged_ = slots_.size() != count;
+  widen(outcome);
+  noteAliases(outcome.writes);
+  noteAliases({.floor = outcome.writes.floor});
+  return hasChanged_ || merge_.changes() != changes;
 }
 
 void CarriedSlots::addFollowers() {
   for (size_t next = 0; next < slots_.size(); ++next) {
     const auto& [place, leader] = slots_.begin()[next];
-    if (place.first->kind != Kind::Instance || !leader.carry.isLeaf()) continue;
+    if (place.first->kind != Kind::Instance || leader.carry.state != Carry::Leaf) continue;
     auto* object = static_cast<Instance*>(place.first);
     const auto* followers = object->type->get("__cutec_followers__"_sym).as<Dict>();
     if (!followers) continue;
@@ -136,68 +203,58 @@ void CarriedSlots::addFollowers() {
     const Value base = object->items[index];
     if (!base.isDynamic() || !ir::Builder::inScope(base.asDynamic())) continue;
     Slot& slot =
-        slots_.try_emplace({object, index}, Slot{.base = base, .isGuess = true}).first->second;
-    if (slot.carry.isSame() && !slot.replacement.isBound()) slot.carry.makeLeaf(ev_, base, 1);
+        slots_.try_emplace({object, index}, Slot{.carry = {base}, .isGuess = true}).first->second;
+    if (slot.carry.state == Carry::Same) merge_.makeLeaf(slot.carry, 1);
   }
 }
 
 bool CarriedSlots::carriesPartOfOlder(uint32_t floor) const {
   return llvm::any_of(slots_, [&](const auto& entry) {
     const Cells* owner = entry.first.first;
-    return !isVariable(owner) && owner->birth < floor && entry.second.carry.isLeaf();
+    return !isVariable(owner) && owner->birth < floor && entry.second.carry.state == Carry::Leaf;
   });
 }
 
 void CarriedSlots::clearFaults() {
-  for (auto& [place, slot] : slots_) slot.otherType = slot.failed = {};
+  for (auto& [place, slot] : slots_) {
+    slot.otherType = {};
+    slot.failed = false;
+  }
   resized_.clear();
 }
 
-llvm::SmallVector<ir::Value*, 2> CarriedSlots::leaves(const Writes& writes) const {
-  llvm::SmallVector<ir::Value*, 2> leaves;
-  for (const auto& [place, slot] : slots_) {
-    const bool isFaulty = slot.otherType.isBound() || slot.failed.isBound();
-    if (isFaulty) {
-      slot.carry.collect(ev_, slot.base, slot.base, {}, leaves);
-    } else {
-      slot.carry.collect(ev_, slot.base, writes.read(place.first, place.second), writes, leaves);
-    }
-  }
-  return leaves;
-}
-
-void CarriedSlots::noteOrigin(const ir::Value* leaf) const {
-  if (leaf->isConstant()) return;
-  ev_.session.origins.try_emplace(
-      leaf, Label{region_, "it is written under this, which is decided at run time"});
-}
-
-ValueVector CarriedSlots::rebuildAll(Carry::LeafMaker makeLeaf) const {
+// The last is the branch's value.
+ValueVector CarriedSlots::rebuildAll(Merge::LeafMaker makeLeaf) {
   const auto makeNotedLeaf = [&](ir::Type type, const ir::Facts& facts) {
     ir::Value* leaf = makeLeaf(type, facts);
-    noteOrigin(leaf);
+    if (!leaf->isConstant())
+      ev_.session.origins.try_emplace(
+          leaf, Label{region_, "it is written under this, which is decided at run time"});
     return leaf;
   };
   ValueVector values;
+  merge_.beginWalk();
   for (const auto& [place, slot] : slots_)
-    values.push_back(slot.replacement.isBound()
-                         ? slot.replacement
-                         : slot.carry.rebuild(ev_, slot.base, makeNotedLeaf));
+    values.push_back(merge_.rebuild(slot.carry, makeNotedLeaf));
+  values.push_back(merge_.rebuild(result_, makeLeaf));
+  merge_.linkAliases();
   return values;
 }
 
-void CarriedSlots::enter(Carry::LeafMaker makeLeaf) {
+void CarriedSlots::enter(Merge::LeafMaker makeLeaf) {
   const llvm::SaveAndRestore span(ev_.builder.span, region_);
   const ValueVector values = rebuildAll(makeLeaf);
   for (const auto [entry, value] : llvm::zip(slots_, values)) {
-    const auto& [place, slot] = entry;
-    if (!value.same(slot.base))
+    auto& [place, slot] = entry;
+    slot.entered = value;
+    if (!value.same(slot.carry.base))
       ev_.journal.replay(place.first, place.second, value, slot.isLoopTarget);
   }
 }
 
 Value CarriedSlots::reportTypeChange(const Writes::Place& place, const Slot& slot) const {
-  const Value before = isTypable(slot.base) ? toTyped(ev_, slot.base) : slot.base;
+  const Value base = slot.carry.base;
+  const Value before = isTypable(base) ? toTyped(ev_, base) : base;
   const std::string from = describeType(ev_, before);
   const std::string to = describeType(ev_, slot.otherType);
   Diagnostic diagnostic{
@@ -212,13 +269,13 @@ Value CarriedSlots::reportTypeChange(const Writes::Place& place, const Slot& slo
                             describePlace(place), from, to),
       .notes = {{region_, "this is decided at run time"}},
       .help = "convert one side so that both have the same type, or use another name"};
-  if (slot.base.isPythonNumber() && slot.otherType.isDynamic())
+  if (base.isPythonNumber() && slot.otherType.isDynamic())
     diagnostic.help =
-        fmt::format("start it as `{}({})`", typeName(ev_, slot.otherType), strOf(ev_, slot.base));
+        fmt::format("start it as `{}({})`", typeName(ev_, slot.otherType), strOf(ev_, base));
   return report(ev_, std::move(diagnostic));
 }
 
-void CarriedSlots::leave(llvm::ArrayRef<ir::Value*>& results) {
+Value CarriedSlots::leave(llvm::ArrayRef<ir::Value*> results) {
   const ValueVector values =
       rebuildAll([&](ir::Type, const ir::Facts&) { return results.consume_front(); });
   const llvm::SaveAndRestore span(ev_.builder.span);
@@ -229,53 +286,57 @@ void CarriedSlots::leave(llvm::ArrayRef<ir::Value*>& results) {
     Value value = carried;
     if (slot.otherType.isBound()) {
       value = reportTypeChange(place, slot);
-    } else if (slot.failed.isBound()) {
-      value = slot.failed;
-    } else if (value.same(slot.base) && slot.carry.isSame()) {
+    } else if (slot.failed) {
+      value = ev_.session.errorUnknown;
+    } else if (slot.carry.state == Carry::Same) {
       continue;
-    } else if (!value.isUnknown() && !value.is(Kind::Escaped) && isPlainObject(ev_, place.first)) {
+    } else if (slot.carry.state != Carry::Lost && isPlainObject(ev_, place.first)) {
       value = escaped(Escaped::PlainField, slot);
     }
     ev_.builder.span = slot.write;
     ev_.journal.replay(place.first, place.second, value, slot.isLoopTarget);
   }
-  for (Cells* container : resized_) poison(ev_, container, ev_.session.errorUnknown);
+  for (Cells* container : resized_)
+    poison(ev_, container,
+           ev_.session.guard.isBound() ? ev_.session.guard : ev_.session.errorUnknown);
+  const auto* unknown = values.back().as<Unknown>();
+  return unknown && unknown->origin != Unknown::Stale ? withDynamic(ev_, values.back(), true)
+                                                      : values.back();
 }
 
-bool CarriedSlots::typeAdaptedNumbers() {
-  bool found = false;
-  for (const auto& [place, slot] : slots_) {
-    if (!slot.otherType.isDynamic() || !isTypable(slot.base)) continue;
-    ev_.journal.replay(place.first, place.second, toTyped(ev_, slot.base));
-    found = true;
-  }
-  return found;
-}
-
-std::vector<LoopMemory::Slot> CarriedSlots::hints(const Frame* frame, uint32_t outerFloor) const {
+std::vector<LoopMemory::Slot> CarriedSlots::hints(Frame& frame) const {
   std::vector<LoopMemory::Slot> hints;
+  llvm::SmallVector<Cells*> owners;
   for (const auto& [place, slot] : slots_) {
     const auto [owner, index] = place;
-    // Another frame, or an object that the outer loop made, is gone by the next time.
-    const bool lasts = owner == frame || (!isVariable(owner) && owner->birth < outerFloor);
-    if (slot.carry.isLeaf() && lasts && !slot.isLoopTarget)
-      hints.push_back({owner == frame ? nullptr : owner, index, slot.carry.divisor()});
+    const bool isNewVariable = owner->kind == Kind::Frame &&
+                               (!slot.carry.base.isBound() || slot.carry.base.is(Kind::Escaped));
+    if (slot.carry.state == Carry::Same || isNewVariable) continue;
+    hints.push_back({owner, {}, index, slot.isLoopTarget, Shape(slot.carry)});
+    owners.push_back(owner);
+  }
+  const auto routes = findRoutes(frame, owners);
+  for (LoopMemory::Slot& hint : hints) {
+    const auto found = routes.find(hint.owner);
+    if (found == routes.end()) continue;
+    hint.owner = nullptr;
+    hint.route = found->second;
   }
   return hints;
 }
 
-void CarriedSlots::seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame* frame) {
+void CarriedSlots::seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame& frame) {
+  merge_.beginWalk();
   for (const LoopMemory::Slot& hint : hints) {
-    Cells* owner = hint.owner ? hint.owner : frame;
-    // Resizing it in a region is an error, but evaluation goes on.
-    if (hint.index >= owner->items.size()) continue;
-    const Value base = owner->items[hint.index];
-    if (base.isDynamic() ? !ir::Builder::inScope(base.asDynamic()) : !isTypable(base)) continue;
-    Slot& slot = slots_[{owner, hint.index}];
-    slot.base = base;
-    slot.isGuess = true;
-    slot.carry.makeLeaf(ev_, base, hint.divisor);
+    Cells* owner = hint.owner ? hint.owner : followRoute(frame, hint.route);
+    if (!owner || (hint.index != Cells::whole && hint.index >= owner->items.size())) continue;
+    Slot slot{.carry = {owner->slot(hint.index)}, .isLoopTarget = hint.isLoopTarget};
+    merge_.seed(slot.carry, hint.shape);
+    // Nothing writes a stale slot again, so the body cannot confirm it.
+    slot.isGuess = slot.carry.state != Carry::Lost;
+    if (slot.carry.state != Carry::Same) slots_.try_emplace({owner, hint.index}, slot);
   }
+  noteAliases({.floor = Journal::untracked});
 }
 
 }  // namespace cutec::sema

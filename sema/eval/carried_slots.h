@@ -1,16 +1,36 @@
 // The variables, fields and elements that a region writes, and the rules on each.
 #pragma once
 
-#include "sema/eval/carry.h"
+#include "sema/eval/loop_memory.h"
 
 namespace cutec::sema {
 
+using Leaves = llvm::SmallVector<ir::Value*, 2>;
+
+// An arm of a branch, and the value that it gave, if the branch is an expression.
+struct Arm {
+  ir::Block* block = nullptr;
+  Writes writes;
+  Value result;
+
+  Outcome outcome() const { return {writes, block}; }
+};
+
 class CarriedSlots {
  public:
-  CarriedSlots(Evaluator& ev, Span region) : ev_(ev), region_(region) {}
+  CarriedSlots(Evaluator& ev, Span region) : ev_(ev), region_(region), merge_(ev, region) {}
+
+  // Branches
+
+  // Covers both arms, and gives their blocks their yields.
+  void join(const Arm& then, const Arm& otherwise);
+
+  // Loops
 
   bool empty() const { return slots_.empty(); }
-  // Takes in one evaluation of the region. Returns whether that changed what it carries.
+  // Gives the slots what they hold at the top of the body.
+  void enter(Merge::LeafMaker makeLeaf);
+  // Takes in one evaluation of the body. Returns whether that changed what it carries.
   bool absorb(const Outcome& outcome);
   // Carries each field that its class's `__cutec_followers__` says must change once another does.
   // That saves a loop the evaluation in which it would find out.
@@ -19,49 +39,48 @@ class CarriedSlots {
   bool carriesPartOfOlder(uint32_t floor) const;
   // Forgets the faults of an evaluation that is thrown away.
   void clearFaults();
+  // The leaves after an evaluation, or with no writes, before the loop.
+  Leaves leaves(const Writes& writes);
 
-  // The leaves after an evaluation, or with no writes, before the region.
-  llvm::SmallVector<ir::Value*, 2> leaves(const Writes& writes) const;
-  // Gives the slots what they hold at the top of a loop's body.
-  void enter(Carry::LeafMaker makeLeaf);
-  // Reports faults, and gives the slots what they hold after the region, taking `results` in order.
-  void leave(llvm::ArrayRef<ir::Value*>& results);
+  std::vector<LoopMemory::Slot> hints(Frame& frame) const;
+  void seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame& frame);
 
-  // Makes typed each Python number that was given another type, which may have come only from its
-  // adapting as a literal. Returns whether there was one.
-  bool typeAdaptedNumbers();
-
-  std::vector<LoopMemory::Slot> hints(const Frame* frame, uint32_t outerFloor) const;
-  void seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame* frame);
+  // Reports faults, and gives the slots what they hold after the region. Returns a branch's value.
+  Value leave(llvm::ArrayRef<ir::Value*> results);
 
  private:
   struct Slot {
-    Value base;
     Carry carry;
     Span write;
     bool isLoopTarget = false;
     // It comes from a hint, and the body has not written it yet.
     bool isGuess = false;
-    // If bound, it cannot be carried, and holds this from the first time round.
-    Value replacement;
+    // What it held at the top of the body.
+    Value entered;
     // Faults of the latest evaluation: the value of another type, or an error's unknown.
     Value otherType;
-    Value failed;
+    bool failed = false;
   };
 
-  bool absorbSlot(const Writes::Place& place, Slot& slot, Value next, const Outcome& outcome);
+  void addSlots(const Writes& writes);
+  void widen(const Outcome& outcome);
+  void widen(const Writes::Place& place, Slot& slot, const Outcome& outcome);
+  void widenResult(const Arm& then, const Arm& arm);
+  void collect(const Writes& writes, Leaves* leaves);
+  void noteAliases(const Writes& writes);
+  void lose(Slot& slot, Escaped::Reason reason, bool isVisibleInside = true);
   Value escaped(Escaped::Reason reason, const Slot& slot) const;
   Value reportTypeChange(const Writes::Place& place, const Slot& slot) const;
-  ValueVector rebuildAll(Carry::LeafMaker makeLeaf) const;
-  void noteOrigin(const ir::Value* leaf) const;
+  ValueVector rebuildAll(Merge::LeafMaker makeLeaf);
 
   Evaluator& ev_;
   Span region_;
+  Merge merge_;
   llvm::SmallMapVector<Writes::Place, Slot, 2> slots_;
-  llvm::SmallPtrSet<Cells*, 1> resized_;
+  Carry result_;
+  llvm::SmallSetVector<Cells*, 1> resized_;
+  // A slot was lost or dropped in a way that the body could see.
+  bool hasChanged_ = false;
 };
-
-// "`Int32`", or "the `int` 3".
-std::string describeType(Evaluator& ev, Value value);
 
 }  // namespace cutec::sema

@@ -67,13 +67,7 @@ struct GeneratorExpression final : Iterator {
   bool running = false;
 };
 
-}  // namespace
-
-Value evaluateComprehension(Evaluator& ev, Frame& outer, const ast::Comprehension& node) {
-  const Value iterable = known(evaluate(ev, outer, node.clauses[0].iterable));
-  at(ev, outer, node.clauses[0].iterable->span);
-  if (llvm::any_of(node.clauses, [](auto& clause) { return clause.isAsync; }))
-    rejectUnsupported(ev, "`async for`");
+Value evaluateKnown(Evaluator& ev, Frame& outer, const ast::Comprehension& node, Value iterable) {
   const bool isLazy = node.form == ast::Comprehension::Generator;
   Frame local;
   Frame& frame = isLazy || outer.names->scopes[node.scope].frameEscapes ? *ev.make<Frame>() : local;
@@ -92,6 +86,45 @@ Value evaluateComprehension(Evaluator& ev, Frame& outer, const ast::Comprehensio
     insertItem(ev, table, key, node.key ? evaluate(ev, frame, node.value) : Value::none());
   }
   return table;
+}
+
+// Its parts may run any number of times, so what they would write becomes unknown.
+Value evaluateOverUnknown(Evaluator& ev, Frame& outer, const ast::Comprehension& node,
+                          Value iterable, Value unknown) {
+  if (unknown.as<Unknown>()->origin != Unknown::Missing) throw UnknownOperand{unknown};
+  const auto itemOf = [&](Value source) {
+    const auto* cells = source.as<Cells>();
+    return reaching(ev, unknown, cells ? Values(cells->items) : Values(source));
+  };
+  Value result = unknown;
+  repeatOnUnknown(ev, nullptr, unknown, [&] {
+    Frame& frame = *ev.make<Frame>();
+    initFrame(ev, frame, outer, node.scope);
+    for (const ast::ForClause& clause : node.clauses) {
+      const bool isFirst = &clause == node.clauses.begin();
+      assign(ev, frame, clause.target,
+             itemOf(isFirst ? iterable : evaluate(ev, frame, clause.iterable)), true);
+      for (const ast::Expr* test : clause.conditions) evaluate(ev, frame, test);
+    }
+    if (node.key) evaluate(ev, frame, node.key);
+    result = reaching(ev, result, evaluate(ev, frame, node.value));
+    return Flow::Next;
+  });
+  throw UnknownOperand{result};
+}
+
+}  // namespace
+
+Value evaluateComprehension(Evaluator& ev, Frame& outer, const ast::Comprehension& node) {
+  const Value iterable = evaluate(ev, outer, node.clauses[0].iterable);
+  at(ev, outer, node.clauses[0].iterable->span);
+  if (llvm::any_of(node.clauses, [](auto& clause) { return clause.isAsync; }))
+    rejectUnsupported(ev, "`async for`");
+  try {
+    return evaluateKnown(ev, outer, node, known(iterable));
+  } catch (const UnknownOperand& operand) {
+    return evaluateOverUnknown(ev, outer, node, iterable, operand.unknown);
+  }
 }
 
 }  // namespace cutec::sema

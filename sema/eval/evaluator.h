@@ -94,15 +94,23 @@ Value report(Evaluator& ev, Diagnostic diagnostic);
 std::string suggestion(llvm::StringRef name, llvm::ArrayRef<Symbol> candidates);
 
 inline Value known(Value value) {
-  if (value.isUnknown()) throw UnknownOperand{value};
+  if (const Value unknown = unknownIn(value); unknown.isBound()) throw UnknownOperand{unknown};
   return value;
 }
 // Call it when a change to `container` is lost because it depends on `unknown`.
-void poison(Evaluator& ev, Object* container, Value unknown);
+void poison(Evaluator& ev, Cells* container, Value unknown);
+// The same unknown, which may also be, hold or call these values.
+Value reaching(Evaluator& ev, Value unknown, Values values);
+// Python's `is`, for values that are not unknown. It is refused if only run time can tell.
+bool isSameObject(Evaluator& ev, Value left, Value right);
 // Call it ahead of a change to the size or order of a list, dict or set.
 void beforeResize(Evaluator& ev, Cells* container);
-// Advances an iterator that a program holds, which a region may not do to an older one.
-Value advance(Evaluator& ev, Iterator* iterator);
+// Call it ahead of resuming an iterator that a program holds: nothing can undo that.
+void beforeAdvance(Evaluator& ev, Iterator* iterator);
+inline Value advance(Evaluator& ev, Iterator* iterator) {
+  beforeAdvance(ev, iterator);
+  return iterator->next(ev);
+}
 // Compile-time output. It is undone with the journal.
 void printText(Evaluator& ev, llvm::StringRef text);
 

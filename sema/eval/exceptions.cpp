@@ -2,6 +2,7 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "frontend/walk.h"
 #include "sema/eval/regions.h"
 #include "sema/eval/scalars.h"
 
@@ -56,26 +57,114 @@ Flow whileHandling(Evaluator& ev, const Raised& raised, llvm::function_ref<Flow(
   return body();
 }
 
+// While it lives, an unknown that may raise puts the statements after it in doubt.
+class Swallowing {
+ public:
+  Swallowing(Session& session, Session::Catching kind)
+      : session_(session),
+        isActive_(kind != Session::Catching::Nothing),
+        outer_(std::exchange(session.catching, std::max(session.catching, kind))),
+        earlier_(isActive_ && outer_ == Session::Catching::Nothing
+                     ? std::exchange(session.mayHaveRaised, {})
+                     : Value()) {}
+  Swallowing(const Swallowing&) = delete;
+  ~Swallowing() {
+    session_.catching = outer_;
+    if (isActive_ && outer_ == Session::Catching::Nothing) session_.mayHaveRaised = earlier_;
+  }
+
+  // The unknown that may have raised, or Unbound.
+  Value doubt() const { return isActive_ ? session_.mayHaveRaised : Value(); }
+
+ private:
+  Session& session_;
+  bool isActive_;
+  Session::Catching outer_;
+  Value earlier_;
+};
+
+bool onlyRaises(const ast::Handler& handler) {
+  return handler.body.back()->kind == ast::Kind::Raise;
+}
+
+Session::Catching swallowedBy(Evaluator& ev, Frame& frame, const ast::Try& node) {
+  using enum Session::Catching;
+  Session::Catching widest = Nothing;
+  // A generator may yield from the body, and what its caller does is not in it.
+  if (!frame.isUser || frame.generator) return widest;
+  for (const ast::Handler& handler : node.handlers) {
+    if (onlyRaises(handler)) continue;
+    const auto* type = handler.type ? tryAnnotation(ev, frame, handler.type).as<Class>() : nullptr;
+    widest =
+        std::max(widest, type && type->derivesFrom(ev.types.importError) ? ImportErrors : Anything);
+  }
+  return widest;
+}
+
+bool returnsValue(const ast::Node& node) {
+  if (const auto* exit = node.dynCast<ast::Return>()) {
+    const auto* constant = exit->value ? exit->value->dynCast<ast::Constant>() : nullptr;
+    return exit->value && (!constant || constant->which == ast::Constant::True);
+  }
+  bool found = false;
+  ast::forEachChild(node, [&](const ast::Node& child) { found = found || returnsValue(child); });
+  return found;
+}
+
+Session::Catching swallowedBy(const Frame& frame, const Class& manager) {
+  const auto* exit = manager.lookup("__exit__"_sym).as<Function>();
+  const bool swallows =
+      frame.isUser && !frame.generator && exit &&
+      llvm::any_of(exit->code->body, [](auto* each) { return returnsValue(*each); });
+  return swallows ? Session::Catching::Anything : Session::Catching::Nothing;
+}
+
+Flow runHandler(Evaluator& ev, Frame& frame, const ast::Handler& handler, const Raised& raised) {
+  if (handler.target) writeName(ev, frame, *handler.target, raised.exception, true);
+  const Flow flow = whileHandling(ev, raised, [&] { return execute(ev, frame, handler.body); });
+  if (handler.target && !frame.className) writeName(ev, frame, *handler.target, {}, true);
+  return flow;
+}
+
+// Any of the handlers may have run in place of `rest`.
+Flow handleUnknown(Evaluator& ev, Frame& frame, llvm::ArrayRef<ast::Handler> handlers, Value doubt,
+                   llvm::function_ref<Flow()> rest) {
+  if (handlers.empty()) return rest();
+  const auto others = [&] { return handleUnknown(ev, frame, handlers.drop_front(), doubt, rest); };
+  if (onlyRaises(handlers[0])) return others();
+  const auto handle = [&] {
+    if (handlers[0].target) writeName(ev, frame, *handlers[0].target, doubt, true);
+    return execute(ev, frame, handlers[0].body);
+  };
+  return branchOnUnknown(ev, &frame, doubt, handle, others);
+}
+
 Flow executeHandlers(Evaluator& ev, Frame& frame, const ast::Try& node) {
   if (node.handlers.empty()) return execute(ev, frame, node.body);
   Flow flow = Flow::Next;
-  const std::optional<Raised> raised = attempt(ev, [&] {
-    const bool expectsImportError = frame.isUser && catchesImportError(ev, frame, node);
-    const llvm::SaveAndRestore handlers(frame.catchesImportError,
-                                        frame.catchesImportError || expectsImportError);
-    flow = execute(ev, frame, node.body);
-  });
-  if (!raised) return flow == Flow::Next ? execute(ev, frame, node.otherwise) : flow;
-
-  const Class* type = typeOf(ev, raised->exception);
-  for (const ast::Handler& handler : node.handlers) {
-    if (handler.type && !catches(ev, evaluate(ev, frame, handler.type), type)) continue;
-    if (handler.target) writeName(ev, frame, *handler.target, raised->exception, true);
-    flow = whileHandling(ev, *raised, [&] { return execute(ev, frame, handler.body); });
-    if (handler.target && !frame.className) writeName(ev, frame, *handler.target, {}, true);
-    return flow;
+  std::optional<Raised> raised;
+  Value doubt;
+  {
+    const Swallowing swallowing(ev.session, swallowedBy(ev, frame, node));
+    raised = attempt(ev, [&] {
+      const bool expectsImportError = frame.isUser && catchesImportError(ev, frame, node);
+      const llvm::SaveAndRestore handlers(frame.catchesImportError,
+                                          frame.catchesImportError || expectsImportError);
+      flow = execute(ev, frame, node.body);
+    });
+    doubt = swallowing.doubt();
   }
-  throw Raised(*raised);
+  const Value result = frame.result;
+  const auto finish = [&] {
+    frame.result = result;
+    if (!raised) return flow == Flow::Next ? execute(ev, frame, node.otherwise) : flow;
+    const Class* type = typeOf(ev, raised->exception);
+    for (const ast::Handler& handler : node.handlers)
+      if (!handler.type || catches(ev, evaluate(ev, frame, handler.type), type))
+        return runHandler(ev, frame, handler, *raised);
+    throw Raised(*raised);
+  };
+  return doubt.isBound() ? handleUnknown(ev, frame, node.handlers, doubt, finish) : finish();
 }
 
 std::string uncaughtCode(Evaluator& ev, const Raised& raised) {
@@ -88,6 +177,7 @@ std::string uncaughtCode(Evaluator& ev, const Raised& raised) {
 bool isSuccessfulExit(Evaluator& ev, Value exception) {
   if (!typeOf(ev, exception)->derivesFrom(ev.types.systemExit)) return false;
   const Value code = findAttribute(ev, exception, "code"_sym);
+  if (code.isUnknown()) reportSkipped(ev, code, "this exit");
   return !code.isGiven() || code.isUnknown() || (code.isSmallInt() && code.asInt() == 0);
 }
 
@@ -197,7 +287,14 @@ Flow executeWith(Evaluator& ev, Frame& frame, const ast::With& node, size_t firs
           type->name);
   const Value entered = callSpecial(ev, manager, "__enter__"_sym);
   Flow flow = Flow::Next;
-  const auto raised = attempt(ev, [&] { flow = enter(entered); });
+  Value doubt;
+  const auto raised = attempt(ev, [&] {
+    const Swallowing swallowing(ev.session, swallowedBy(frame, *type));
+    flow = enter(entered);
+    doubt = swallowing.doubt();
+  });
+  if (doubt.isBound() && flow != Flow::Next)
+    flow = branchOnUnknown(ev, &frame, doubt, [&] { return flow; }, [] { return Flow::Next; });
   at(ev, frame, item.manager->span);
   const Value none = Value::none();
   if (!raised) {
@@ -214,7 +311,9 @@ Flow executeWith(Evaluator& ev, Frame& frame, const ast::With& node, size_t firs
 }
 
 Value reportUncaught(Evaluator& ev, const Raised& raised) {
-  if (!ev.session.checkingUncalled && isSuccessfulExit(ev, raised.exception)) throw Stop{};
+  if (!ev.session.checkingUncalled && !ev.session.holdsErrors &&
+      isSuccessfulExit(ev, raised.exception))
+    throw Stop{};
   std::string text;
   try {
     attempt(ev, [&] { text = strOf(ev, raised.exception); });

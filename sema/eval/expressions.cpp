@@ -92,9 +92,17 @@ Value evaluateSubscript(Evaluator& ev, Frame& frame, const ast::Subscript& node)
   const Value object = evaluate(ev, frame, node.object);
   const Value index = evaluate(ev, frame, node.index);
   // What a tensor holds is a run-time value, whatever the tensor is.
-  if (object.isUnknown()) return object;
+  if (const auto* unknown = object.as<Unknown>())
+    return unknown->reaches.empty() ? object : ev.make<Unknown>(*unknown);
   at(ev, frame, node.span);
-  return getItem(ev, object, index);
+  if (!index.isUnknown()) return getItem(ev, object, index);
+  try {
+    return getItem(ev, object, index);
+  } catch (const UnknownOperand& operand) {
+    const auto* cells = unwrap(object).as<Cells>();
+    return reaching(ev, withDynamic(ev, operand.unknown, false),
+                    cells ? Values(cells->items) : Values(object));
+  }
 }
 
 // A function with a `__cutec_fstring__`, as `cute.printf` has, formats an f-string's run-time
@@ -115,8 +123,10 @@ ast::Exprs deferFormatting(Evaluator& ev, Frame& frame, ast::Exprs arguments, Va
 Value evaluateCall(Evaluator& ev, Frame& frame, const ast::Call& node) {
   ValueVector positional;
   Value callee;
+  Cells* poisoned = nullptr;
   if (const auto* attribute = node.callee->dynCast<ast::Attribute>()) {
     const Value object = evaluate(ev, frame, attribute->object);
+    if (object.isUnknown()) poisoned = poisonedContainer(ev, object, attribute->name);
     at(ev, frame, attribute->span);
     bool needsSelf = false;
     callee = getMethod(ev, object, attribute->name, needsSelf);
@@ -134,9 +144,11 @@ Value evaluateCall(Evaluator& ev, Frame& frame, const ast::Call& node) {
     // The call cannot be made, and it might have emitted code.
     at(ev, frame, node.span);
     if (isStaging(ev)) dependOn(ev, unpacked.unknown);
-    return withDynamic(ev, unpacked.unknown, false);
+    positional.push_back(callee);
+    return expose(ev, unpacked.unknown, positional, keywords);
   }
   at(ev, frame, node.span);
+  if (poisoned) return keepIn(ev, *poisoned, positional, keywords);
   return call(ev, callee, positional, keywords);
 }
 
@@ -213,16 +225,16 @@ Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
   ev.step();
   ev.checkStack();
   try {
-    const Value value = dispatch(ev, frame, *expr);
-    if (value.isObject() && value.asObject()->poisoned) [[unlikely]] {
-      if (const auto* escaped = value.as<Escaped>()) rejectEscaped(ev, *escaped, {});
-      return ev.session.poisons.lookup(value.asObject());
+    Value value = dispatch(ev, frame, *expr);
+    if (const Value unknown = unknownIn(value); unknown.isBound()) [[unlikely]] {
+      at(ev, frame, expr->span);
+      value = noteUnknown(ev, unknown);
     }
     if (Observer* observer = observerOf(ev, frame)) [[unlikely]]
       observer->saw(ev, *expr, value);
     return value;
   } catch (const UnknownOperand& operand) {
-    return withDynamic(ev, operand.unknown, false);
+    return withDynamic(ev, noteUnknown(ev, operand.unknown), false);
   } catch (const Abandoned& abandoned) {
     if (!frame.isUser) throw;
     return abandoned.unknown;

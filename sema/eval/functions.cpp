@@ -15,10 +15,12 @@ const ast::Expr* annotationExpr(const ast::Code& code, size_t index) {
 Value quietly(Evaluator& ev, llvm::function_ref<Value()> evaluateAnnotation) {
   const llvm::SaveAndRestore span(ev.builder.span);
   const size_t reported = diagnosticsOf(ev).size();
+  const llvm::SaveAndRestore holds(ev.session.holdsErrors, false);
+  const llvm::SaveAndRestore catching(ev.session.catching, Session::Catching::Nothing);
   Value annotation;
   attempt(ev, [&] { annotation = evaluateAnnotation(); });
   if (diagnosticsOf(ev).size() == reported) return annotation;
-  diagnosticsOf(ev).resize(reported);
+  takeBackDiagnostics(ev, reported);
   return {};
 }
 

@@ -140,6 +140,7 @@ namespace {
 Generator& generatorOf(Value value) { return *static_cast<Generator*>(value.as<Iterator>()); }
 
 Value resumeOrStop(Evaluator& ev, Generator& generator, Value send, Value exception) {
+  beforeAdvance(ev, &generator);
   const Value item = generator.resume(ev, send, exception);
   if (item.isBound()) return item;
   const Value result = std::exchange(generator.returned, Value::none());
@@ -153,6 +154,7 @@ Value yieldFrom(Evaluator& ev, Generator& self, Value iterable) {
     return Value::none();
   }
   Generator& generator = generatorOf(inner);
+  beforeAdvance(ev, inner);
   Value sent = Value::none();
   Value thrown;
   for (Value item; (item = generator.resume(ev, sent, thrown)).isBound();)

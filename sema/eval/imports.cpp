@@ -114,12 +114,28 @@ Value missingModule(Evaluator& ev, const Frame* frame, const std::string& name) 
   return makeUnknown(ev, Unknown::Missing, name);
 }
 
+// Runs the `__init__` of a user's package that is on the way to what is imported. It often imports
+// the world, so an error there counts only if compiled code depends on it, or it ends the import.
+void runPackage(Evaluator& ev, Module& package) {
+  if (package.isLibrary || package.state != Module::Pending) return;
+  {
+    const llvm::SaveAndRestore holds(ev.session.holdsErrors, true);
+    runModule(ev, package);
+  }
+  const auto* ending = package.fallback.as<Unknown>();
+  if (!ending || !ending->cause || ending->cause->span.file != package.file->module.file) return;
+  Diagnostic error = *ending->cause;
+  error.notes.push_back({ev.builder.span, "it is imported here"});
+  emit(ev, std::move(error));
+}
+
 // The module at `path` from `package`, or from the top if that is null; an unknown if it is absent.
 Value importPath(Evaluator& ev, Module* importer, const Frame* frame, Module* package,
                  llvm::ArrayRef<Symbol> path) {
   std::string name = package ? package->name : "";
   for (const Symbol part : path) {
     name += (name.empty() ? "" : ".") + part.str().str();
+    if (package && frame) runPackage(ev, *package);
     Module* next = package ? findSubmodule(ev, *package, part) : findTopLevel(ev, importer, part);
     // `os.path` is an attribute of a plain module.
     if (!next && package && package->directories.empty())
@@ -149,6 +165,7 @@ Value importSource(Evaluator& ev, Module& importer, const Frame* frame,
 
 Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
   auto* module = source.as<Module>();
+  if (module && frame && !module->directories.empty()) runPackage(ev, *module);
   // An AttributeError while the module runs does not mean that it lacks the name.
   if (module)
     if (const Value found = findModuleAttribute(ev, *module, name); found.isBound()) return found;
@@ -163,13 +180,13 @@ Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
 
 void importAll(Evaluator& ev, Module& importer, Value source) {
   if (source.isUnknown()) {
-    importer.fallback = source;
+    forgetGlobals(ev, importer, source);
     return;
   }
   std::vector<Symbol> names = attributeNames(ev, source);
   llvm::erase_if(names, [](Symbol name) { return name.str().starts_with("_"); });
   if (auto* module = source.as<Module>()) {
-    if (module->fallback.isBound()) importer.fallback = module->fallback;
+    if (module->fallback.isBound()) forgetGlobals(ev, importer, module->fallback);
     if (const Value listed = module->get("__all__"_sym); listed.isBound()) {
       names.clear();
       for (const Value name : collect(ev, listed)) names.emplace_back(toText(ev, name));
@@ -221,9 +238,12 @@ void runModule(Evaluator& ev, Module& module) {
   if (module.state != Module::Pending) return;
   Session& session = ev.session;
   module.state = Module::Running;
-  llvm::append_range(session.lateDiagnostics, module.file->diagnostics);
-  if (hasErrors(module.file->diagnostics) && !session.options.observer) {
-    module.fallback = session.errorUnknown;
+  const Diagnostics& syntax = module.file->diagnostics;
+  if (!session.holdsErrors) llvm::append_range(session.lateDiagnostics, syntax);
+  if (hasErrors(syntax) && !session.options.observer) {
+    const auto isError = [](const Diagnostic& each) { return each.severity == Severity::Error; };
+    module.fallback =
+        session.holdsErrors ? holdBack(ev, *llvm::find_if(syntax, isError)) : session.errorUnknown;
     return;
   }
   if (session.importDepth >= maxImportDepth)
@@ -231,11 +251,18 @@ void runModule(Evaluator& ev, Module& module) {
 
   // A module runs once, wherever it is first needed, so nothing that is open there applies to it.
   const Journal::Mark mark = ev.journal.suspend();
-  const auto resume = llvm::make_scope_exit([&] { ev.journal.commit(mark); });
+  const size_t reported = diagnosticsOf(ev).size();
+  const auto resume = llvm::make_scope_exit([&] {
+    ev.journal.commit(mark);
+    if (!session.openTransactions) return;
+    llvm::append_range(session.lateDiagnostics, llvm::drop_begin(diagnosticsOf(ev), reported));
+    diagnosticsOf(ev).resize(reported);
+  });
   Frame* frame = makeModuleFrame(ev, module);
   const llvm::SaveAndRestore regions(session.regions, {});
   const llvm::SaveAndRestore guard(session.guard, Value());
   const llvm::SaveAndRestore branches(session.unknownBranchDepth, 0U);
+  const llvm::SaveAndRestore catching(session.catching, Session::Catching::Nothing);
   const llvm::SaveAndRestore primitive(session.inPrimitive, false);
   const llvm::SaveAndRestore<const Frame*> running(session.frame, frame);
   const llvm::SaveAndRestore depth(session.importDepth, session.importDepth + 1);
@@ -275,9 +302,6 @@ Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name) {
   };
   if (const Value found = own(); found.isBound()) return found;
   if (module.state == Module::Pending) {
-    // A user's __init__ often imports the world, so it runs only for a name of its own.
-    if (!module.isLibrary)
-      if (const Value found = submodule(); found.isBound()) return found;
     runModule(ev, module);
     if (const Value found = own(); found.isBound()) return found;
   }

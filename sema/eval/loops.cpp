@@ -3,9 +3,9 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "sema/eval/loop_bounds.h"
+#include "sema/eval/loop_memory.h"
 #include "sema/eval/regions.h"
 #include "sema/eval/scalars.h"
-#include "sema/eval/transaction.h"
 
 namespace cutec::sema {
 namespace {
@@ -21,14 +21,13 @@ Flow finishLoop(Evaluator& ev, Frame& frame, const ast::Stmt* loop, Flow last, a
   return last == Flow::Break ? Flow::Next : execute(ev, frame, otherwise);
 }
 
-// A loop that may run any number of times is a branch whose writes are all unknown.
 Flow loopOnUnknown(Evaluator& ev, Frame& frame, const ast::Stmt* loop, Value unknown,
                    ast::Body body) {
   const auto once = [&] {
     forgetWrites(ev, frame, loop, unknown);
     return execute(ev, frame, body) == Flow::Return ? Flow::Return : Flow::Next;
   };
-  return branchOnUnknown(ev, &frame, unknown, once, [] { return Flow::Next; });
+  return repeatOnUnknown(ev, &frame, unknown, once);
 }
 
 // `range(n)` is a region whatever `n` is.
@@ -62,9 +61,14 @@ std::optional<Flow> runStaticWhile(Evaluator& ev, Frame& frame, const ast::While
 }
 
 // As runStaticWhile, but a loop that turns dynamic is undone.
-std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While& node) {
+std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While& node,
+                                   LoopMemory& memory) {
+  if (memory.isRegion) return std::nullopt;
   Session& session = ev.session;
   Transaction transaction(ev);
+  // What the inner loops learn here serves the region too.
+  const llvm::SaveAndRestore current(session.loop, &memory);
+  memory.beginEvaluation(ev.journal.floor());
   const ir::Builder::Mark mark = ev.builder.mark();
   const llvm::SaveAndRestore floor(session.replayFloor, ev.journal.floor());
   const bool wasImpossible = std::exchange(session.replayImpossible, false);
@@ -75,6 +79,7 @@ std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While
   });
   flow = runStaticWhile(ev, frame, node);
   if (flow) return flow;
+  memory.isRegion = true;
   transaction.undoReports();
   ev.builder.rewind(mark);
   at(ev, frame, node.condition->span);
@@ -124,10 +129,15 @@ Flow executeFor(Evaluator& ev, Frame& frame, const ast::For& node) {
   if (iterable.isUnknown()) {
     flow = loopOnUnknown(ev, frame, &node, iterable, node.body);
   } else {
-    forEach(ev, iterable, [&](Value item) {
-      flow = runBody(item);
-      return flow != Flow::Break && flow != Flow::Return;
-    });
+    try {
+      forEach(ev, iterable, [&](Value item) {
+        flow = runBody(item);
+        return flow != Flow::Break && flow != Flow::Return;
+      });
+    } catch (const UnknownOperand& rest) {
+      const Value unknown = reaching(ev, noteUnknown(ev, rest.unknown), iterable);
+      flow = loopOnUnknown(ev, frame, &node, unknown, node.body);
+    }
   }
   return finishLoop(ev, frame, &node, flow, node.otherwise, outerGuard, wasCertain);
 }
@@ -137,14 +147,18 @@ Flow executeWhile(Evaluator& ev, Frame& frame, const ast::While& node) {
   const bool wasCertain = !frame.uncertain.isBound();
   // A generator cannot yield from inside a transaction.
   const bool canUndo = frame.staged && isStaging(ev) && !frame.generator;
-  if (const auto flow = canUndo ? tryStaticWhile(ev, frame, node) : runStaticWhile(ev, frame, node))
+  LoopMemory own;
+  LoopMemory* remembered = canUndo ? LoopMemory::ofInner(ev, &node) : nullptr;
+  LoopMemory& memory = remembered ? *remembered : own;
+  if (const auto flow =
+          canUndo ? tryStaticWhile(ev, frame, node, memory) : runStaticWhile(ev, frame, node))
     return finishLoop(ev, frame, &node, *flow, node.otherwise, outerGuard, wasCertain);
   if (!canUndo) rejectUnsupported(ev, "a run-time `while` in a generator");
 
   whileRegion(
-      ev, {node.condition->span, &frame, &node},
+      ev, {node.condition->span, &frame},
       [&] { return evaluateCondition(ev, frame, node.condition); },
-      [&] { checkNoExit(ev, execute(ev, frame, node.body)); });
+      [&] { checkNoExit(ev, execute(ev, frame, node.body)); }, &memory);
   return execute(ev, frame, node.otherwise);
 }
 

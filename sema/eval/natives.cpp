@@ -86,6 +86,27 @@ Value callConstructor(Evaluator& ev, Native& native, Class* owner, Values positi
   return instance;
 }
 
+// The result may be an item of an argument, and a function among them may have been called.
+Value skipCall(Evaluator& ev, const Native& native, Value unknown, Values positional,
+               Keywords keywords) {
+  unknown = withDynamic(ev, noteUnknown(ev, unknown), false);
+  if (native.onUnknown == OnUnknown::Report) dependOn(ev, unknown);
+  if (native.isPrimitive || unknown.as<Unknown>()->origin != Unknown::Missing) return unknown;
+  ValueVector functions;
+  ValueVector items;
+  const auto sort = [&](Value value) {
+    const bool isFunction = value.is(Kind::Function) || value.is(Kind::Method);
+    if (isFunction && !native.owner) return functions.push_back(value);
+    const auto* cells =
+        value.is(Kind::Class) || value.is(Kind::Module) ? nullptr : value.as<Cells>();
+    llvm::append_range(items, cells ? Values(cells->items) : Values(value));
+  };
+  llvm::for_each(positional, sort);
+  for (const Keyword& keyword : keywords) sort(keyword.value);
+  if (!functions.empty()) unknown = expose(ev, unknown, functions);
+  return reaching(ev, unknown, items);
+}
+
 Value describe(Evaluator& ev, Descriptor::Form form, Value function) {
   auto* descriptor = ev.make<Descriptor>();
   descriptor->form = form;
@@ -175,14 +196,12 @@ Value callNative(Evaluator& ev, Native& native, Values positional, Keywords keyw
 
   if (native.onUnknown != OnUnknown::Accept) {
     Value unknown;
-    for (const Value value : positional)
-      if (value.isUnknown()) unknown = value;
-    for (const Keyword& keyword : keywords)
-      if (keyword.value.isUnknown()) unknown = keyword.value;
-    if (unknown.isBound()) {
-      if (native.onUnknown == OnUnknown::Report) dependOn(ev, unknown);
-      return withDynamic(ev, unknown, false);
-    }
+    const auto look = [&](Value value) {
+      if (const Value found = unknownIn(value); found.isBound()) unknown = found;
+    };
+    llvm::for_each(positional, look);
+    for (const Keyword& keyword : keywords) look(keyword.value);
+    if (unknown.isBound()) return skipCall(ev, native, unknown, positional, keywords);
   }
   const llvm::SaveAndRestore primitive(ev.session.inPrimitive,
                                        native.isPrimitive || ev.session.inPrimitive);

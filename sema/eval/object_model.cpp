@@ -14,15 +14,14 @@ Value nothing(Evaluator&, const Args&) { return Value::none(); }
 
 Symbol nameArgument(Evaluator& ev, Value name) { return Symbol(toText(ev, name)); }
 
-Value classTuple(Evaluator& ev, llvm::ArrayRef<Class*> classes) {
-  return makeTuple(ev, ValueVector(classes.begin(), classes.end()));
+// The name in `setattr(object, name, …)`. If it is unknown, any attribute may have changed.
+Symbol changedName(Evaluator& ev, const Args& args) {
+  if (args[1].isUnknown()) throw UnknownOperand{forgetAttributes(ev, args[0], args[1])};
+  return nameArgument(ev, args[1]);
 }
 
-// Numbers objects in the order that they are asked about, so that builds are reproducible.
-int64_t identityOf(Evaluator& ev, Value value) {
-  auto& identities = ev.session.identities;
-  const std::pair key(static_cast<unsigned>(value.kind()), value.identity());
-  return identities.try_emplace(key, 16 * (identities.size() + 1)).first->second;
+Value classTuple(Evaluator& ev, llvm::ArrayRef<Class*> classes) {
+  return makeTuple(ev, ValueVector(classes.begin(), classes.end()));
 }
 
 std::string dottedName(Evaluator& ev, const Class& type) {
@@ -58,7 +57,7 @@ Value newObject(Evaluator& ev, const Args& args) {
 }
 
 Value objectEquals(Evaluator& ev, const Args& args) {
-  return args[0].same(args[1]) ? Value::boolean(true) : ev.types.notImplemented;
+  return isSameObject(ev, args[0], args[1]) ? Value::boolean(true) : ev.types.notImplemented;
 }
 
 constexpr NativeSpec objectMethods[] = {
@@ -72,15 +71,16 @@ constexpr NativeSpec objectMethods[] = {
      }},
     {"__setattr__", "self, name, value",
      [](Evaluator& ev, const Args& args) {
-       setOwnAttribute(ev, args[0], nameArgument(ev, args[1]), args[2]);
+       setOwnAttribute(ev, args[0], changedName(ev, args), args[2]);
        return Value::none();
      },
      accept},
     {"__delattr__", "self, name",
      [](Evaluator& ev, const Args& args) {
-       setOwnAttribute(ev, args[0], nameArgument(ev, args[1]), {});
+       setOwnAttribute(ev, args[0], changedName(ev, args), {});
        return Value::none();
-     }},
+     },
+     accept},
     {"__eq__", "self, other", objectEquals},
     {"__ne__", "self, other",
      [](Evaluator& ev, const Args& args) {
@@ -239,11 +239,11 @@ constexpr NativeSpec methodMethods[] = {
        return method;
      }},
     {"__eq__", "self, other",
-     [](Evaluator&, const Args& args) {
+     [](Evaluator& ev, const Args& args) {
        const Method* self = args[0].as<Method>();
        const Method* other = args[1].as<Method>();
        return Value::boolean(other && self->function.same(other->function) &&
-                             self->self.same(other->self));
+                             isSameObject(ev, self->self, other->self));
      }},
     {"__hash__", "self",
      [](Evaluator& ev, const Args& args) {
@@ -365,6 +365,10 @@ constexpr NativeSpec functions[] = {
      }},
     {"getattr", "object, name, default=, /",
      [](Evaluator& ev, const Args& args) {
+       if (args[1].isUnknown()) {
+         const auto* table = args[0].as<Table>();
+         return reaching(ev, args[1], table ? Values(table->items) : Values(args[0]));
+       }
        if (!args[2].isBound()) return getAttribute(ev, args[0], nameArgument(ev, args[1]));
        const Value found = findAttribute(ev, args[0], nameArgument(ev, args[1]));
        return found.isBound() ? found : args[2];
@@ -372,19 +376,22 @@ constexpr NativeSpec functions[] = {
      accept},
     {"hasattr", "object, name, /",
      [](Evaluator& ev, const Args& args) {
-       return Value::boolean(findAttribute(ev, args[0], nameArgument(ev, args[1])).isBound());
+       // An unknown attribute may as well be absent.
+       return Value::boolean(
+           known(findAttribute(ev, args[0], nameArgument(ev, args[1]))).isBound());
      }},
     {"setattr", "object, name, value, /",
      [](Evaluator& ev, const Args& args) {
-       setAttribute(ev, args[0], nameArgument(ev, args[1]), args[2]);
+       setAttribute(ev, args[0], changedName(ev, args), args[2]);
        return Value::none();
      },
      accept},
     {"delattr", "object, name, /",
      [](Evaluator& ev, const Args& args) {
-       setAttribute(ev, args[0], nameArgument(ev, args[1]), {});
+       setAttribute(ev, args[0], changedName(ev, args), {});
        return Value::none();
-     }},
+     },
+     accept},
     {"callable", "object, /",
      [](Evaluator& ev, const Args& args) {
        return Value::boolean(typeOf(ev, args[0])->lookup("__call__"_sym).isBound());

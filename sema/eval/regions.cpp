@@ -21,7 +21,7 @@ Writes evaluateRegion(Evaluator& ev, const RegionSite& site, Transaction& transa
         ev, fmt::format("run-time branches and loops are nested more than {} deep", maxRegionDepth),
         "calls are expanded at compile time, so a recursion must end on a static condition");
   ev.step(20);
-  // No exception can leave the user's region for a handler outside it.
+  const bool hasHandler = session.handlerDepth;
   const llvm::SaveAndRestore handlers(session.handlerDepth, site.frame ? 0 : session.handlerDepth);
   session.regions.push_back({ev.journal.floor(), site.span, site.frame});
   ir::Block* block = ev.builder.beginBlock();
@@ -30,7 +30,13 @@ Writes evaluateRegion(Evaluator& ev, const RegionSite& site, Transaction& transa
     session.regions.pop_back();
     ev.builder.span = site.span;
   });
-  body(block);
+  try {
+    body(block);
+  } catch (const Raised& raised) {
+    if (!hasHandler) throw;
+    // A handler outside the region would run whatever the condition is.
+    throw UnknownOperand{reportUncaught(ev, raised)};
+  }
   return transaction.rollBack();
 }
 
@@ -39,14 +45,6 @@ RegionSite inUserCode(const Evaluator& ev, RegionSite site) {
   if (!site.frame || !site.frame->isUser) site.span = ev.builder.span;
   return site;
 }
-
-struct Arm {
-  ir::Block* block = nullptr;
-  Writes writes;
-  Value result;
-
-  Outcome outcome() const { return {writes, block}; }
-};
 
 Arm evaluateArm(Evaluator& ev, const RegionSite& site, const ir::Value* condition, bool taken,
                 llvm::function_ref<Value()> body) {
@@ -61,83 +59,64 @@ Arm evaluateArm(Evaluator& ev, const RegionSite& site, const ir::Value* conditio
   return arm;
 }
 
-// How the arms' results become one. Sets `unknown` if they cannot.
-Carry joinResults(Evaluator& ev, const RegionSite& site, const Arm& then, const Arm& otherwise,
-                  Value& unknown) {
-  Carry carry;
-  // The first result's values are valid in its own block.
-  const llvm::SaveAndRestore open(then.block->open, true);
-  const Carry::Fit fit = carry.widen(ev, then.result, otherwise.result, otherwise.outcome(), true);
-  if (fit == Carry::Fit::UnknownValue) {
-    unknown = withDynamic(ev, carry.unknown(), true);
-  } else if (fit > Carry::Fit::Widened) {
-    const std::string first = describeType(ev, then.result);
-    const std::string second = describeType(ev, otherwise.result);
-    unknown = report(
-        ev, {.code = "dependent-type",
-             .span = site.span,
-             .message = first == second
-                            ? fmt::format("this is one compile-time {} or another, depending on a "
-                                          "run-time value",
-                                          first)
-                            : fmt::format("this is {} or {}, depending on a run-time value", first,
-                                          second),
-             .help = "convert one side so that both have the same type"});
-  }
-  return unknown.isBound() ? Carry() : carry;
-}
-
-// Evaluates a loop's body until what it carries is stable.
+// Evaluates a loop's body until what it carries is stable: every outcome of the body is then
+// covered by what the body was given at its top.
 class Loop {
  public:
-  Loop(Evaluator& ev, const RegionSite& site) : ev_(ev), site_(site), slots_(ev, site.span) {
-    if (outer_ && site.node) {
-      auto& remembered = outer_->inner[{site.node, outer_->visits[site.node]++}];
-      if (!remembered) remembered = std::make_unique<LoopMemory>();
-      memory_ = remembered.get();
-    }
-    slots_.seed(memory_->slots, site.frame);
+  Loop(Evaluator& ev, const RegionSite& site, LoopMemory* remembered)
+      : ev_(ev), site_(site), slots_(ev, site.span), memory_(remembered ? *remembered : own_) {
+    if (!memory_.slots.empty()) slots_.seed(memory_.slots, *site.frame);
   }
 
   // `begin` may add the block's first arguments; the carried values follow them.
   ir::Block* settle(llvm::function_ref<void(ir::Block*)> begin, llvm::function_ref<void()> body) {
-    const llvm::SaveAndRestore current(ev_.session.loop, memory_);
-    memory_->function = ev_.builder.function();
-    bool isCutShort = false;
-    for (memory_->isFirst = slots_.empty();; memory_->isFirst = false) {
+    const llvm::SaveAndRestore current(ev_.session.loop, &memory_);
+    memory_.exploring = slots_.empty() ? ev_.builder.function() : nullptr;
+    while (true) {
       Transaction transaction(ev_);
-      memory_->visits.clear();
-      memory_->floor = ev_.journal.floor();
-      memory_->isSketch = false;
-      ir::Block* made = nullptr;
-      const Writes writes = evaluateRegion(ev_, site_, transaction, [&](ir::Block* block) {
-        begin(made = block);
-        slots_.enter([&](ir::Type type, const ir::Facts& facts) {
-          return ev_.builder.addArgument(block, type, facts);
-        });
-        if (!isCutShort) body();
-      });
-      if (isCutShort || (!slots_.absorb({writes, made}) && !memory_->isSketch)) {
-        made->yields = slots_.leaves(writes);
-        if (outer_) memory_->slots = slots_.hints(site_.frame, outer_->floor);
-        return made;
-      }
-      if (memory_->isFirst) slots_.addFollowers();
+      const Arm pass = evaluate(transaction, begin, body);
+      if (!slots_.absorb(pass.outcome()) && !memory_.hasUnsettledInner) return finish(pass);
+      if (std::exchange(memory_.exploring, nullptr)) slots_.addFollowers();
       slots_.clearFaults();
       transaction.undoReports();
-      isCutShort = canSettleLater();
-      if (isCutShort) outer_->isSketch = true;
+      if (canSettleLater()) break;
     }
+    // An empty body stands in until the outer loop comes round again.
+    outer_->hasUnsettledInner = true;
+    Transaction transaction(ev_);
+    return finish(evaluate(transaction, begin, [] {}));
   }
 
-  llvm::SmallVector<ir::Value*, 2> initial() const { return slots_.leaves({}); }
+  Leaves initial() { return slots_.leaves({}); }
   void leave(llvm::ArrayRef<ir::Value*> results) { slots_.leave(results); }
 
  private:
+  Arm evaluate(Transaction& transaction, llvm::function_ref<void(ir::Block*)> begin,
+               llvm::function_ref<void()> body) {
+    memory_.beginEvaluation(ev_.journal.floor());
+    Arm pass;
+    pass.writes = evaluateRegion(ev_, site_, transaction, [&](ir::Block* block) {
+      begin(pass.block = block);
+      slots_.enter([&](ir::Type type, const ir::Facts& facts) {
+        return ev_.builder.addArgument(block, type, facts);
+      });
+      body();
+    });
+    return pass;
+  }
+
+  ir::Block* finish(const Arm& pass) {
+    pass.block->yields = slots_.leaves(pass.writes);
+    if (isRemembered()) memory_.slots = slots_.hints(*site_.frame);
+    return pass.block;
+  }
+
+  bool isRemembered() const { return outer_ && &memory_ != &own_; }
+
   // If the outer loop has yet to carry what this one does, it will evaluate this one again.
   bool canSettleLater() const {
     // Another function, such as an entry that an import compiles, may not be built again.
-    return memory_ != &own_ && outer_->isFirst && outer_->function == ev_.builder.function() &&
+    return isRemembered() && outer_->exploring == ev_.builder.function() &&
            slots_.carriesPartOfOlder(outer_->floor);
   }
 
@@ -146,7 +125,7 @@ class Loop {
   CarriedSlots slots_;
   LoopMemory* outer_ = ev_.session.loop;
   LoopMemory own_;
-  LoopMemory* memory_ = &own_;
+  LoopMemory& memory_;
 };
 
 ir::Value* typedCondition(Evaluator& ev, Value test) {
@@ -170,39 +149,19 @@ Value branchRegion(Evaluator& ev, const RegionSite& where, ir::Value* condition,
                    llvm::function_ref<Value()> thenBody,
                    llvm::function_ref<Value()> otherwiseBody) {
   const RegionSite site = inUserCode(ev, where);
-  while (true) {
-    Transaction reports(ev);
-    reports.commit();
-    const Arm then = evaluateArm(ev, site, condition, true, thenBody);
-    const Arm otherwise = evaluateArm(ev, site, condition, false, otherwiseBody);
-    CarriedSlots slots(ev, site.span);
-    slots.absorb(then.outcome());
-    slots.absorb(otherwise.outcome());
-    if (slots.typeAdaptedNumbers()) {
-      reports.undoReports();
-      continue;
-    }
-
-    Value unknown;
-    const Carry result = joinResults(ev, site, then, otherwise, unknown);
-    for (const Arm* arm : {&then, &otherwise}) {
-      arm->block->yields = slots.leaves(arm->writes);
-      result.collect(ev, then.result, arm->result, arm->writes, arm->block->yields);
-    }
-    llvm::SmallVector<ir::Value*> all(ev.builder.ifOp(condition, then.block, otherwise.block));
-    llvm::ArrayRef<ir::Value*> results = all;
-    slots.leave(results);
-    if (unknown.isBound()) return unknown;
-    return result.rebuild(ev, then.result,
-                          [&](ir::Type, const ir::Facts&) { return results.consume_front(); });
-  }
+  const Arm then = evaluateArm(ev, site, condition, true, thenBody);
+  const Arm otherwise = evaluateArm(ev, site, condition, false, otherwiseBody);
+  CarriedSlots slots(ev, site.span);
+  slots.join(then, otherwise);
+  const Leaves results(ev.builder.ifOp(condition, then.block, otherwise.block));
+  return slots.leave(results);
 }
 
 void forRegion(Evaluator& ev, const RegionSite& where, const Range& range,
                llvm::function_ref<void(Value index)> body) {
   const RegionSite site = inUserCode(ev, where);
   const auto [start, stop, step] = typedBounds(ev, range);
-  Loop loop(ev, site);
+  Loop loop(ev, site, LoopMemory::ofInner(ev, site.node));
   ir::Value* index = nullptr;
   ir::Block* block = loop.settle(
       [&](ir::Block* made) {
@@ -220,9 +179,9 @@ void forRegion(Evaluator& ev, const RegionSite& where, const Range& range,
 
 // The body is a branch inside the test, so that both see and write the same slots.
 void whileRegion(Evaluator& ev, const RegionSite& where, llvm::function_ref<Value()> test,
-                 llvm::function_ref<void()> body) {
+                 llvm::function_ref<void()> body, LoopMemory* memory) {
   const RegionSite site = inUserCode(ev, where);
-  Loop loop(ev, site);
+  Loop loop(ev, site, memory);
   ir::Value* again = nullptr;
   const auto runBody = [&] {
     body();
@@ -272,7 +231,7 @@ Value choose(Evaluator& ev, const RegionSite& site, Value condition,
   branchOnUnknown(
       ev, nullptr, condition, [&] { return arm(0, then); }, [&] { return arm(1, otherwise); });
   if (!results[0].isBound() || results[0].same(results[1])) return results[1];
-  return results[1].isBound() ? withDynamic(ev, condition, false) : results[0];
+  return results[1].isBound() ? reaching(ev, asDecider(ev, condition), results) : results[0];
 }
 
 Flow branch(Evaluator& ev, const RegionSite& site, Value condition, llvm::function_ref<Flow()> then,
@@ -309,11 +268,14 @@ void beforeResize(Evaluator& ev, Cells* container) {
             .notes = {{regions.back().span, "this is decided at run time"}},
             .help = "a container's structure is fixed at compile time: unroll the loop with "
                     "`cutlass.range_constexpr`, or give it every item first and assign to them"});
-  ev.journal.save(container);
+  ev.journal.resize(container);
 }
 
-Value advance(Evaluator& ev, Iterator* iterator) {
+void beforeAdvance(Evaluator& ev, Iterator* iterator) {
   Session& session = ev.session;
+  if (iterator->lost.isBound()) throw UnknownOperand{iterator->lost};
+  if (session.guard.isBound() && iterator->birth < session.guardFloor)
+    iterator->lost = session.guard;
   if (!session.regions.empty() && iterator->birth < session.regions.back().floor)
     reject(ev,
            {.code = "container-mutation",
@@ -321,7 +283,6 @@ Value advance(Evaluator& ev, Iterator* iterator) {
             .notes = {{session.regions.back().span, "this is decided at run time"}},
             .help = "take its items into a tuple first"});
   if (iterator->birth < session.replayFloor) session.replayImpossible = true;
-  return iterator->next(ev);
 }
 
 }  // namespace cutec::sema

@@ -10,7 +10,7 @@ struct RegionSite {
   Span span;
   // Null when library code opens it.
   Frame* frame = nullptr;
-  // Lets a loop remember what it carried.
+  // Lets a `for` loop remember what it carried.
   const ast::Node* node = nullptr;
 };
 
@@ -22,9 +22,9 @@ Value branchRegion(Evaluator& ev, const RegionSite& site, ir::Value* condition,
 void forRegion(Evaluator& ev, const RegionSite& site, const Range& range,
                llvm::function_ref<void(Value index)> body);
 
-// `test` gives a condition.
+// `test` gives a condition. With a memory, the site must have a frame.
 void whileRegion(Evaluator& ev, const RegionSite& site, llvm::function_ref<Value()> test,
-                 llvm::function_ref<void()> body);
+                 llvm::function_ref<void()> body, LoopMemory* memory = nullptr);
 
 // Reports `early-exit` unless the statements of a region ran to their end.
 void checkNoExit(Evaluator& ev, Flow flow);

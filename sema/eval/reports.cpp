@@ -45,6 +45,7 @@ Value emit(Evaluator& ev, Diagnostic diagnostic) {
     if (isError) ++session.effects;
     return session.guard;
   }
+  if (isError && session.holdsErrors) return holdBack(ev, std::move(diagnostic));
   Diagnostics& all = diagnosticsOf(ev);
   const auto isRepeat = [&](const Diagnostic& earlier) {
     return earlier.span == diagnostic.span && earlier.code == diagnostic.code;
@@ -54,6 +55,19 @@ Value emit(Evaluator& ev, Diagnostic diagnostic) {
   if (llvm::none_of(all, isRepeat) && all.size() < maxDiagnostics)
     all.push_back(std::move(diagnostic));
   return session.errorUnknown;
+}
+
+void takeBackDiagnostics(Evaluator& ev, size_t count) {
+  Diagnostics& all = diagnosticsOf(ev);
+  for (Diagnostic& diagnostic : llvm::reverse(llvm::drop_begin(all, count)))
+    if (diagnostic.severity == Severity::Error) ev.session.undoneError = std::move(diagnostic);
+  all.resize(count);
+}
+
+Value holdBack(Evaluator& ev, Diagnostic error) {
+  const Value unknown = makeUnknown(ev, Unknown::Missing);
+  unknown.as<Unknown>()->cause = &ev.session.heldErrors.emplace_back(std::move(error));
+  return unknown;
 }
 
 Value report(Evaluator& ev, Diagnostic diagnostic) {

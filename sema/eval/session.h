@@ -13,6 +13,7 @@ namespace cutec::sema {
 
 struct Function;
 struct Generator;
+struct LoopMemory;
 
 struct Module : ObjectOf<Kind::Module, Table> {
   std::string name;
@@ -56,7 +57,6 @@ struct Frame : ObjectOf<Kind::Frame, Cells> {
   // The unknown on which it may already have returned, broken or continued.
   Value uncertain;
   bool mayHaveReturned = false;
-  uint64_t effectsWhenUncertain = 0;
 };
 
 struct Function : ObjectOf<Kind::Function, Table> {
@@ -75,7 +75,7 @@ struct Function : ObjectOf<Kind::Function, Table> {
 
 // Fills a variable or field that cannot be read after a region.
 struct Escaped : ObjectOf<Kind::Escaped> {
-  enum Reason : uint8_t { DefinedInside, PlainField, Unmergeable, Chosen } reason;
+  enum Reason : uint8_t { DefinedInside, PlainField, Unmergeable } reason;
   Span region;
   Span write;
 };
@@ -89,28 +89,6 @@ struct Region {
   bool taken = true;
 };
 
-// What a loop learned while the loop around it was last evaluated. Starting from that, it settles
-// at once, so nested loops take time in proportion to their depth.
-struct LoopMemory {
-  // A scalar that it carried.
-  struct Slot {
-    Cells* owner;  // Null for the loop's own frame.
-    uint32_t index;
-    uint64_t divisor;
-  };
-  std::vector<Slot> slots;
-  // The loops inside it, by statement and then by how often that has run in this evaluation.
-  std::map<std::pair<const ast::Node*, unsigned>, std::unique_ptr<LoopMemory>> inner;
-  llvm::SmallDenseMap<const ast::Node*, unsigned> visits;
-  // The journal's floor in this evaluation.
-  uint32_t floor = 0;
-  const ir::Function* function = nullptr;
-  // This evaluation began with nothing carried.
-  bool isFirst = false;
-  // A loop inside it was left unsettled, so this evaluation must be thrown away.
-  bool isSketch = false;
-};
-
 struct Entry {
   ir::Function* function = nullptr;
   // The open Struct parameters.
@@ -121,8 +99,6 @@ struct Entry {
   bool linked = false;
   // Reported only if the entry is exported or run.
   std::optional<Diagnostic> dependsOnMissing;
-  // Where code was dropped for an error that was then undone, so that nothing else would say so.
-  Span lostCode;
 };
 
 struct CallRecord {
@@ -158,6 +134,10 @@ struct Session {
   // Where a class was defined, for its string annotations.
   llvm::DenseMap<const Class*, Module*> classModules;
   unsigned importDepth = 0;
+  // The running code is imported only by a parent package's `__init__`, so its errors are held
+  // back.
+  bool holdsErrors = false;
+  std::deque<Diagnostic> heldErrors;
 
   // The running code
   std::vector<CallRecord> calls;
@@ -182,8 +162,6 @@ struct Session {
   bool replayImpossible = false;
   // Of the innermost loop that is being evaluated.
   LoopMemory* loop = nullptr;
-  // The objects whose fields are being merged.
-  std::vector<const Object*> merging;
   // Why a value is dynamic.
   llvm::DenseMap<const ir::Value*, Label> origins;
 
@@ -191,12 +169,21 @@ struct Session {
   Value errorUnknown;
   // Errors that no transaction undoes.
   Diagnostics lateDiagnostics;
+  // The latest error that was taken back, in case its unknown outlives it.
+  std::optional<Diagnostic> undoneError;
   // While set, the running code is reached only for some values of this unknown.
   Value guard;
   unsigned unknownBranchDepth = 0;
+  // The journal's floor in the innermost code that is reached only for some values of an unknown.
+  uint32_t guardFloor = 0;
+  // What the user's open `try` and `with` statements would swallow.
+  enum class Catching : uint8_t { Nothing, ImportErrors, Anything } catching = Catching::Nothing;
+  // If bound, this unknown may have raised an exception that one of them has yet to catch.
+  Value mayHaveRaised;
+  // The functions that are running as callbacks of an unknown.
+  std::vector<const ast::Code*> callbacks;
   // Counts what a program does beyond computing values, such as stores and launches.
   uint64_t effects = 0;
-  llvm::DenseMap<const Object*, Value> poisons;
 
   // Staging
   std::array<Class*, std::size(dtypeInfos)> scalarClasses{};

@@ -15,12 +15,37 @@ void executeAssign(Evaluator& ev, Frame& frame, const ast::Stmt& node, ast::Expr
   }
 }
 
-// A call whose result is thrown away was meant to do something.
-void warnIfSkipped(Evaluator& ev, const Frame& frame, const ast::Expr& call, const Unknown& cause) {
+bool hasOnlyLiterals(const ast::Call& call) {
+  const auto isLiteral = [](const ast::Expr* expr) {
+    using enum ast::Kind;
+    return llvm::is_contained({Constant, Integer, Float, String}, expr->kind);
+  };
+  return llvm::all_of(call.arguments.positional, isLiteral) &&
+         llvm::all_of(call.arguments.keywords, [&](auto& each) { return isLiteral(each.value); });
+}
+
+bool mayCallUnknown(Evaluator& ev, Frame& frame, const ast::Call& call) {
+  const ast::Expr* root = call.callee;
+  while (const auto* attribute = root->dynCast<ast::Attribute>()) root = attribute->object;
+  const auto* name = root->dynCast<ast::Name>();
+  if (!name) return true;
+  // A dotted name can be evaluated again, but the call may have poisoned a container.
+  const Value owner = readName(ev, frame, *name);
+  return !owner.is(Kind::List) && !owner.as<HashedCells>() &&
+         tryAnnotation(ev, frame, call.callee).isUnknown();
+}
+
+// A call whose result is thrown away was meant to do something, such as to check its arguments.
+void noteSkippedCall(Evaluator& ev, Frame& frame, const ast::Call& call, Value unknown) {
+  const bool mayBeTest = ev.session.options.runner && !isStaging(ev) && !hasOnlyLiterals(call) &&
+                         mayCallUnknown(ev, frame, call);
+  if (mayBeTest && reportSkipped(ev, unknown, "this call")) return;
+  const Unknown& cause = *unknown.as<Unknown>();
   const Session& session = ev.session;
   const bool wouldRun = session.entry ? !session.entry->dependsOnMissing
                                       : session.options.runner && frame.module == session.main;
-  if (cause.origin != Unknown::Missing || !wouldRun || session.checkingUncalled || hasFailed(ev))
+  if (cause.origin != Unknown::Missing || cause.cause || !wouldRun || session.checkingUncalled ||
+      hasFailed(ev))
     return;
   report(ev, {.severity = Severity::Warning,
               .code = "missing-module",
@@ -35,7 +60,7 @@ void executeExpression(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
   if (!frame.isUser || expr->kind != ast::Kind::Call) return;
   // A class can object to being thrown away, as a kernel call that is not launched does.
   if (value.is(Kind::Instance)) callSpecial(ev, value, "__cutec_discarded__"_sym);
-  if (value.isUnknown()) warnIfSkipped(ev, frame, *expr, *value.as<Unknown>());
+  if (value.isUnknown()) noteSkippedCall(ev, frame, expr->as<ast::Call>(), value);
 }
 
 void executeAugAssign(Evaluator& ev, Frame& frame, const ast::AugAssign& node) {
@@ -44,7 +69,11 @@ void executeAugAssign(Evaluator& ev, Frame& frame, const ast::AugAssign& node) {
     at(ev, frame, node.span);
     const Value unknown = spreadUnknown(ev, old, operand);
     if (!unknown.isBound()) return binary(ev, node.op, old, operand, /*inPlace=*/true);
-    if (old.is(Kind::List) || old.as<HashedCells>()) poison(ev, old.asObject(), unknown);
+    const auto* instance = old.as<Instance>();
+    const bool mayChange = instance ? instance->type->lookup(inPlaceMethod(node.op)).isBound()
+                                    : old.is(Kind::List) || old.as<HashedCells>();
+    if (mayChange) poison(ev, old.as<Cells>(), unknown);
+    if (old.isUnknown() && !old.as<Unknown>()->reaches.empty()) storeInUnknown(ev, old, {});
     return unknown;
   };
   if (const auto* subscript = node.target->dynCast<ast::Subscript>()) {
@@ -80,8 +109,11 @@ void executeAnnAssign(Evaluator& ev, Frame& frame, const ast::AnnAssign& node) {
 
 void executeAssert(Evaluator& ev, Frame& frame, const ast::Assert& node) {
   const Value test = staticValue(ev, evaluateCondition(ev, frame, node.condition));
-  if (test.isUnknown()) return;
   at(ev, frame, node.condition->span);
+  if (test.isUnknown()) {
+    reportSkipped(ev, test, "this assertion");
+    return;
+  }
   if (test.isDynamic())
     rejectDynamic(ev, test, "not-constexpr",
                   "`assert` is checked at compile time, but this is a run-time value",
@@ -129,7 +161,8 @@ void executeDefinition(Evaluator& ev, Frame& frame, const Definition& node,
   Value value = define();
   for (const auto [decorator, expr] : llvm::reverse(llvm::zip(decorators, node.decorators))) {
     at(ev, frame, expr->span);
-    value = call(ev, decorator, value);
+    value = decorator.isUnknown() ? decorateWithUnknown(ev, decorator, value)
+                                  : call(ev, decorator, value);
   }
   at(ev, frame, node.target->span);
   writeName(ev, frame, *node.target, value);
@@ -210,10 +243,11 @@ Flow executeStatement(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
   try {
     return dispatch(ev, frame, *node);
   } catch (const UnknownOperand& operand) {
-    if (isStaging(ev)) dependOn(ev, operand.unknown);
-    forgetWrites(ev, frame, node, operand.unknown);
+    const Value unknown = noteUnknown(ev, operand.unknown);
+    if (isStaging(ev)) dependOn(ev, unknown);
+    forgetWrites(ev, frame, node, unknown);
     if (node->kind != ast::Kind::Raise) return Flow::Next;
-    frame.result = operand.unknown;
+    frame.result = unknown;
     return Flow::Return;
   } catch (const Abandoned& abandoned) {
     if (!frame.isUser) throw;
@@ -263,8 +297,13 @@ Flow execute(Evaluator& ev, Frame& frame, ast::Body body) {
     at(ev, frame, statement->span);
     if (Observer* observer = observerOf(ev, frame)) [[unlikely]]
       observer->reached(ev, frame, *statement);
-    const Flow flow =
-        recovers ? executeAndRecover(ev, frame, statement) : executeStatement(ev, frame, statement);
+    const auto run = [&] {
+      return recovers ? executeAndRecover(ev, frame, statement)
+                      : executeStatement(ev, frame, statement);
+    };
+    const bool isInDoubt = frame.uncertain.isBound() ||
+                           (frame.isUser && ev.session.catching != Session::Catching::Nothing);
+    const Flow flow = isInDoubt ? executeInDoubt(ev, frame, statement, run) : run();
     if (flow != Flow::Next) return flow;
   }
   return Flow::Next;

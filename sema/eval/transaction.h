@@ -1,7 +1,7 @@
 // A stretch of evaluation whose writes, prints and diagnostics can be undone.
 #pragma once
 
-#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/ADT/SetVector.h>
 
 #include "sema/eval/observer.h"
 #include "sema/eval/walk.h"
@@ -13,6 +13,7 @@ struct Writes {
   using Place = std::pair<Cells*, uint32_t>;
   struct Write {
     Value value;
+    Value old;
     Span span;
     // Its first write bound a loop's target, which is a fresh binding.
     bool isLoopTarget = false;
@@ -21,11 +22,11 @@ struct Writes {
   // What the slot held when the transaction ended.
   Value read(Cells* owner, uint32_t index) const {
     const auto* found = slots.find({owner, index});
-    return found == slots.end() ? owner->items[index] : found->second.value;
+    return found == slots.end() ? owner->slot(index) : found->second.value;
   }
 
   llvm::SmallMapVector<Place, Write, 4> slots;
-  llvm::SmallPtrSet<Cells*, 1> resized;
+  llvm::SmallSetVector<Cells*, 1> resized;
   // What it made was born at this floor or above.
   uint32_t floor = 0;
 };
@@ -53,25 +54,33 @@ class Transaction {
     open_ = false;
   }
 
-  // Undoes the writes, and returns them.
-  Writes rollBack() {
+  Writes writes() const {
     Writes writes;
     writes.floor = ev_.journal.floor();
     const auto entries = ev_.journal.since(mark_);
     for (const Journal::Entry& entry : entries)
-      if (entry.saved) writes.resized.insert(entry.owner);
+      if (entry.change == Journal::Entry::Resize) writes.resized.insert(entry.owner);
     for (const Journal::Entry& entry : entries) {
-      if (writes.resized.contains(entry.owner)) continue;
-      const Writes::Write first{entry.owner->items[entry.index], {}, entry.isLoopTarget};
+      if (entry.change != Journal::Entry::Write) continue;
+      if (entry.index != Cells::whole && writes.resized.contains(entry.owner)) continue;
+      const Writes::Write first{entry.owner->slot(entry.index), entry.old, {}, entry.isLoopTarget};
       writes.slots.try_emplace({entry.owner, entry.index}, first).first->second.span = entry.span;
     }
-    ev_.journal.rollBack(mark_);
-    open_ = false;
     return writes;
   }
 
+  // Undoes the writes, and returns them.
+  Writes rollBack() {
+    Writes undone = writes();
+    ev_.journal.rollBack(mark_);
+    open_ = false;
+    return undone;
+  }
+
+  bool hasPrinted() const { return ev_.session.pendingOutput.size() > output_; }
+
   void undoReports() {
-    diagnosticsOf(ev_).resize(diagnostics_);
+    takeBackDiagnostics(ev_, diagnostics_);
     ev_.session.pendingOutput.resize(output_);
     if (Observer* observer = ev_.session.options.observer) observer->forgetSince(observed_);
   }

@@ -109,18 +109,12 @@ void checkUncalledFunctions(Evaluator& ev) {
     if (function.role != Function::Plain)
       for (const ast::Stmt* statement : function.code->body) reportGlobals(ev, *statement);
     if (!needsCheck(session, function)) continue;
-    const int64_t total =
-        std::exchange(session.stepsLeft, std::min(session.stepsLeft, maxStepsEach));
-    const int64_t granted = session.stepsLeft;
-    try {
+    // What is endless with unknown arguments may well end with real ones.
+    runWithin(ev, maxStepsEach, [&] {
       const size_t reported = diagnosticsOf(ev).size();
       check(ev, function);
       forgiveHelper(ev, function, reported);
-    } catch (const Stop& stop) {
-      // What is endless with unknown arguments may well end with real ones.
-      if (!stop.reason) throw;
-    }
-    session.stepsLeft = total - (granted - session.stepsLeft);
+    });
     if (session.stepsLeft <= 0) return;
   }
 }

@@ -80,13 +80,13 @@ Value peek(Frame& frame, const ast::Expr* expr) {
     return ownerOf(frame, binding).items[binding.slot];
   }
   const auto* attribute = expr->dynCast<ast::Attribute>();
-  const auto* instance = attribute ? peek(frame, attribute->object).as<Instance>() : nullptr;
-  return instance ? instance->get(attribute->name) : Value();
+  const auto* table = attribute ? peek(frame, attribute->object).as<Table>() : nullptr;
+  return table ? table->get(attribute->name) : Value();
 }
 
 void forgetContents(Evaluator& ev, Frame& frame, const ast::Expr* container, Value unknown) {
   const Value held = peek(frame, container);
-  if (held.is(Kind::List) || held.as<HashedCells>()) poison(ev, held.asObject(), unknown);
+  if (held.is(Kind::List) || held.as<HashedCells>()) poison(ev, held.as<Cells>(), unknown);
 }
 
 void forgetTarget(Evaluator& ev, Frame& frame, const ast::Expr* target, Value unknown) {
@@ -98,10 +98,14 @@ void forgetTarget(Evaluator& ev, Frame& frame, const ast::Expr* target, Value un
   } else if (const auto items = sequenceItems(target)) {
     for (const ast::Expr* item : *items) forgetTarget(ev, frame, item, unknown);
   } else if (const auto* subscript = target->dynCast<ast::Subscript>()) {
-    forgetContents(ev, frame, subscript->object, unknown);
+    const bool isRefusedStore = unknown.as<Unknown>()->origin == Unknown::Error &&
+                                peek(frame, subscript->object).is(Kind::List);
+    if (!isRefusedStore) forgetContents(ev, frame, subscript->object, unknown);
   } else if (const auto* attribute = target->dynCast<ast::Attribute>()) {
-    if (auto* instance = peek(frame, attribute->object).as<Instance>())
-      ev.journal.write(instance, instance->slotFor(attribute->name), unknown);
+    const Value owner = peek(frame, attribute->object);
+    if (auto* table = owner.as<Table>();
+        table && !(owner.is(Kind::Class) && owner.as<Class>()->isBuiltin))
+      ev.journal.write(table, table->slotFor(attribute->name), unknown);
   }
 }
 
@@ -123,7 +127,7 @@ void forgetStatement(Evaluator& ev, Frame& frame, const ast::Stmt& node, Value u
     case TypeAlias: return target(node.as<ast::TypeAlias>().target);
     case Import: return aliases(node.as<ast::Import>().aliases);
     case ImportFrom:
-      if (node.as<ast::ImportFrom>().aliases.empty()) frame.module->fallback = unknown;
+      if (node.as<ast::ImportFrom>().aliases.empty()) forgetGlobals(ev, *frame.module, unknown);
       return aliases(node.as<ast::ImportFrom>().aliases);
     case If: return bodies({node.as<ast::If>().body, node.as<ast::If>().otherwise});
     case While: return bodies({node.as<ast::While>().body, node.as<ast::While>().otherwise});
@@ -197,11 +201,11 @@ void assign(Evaluator& ev, Frame& frame, const ast::Expr* target, Value value, b
     const Value object = evaluate(ev, frame, subscript->object);
     const Value index = evaluate(ev, frame, subscript->index);
     at(ev, frame, target->span);
-    storeItem(ev, object, index, frame.uncertain.isBound() ? frame.uncertain : value);
+    storeItem(ev, object, index, value);
   } else if (const auto* attribute = target->dynCast<ast::Attribute>()) {
     const Value object = evaluate(ev, frame, attribute->object);
     at(ev, frame, target->span);
-    setAttribute(ev, object, attribute->name, frame.uncertain.isBound() ? frame.uncertain : value);
+    setAttribute(ev, object, attribute->name, value);
   } else if (const auto* starred = target->dynCast<ast::Starred>()) {
     assign(ev, frame, starred->value, value, isLoopTarget);
   } else if (const auto items = sequenceItems(target)) {
@@ -211,7 +215,11 @@ void assign(Evaluator& ev, Frame& frame, const ast::Expr* target, Value value, b
 
 void storeItem(Evaluator& ev, Value object, Value index, Value item) {
   if (object.isUnknown()) {
-    callUnknown(ev, object, {index, item}, {});
+    if (Cells* poisoned = poisonedContainer(ev, object, "__setitem__"_sym)) {
+      keepIn(ev, *poisoned, {index, item}, {});
+    } else {
+      storeInUnknown(ev, object, {index, item});
+    }
     return;
   }
   setItem(ev, object, index, item);
@@ -261,15 +269,6 @@ void rejectEscaped(Evaluator& ev, const Escaped& escaped, Symbol name) {
       diagnostic.help =
           "make the class a dataclass or a `cute.native_struct`, or compile with "
           "`cute.compile[cute.FrontendNext]`";
-      break;
-    case Escaped::Chosen:
-      diagnostic.code = "object-mutation";
-      diagnostic.message =
-          "this may have been written through another name, because an object was chosen at run "
-          "time";
-      diagnostic.help =
-          "the chosen object is a copy: write to the object itself in each branch, or keep the "
-          "values in a tensor";
       break;
     case Escaped::Unmergeable:
       diagnostic.code = "type-change";

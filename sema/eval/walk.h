@@ -160,20 +160,56 @@ Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name);
 Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name = {});
 // The same unknown, known or not known to be a run-time value.
 Value withDynamic(Evaluator& ev, Value unknown, bool surelyDynamic);
+// The same unknown, for what it only decides: it reaches nothing, and is not known to be dynamic.
+Value asDecider(Evaluator& ev, Value unknown);
 // The result of an operator, if an operand is unknown; otherwise Unbound.
 Value spreadUnknown(Evaluator& ev, Value left, Value right);
-Value callUnknown(Evaluator& ev, Value callee, Values positional, Keywords keywords);
+// The result of an expression that is unknown. Reports a stale one.
+Value noteUnknown(Evaluator& ev, Value unknown);
 // Records that emitted code depends on the unknown.
 void dependOn(Evaluator& ev, Value unknown);
 // Reports a Missing unknown that an export or a run depends on, whatever guards the running code.
 void reportMissing(Evaluator& ev, Value unknown);
+// Under `cutec run`, reports that `what` is left out for a Missing unknown, as it may be a test.
+// Returns whether it did.
+bool reportSkipped(Evaluator& ev, Value unknown, llvm::StringRef what);
 // A dynamic value that stands for an unknown one.
 ir::Value* standIn(Evaluator& ev, Value unknown, ir::Type type);
+
+// unknown_flow.cpp
 // Runs both arms; whatever they disagree on becomes unknown.
 Flow branchOnUnknown(Evaluator& ev, Frame* frame, Value unknown, llvm::function_ref<Flow()> then,
                      llvm::function_ref<Flow()> otherwise);
+// For code that may run any number of times: whatever it can write becomes unknown.
+Flow repeatOnUnknown(Evaluator& ev, Frame* frame, Value unknown, llvm::function_ref<Flow()> body);
+// Runs a statement of a frame that may already have left, or in a `try` that may have been left.
+Flow executeInDoubt(Evaluator& ev, Frame& frame, const ast::Stmt* statement,
+                    llvm::function_ref<Flow()> run);
 // Ends the stretch in which the frame may already have left.
 void settleUncertainty(Evaluator& ev, Frame& frame, Value outerGuard);
+
+// unknown_calls.cpp
+Value callUnknown(Evaluator& ev, Value callee, Values positional, Keywords keywords);
+Value decorateWithUnknown(Evaluator& ev, Value decorator, Value definition);
+// Makes unknown all that code behind `unknown` could change through these values, or through those
+// that it reaches. Returns the unknown for that code's result.
+Value expose(Evaluator& ev, Value unknown, Values given, Keywords keywords = {});
+// The list, dict or set that reads as this unknown, if the method is its own and calls nothing.
+Cells* poisonedContainer(Evaluator& ev, Value unknown, Symbol method);
+// For such a method: the container may now hold these values. Returns the method's result.
+Value keepIn(Evaluator& ev, Cells& container, Values given, Keywords keywords);
+// For `target.name = value` or `target[key] = value`, which calls nothing that `target` holds.
+void storeInUnknown(Evaluator& ev, Value target, Values stored);
+// For a write to an attribute whose name is unknown. Returns that unknown.
+Value forgetAttributes(Evaluator& ev, Value object, Value unknown);
+// Makes unknown the module's globals that `from … import *` of an unknown may have replaced.
+void forgetGlobals(Evaluator& ev, Module& module, Value unknown);
+
+// identity.cpp
+// What `id` gives. It is refused for an object that may be one which already has a number.
+int64_t identityOf(Evaluator& ev, Value value);
+// Lets transactions undo writes to a value that is now kept in a cache.
+void outliveTransactions(Evaluator& ev, Value value);
 
 // uncalled.cpp
 void checkUncalledFunctions(Evaluator& ev);
@@ -183,6 +219,10 @@ void checkUncalledFunctions(Evaluator& ev);
 std::vector<Label> callChain(const Evaluator& ev);
 // Adds a diagnostic that already has its notes.
 Value emit(Evaluator& ev, Diagnostic diagnostic);
+// Drops all but the first `count` diagnostics.
+void takeBackDiagnostics(Evaluator& ev, size_t count);
+// An unknown that reports the error if compiled code depends on it.
+Value holdBack(Evaluator& ev, Diagnostic error);
 void flushOutput(Evaluator& ev);
 inline std::string asNextSentence(const std::string& text) {
   return text.empty() ? "" : "." + text;
@@ -192,9 +232,11 @@ inline std::string asNextSentence(const std::string& text) {
 // What a C++ exception costs, in steps.
 inline constexpr int64_t unwindingSteps = 400;
 void startBudget(Evaluator& ev);
+// Gives up on `body` once it has taken `steps`, or reaches another limit. Returns whether it ended.
+bool runWithin(Evaluator& ev, int64_t steps, llvm::function_ref<void()> body);
 [[noreturn]] void stopAtLimit(Evaluator& ev, std::string message, std::string help);
 
-// carry.cpp: the first dynamic value inside `value`, or Unbound.
+// parts.cpp: the first dynamic value inside `value`, or Unbound.
 Value findDynamic(Evaluator& ev, Value value, bool throughInstances);
 
 }  // namespace cutec::sema

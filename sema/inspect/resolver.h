@@ -1,6 +1,7 @@
 // From names and values to the places that define them.
 #pragma once
 
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "sema/eval/transaction.h"

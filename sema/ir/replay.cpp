@@ -9,6 +9,7 @@
 #include "sema/ir/finish.h"
 #include "sema/ir/loops.h"
 #include "sema/ir/rebuild.h"
+#include "sema/ir/slot_instances.h"
 #include "sema/ir/slots.h"
 
 namespace cutec::ir {
@@ -294,10 +295,11 @@ void optimise(Module& module, Function& function, CheckedHandler handleChecked) 
   removeDeadCode(function);
   for (int round = 0; round < roundLimit; ++round) {
     Replay replay(module, function, handleChecked);
-    if (round > 0 && !replay.hasWork()) return;
+    if (round > 0 && !replay.hasWork()) break;
     replay.run();
     removeDeadCode(function);
   }
+  separateSlotInstances(module, function);
 }
 
 }  // namespace cutec::ir

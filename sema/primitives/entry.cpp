@@ -94,6 +94,11 @@ Value setDefault(Evaluator& ev, const Args& args) {
 Value buildEntry(Evaluator& ev, const Args& args) {
   Session& session = ev.session;
   if (session.checkingUncalled) return makeUnknown(ev, Unknown::Unspecialised);
+  if (!session.callbacks.empty() && session.guard.isBound()) {
+    // A callback is evaluated only for what it writes.
+    if (session.options.runner) reportMissing(ev, session.guard);
+    return session.guard;
+  }
   if (isStaging(ev))
     raise(ev, ev.types.runtimeError, "`cute.compile` cannot be used inside a jit function");
   const Function& function = functionArgument(ev, args[0]);
@@ -102,6 +107,7 @@ Value buildEntry(Evaluator& ev, const Args& args) {
   entry.frontendNext = flagArgument(ev, args[2]);
   const llvm::SaveAndRestore current(session.entry, &entry);
   const llvm::SaveAndRestore effects(session.effects);
+  const llvm::SaveAndRestore holds(session.holdsErrors, false);
   const OpenFunction open(ev, /*isKernel=*/false);
   entry.function = open.function;
   entry.function->name = function.code->name.str();
@@ -129,12 +135,6 @@ bool finish(Evaluator& ev, Entry& entry) {
   }
   if (entry.dependsOnMissing) emit(ev, *entry.dependsOnMissing);
   if (hasFailed(ev)) return false;
-  if (entry.lostCode) {
-    report(ev, {.code = "exception",
-                .span = entry.lostCode,
-                .message = "this depends on a value that an earlier evaluation failed to compute"});
-    return false;
-  }
   if (std::exchange(entry.finished, true)) return true;
   const llvm::TimeTraceScope trace("finish");
   const llvm::SaveAndRestore span(ev.builder.span);

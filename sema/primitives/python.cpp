@@ -14,6 +14,20 @@ Value listDefines(Evaluator& ev, const Args&) {
   return dict;
 }
 
+Value noteEnvironment(Evaluator& ev, const Args& args) {
+  const Options& options = ev.session.options;
+  const auto* name = unwrap(args[0]).as<Str>();
+  if (name && options.isInEnvironment && options.isInEnvironment(name->text) &&
+      !ev.session.checkingUncalled)
+    report(ev,
+           {.severity = Severity::Warning,
+            .code = "environment-ignored",
+            .message = fmt::format(
+                "`{}` is set in the environment, which compile-time code does not see", name->text),
+            .help = fmt::format("pass `-D {}=VALUE` to use it, or unset it", name->text)});
+  return Value::none();
+}
+
 Value listModules(Evaluator& ev, const Args&) {
   std::map<std::string, Module*> sorted;
   for (const auto* modules : {&ev.session.builtinModules, &ev.session.modulesByPlace})
@@ -94,6 +108,7 @@ Value storeAttribute(Evaluator& ev, const Args& args) {
   auto* owner = known(args[0]).as<Table>();
   if (!owner || args[0].is(Kind::Class))
     raise(ev, ev.types.typeError, "store_attribute() needs an instance, a function or a module");
+  if (args[1].isUnknown()) return forgetAttributes(ev, owner, args[1]);
   ev.journal.write(owner, owner->slotFor(Symbol(toText(ev, args[1]))), args[2]);
   return Value::none();
 }
@@ -122,6 +137,21 @@ constexpr NativeSpec specs[] = {
          if (auto* cells = value.as<Cells>()) cells->birth = Journal::untracked;
        return args[0];
      }},
+    {"outlive", "value",
+     [](Evaluator& ev, const Args& args) {
+       outliveTransactions(ev, args[0]);
+       return args[0];
+     },
+     OnUnknown::Accept},
+    {"aliases", "value",
+     [](Evaluator& ev, const Args& args) -> Value {
+       List* others = makeList(ev);
+       if (const auto* cells = args[0].as<Cells>())
+         for (const Alias* alias = cells->aliases; alias; alias = alias->next)
+           others->items.push_back(alias->other);
+       return others;
+     }},
+    {"note_environment", "name", noteEnvironment},
     {"store_attribute", "owner, name, value=", storeAttribute, OnUnknown::Accept},
     {"defines", "", listDefines},
     {"modules", "", listModules},

@@ -33,7 +33,8 @@ Value negated(Evaluator& ev, Value test) {
 Value matches(Evaluator& ev, Value left, Value right) {
   ev.step();
   ev.checkStack();
-  if (left.same(right)) return Value::boolean(true);
+  // One unknown stands for all that is computed from it.
+  if (known(left).same(right)) return Value::boolean(true);
   return compare(ev, CompareOp::Eq, staticValue(ev, left), staticValue(ev, right));
 }
 
@@ -112,13 +113,13 @@ bool identical(Evaluator& ev, Value left, Value right) {
   if (left.same(right) && !left.isUnknown()) return true;
   // Programs come to rely on Python sharing these.
   if (left.is(Kind::Str) && right.is(Kind::Str)) return equal(ev, left, right);
-  if (left.is(Kind::Tuple) && right.is(Kind::Tuple))
-    return itemsOf(left).empty() && itemsOf(right).empty();
+  if (left.is(Kind::Tuple) && right.is(Kind::Tuple) && itemsOf(left).empty())
+    return itemsOf(right).empty();
   for (auto [one, other] : {std::pair{left, right}, {right, left}})
     if (const auto* unknown = one.as<Unknown>();
         unknown && !(unknown->surelyDynamic && other.isNone()))
       throw UnknownOperand{one};
-  return false;
+  return isSameObject(ev, left, right);
 }
 
 uint64_t mix(uint64_t hash, uint64_t next) {
@@ -227,7 +228,7 @@ Value compare(Evaluator& ev, CompareOp op, Value left, Value right) {
   Value result = dispatch(ev, symbolOf(op), symbolOf(mirrored(op)), left, right);
   if (!result.isBound()) result = plainCompare(ev, op, left, right);
   if (result.isBound()) return result;
-  if (isEquality(op)) return Value::boolean(left.same(right) == (op == CompareOp::Eq));
+  if (isEquality(op)) return Value::boolean(isSameObject(ev, left, right) == (op == CompareOp::Eq));
   raise(ev, ev.types.typeError, "'{}' not supported between instances of '{}' and '{}'",
         ast::spelling(op), typeName(ev, left), typeName(ev, right));
 }

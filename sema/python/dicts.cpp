@@ -8,8 +8,12 @@ struct View final : Record {
   Dict* dict = nullptr;
   EntryPart part = EntryPart::Key;
 
-  Value parts(Evaluator& ev) const override { return makeTuple(ev, {}); }
-  Value withParts(Evaluator& ev, Value) const override { return ev.make<View>(*this); }
+  Value parts(Evaluator&) const override { return dict; }
+  Value withParts(Evaluator& ev, Value parts) const override {
+    auto* view = ev.make<View>(*this);
+    view->dict = parts.as<Dict>();
+    return view;
+  }
 };
 
 template <EntryPart Part, Class* Types::* Type>
@@ -23,7 +27,9 @@ Value makeView(Evaluator& ev, const Args& args) {
 
 // No other Record has a view's class.
 View* selfView(Evaluator& ev, const Args& args) {
-  return static_cast<View*>(selfAs<Record>(ev, args));
+  auto* view = static_cast<View*>(selfAs<Record>(ev, args));
+  known(view->dict);
+  return view;
 }
 
 Value viewContains(Evaluator& ev, const Args& args) {
@@ -92,7 +98,12 @@ Value findKey(Evaluator& ev, const Args& args) {
 }
 
 Value get(Evaluator& ev, const Args& args) {
-  return orElse(findKey(ev, args), orElse(args[2], Value::none()));
+  try {
+    return orElse(findKey(ev, args), orElse(args[2], Value::none()));
+  } catch (const UnknownOperand& operand) {
+    const Value unknown = reaching(ev, operand.unknown, selfAs<Dict>(ev, args)->items);
+    throw UnknownOperand{reaching(ev, unknown, args[2])};
+  }
 }
 
 Value setDefault(Evaluator& ev, const Args& args) {

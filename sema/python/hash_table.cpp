@@ -46,9 +46,9 @@ int64_t probe(Evaluator& ev, const HashedCells* table, uint64_t hash, Test accep
 }
 
 int64_t findEntry(Evaluator& ev, const HashedCells* table, Value key, uint64_t hash) {
-  return probe(ev, table, hash, [&](Value other) {
-    return other.same(key) || (hash != unknownHash && equal(ev, other, key));
-  });
+  // One unknown stands for all that is computed from it, so it does not even equal itself.
+  if (hash == unknownHash) return absent;
+  return probe(ev, table, hash, [&](Value other) { return equal(ev, other, key); });
 }
 
 // As findEntry, but a miss that an unknown could overturn throws that unknown.
@@ -61,6 +61,19 @@ int64_t findSurely(Evaluator& ev, const HashedCells* table, Value key) {
     hashOf(ev, other);
     return false;
   });
+}
+
+// A key that is or holds an unknown may be any of the earlier ones.
+void doubtItems(Evaluator& ev, HashedCells* table, Value key) {
+  try {
+    hashOf(ev, key);
+  } catch (const UnknownOperand& operand) {
+    for (uint32_t index = 0; index < table->keys.size(); ++index) {
+      ev.step();
+      if (table->keys[index].isBound() && table->hashes[index] != unknownHash)
+        ev.journal.write(table, index, reaching(ev, operand.unknown, table->items[index]));
+    }
+  }
 }
 
 void link(HashedCells* table, size_t index) {
@@ -125,6 +138,7 @@ void insertItem(Evaluator& ev, HashedCells* table, Value key, Value item) {
     if (table->kind == Kind::Dict) ev.journal.write(table, index, item);
     return;
   }
+  if (hash == unknownHash && table->kind == Kind::Dict) doubtItems(ev, table, key);
   beforeResize(ev, table);
   table->keys.push_back(key);
   table->hashes.push_back(hash);

@@ -188,7 +188,7 @@ void forEach(Evaluator& ev, Value iterable, llvm::function_ref<bool(Value)> visi
     ev.step();
     return item.isBound() && visit(item);
   };
-  if (hasItems(iterable)) {
+  if (hasItems(known(iterable))) {
     for (size_t i = 0; i < itemsOf(iterable).size() && take(itemsOf(iterable)[i]);) ++i;
   } else if (const auto* range = iterable.as<Range>()) {
     const Progression items = boundsOf(ev, range).progression();
@@ -200,7 +200,7 @@ void forEach(Evaluator& ev, Value iterable, llvm::function_ref<bool(Value)> visi
 }
 
 ValueVector collect(Evaluator& ev, Value iterable) {
-  if (hasItems(iterable)) {
+  if (hasItems(known(iterable))) {
     allocate(ev, itemsOf(iterable).size());
     return ValueVector(itemsOf(iterable));
   }

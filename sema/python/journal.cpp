@@ -16,23 +16,34 @@ void copyContents(const Cells& from, Cells& to, bool isHashed) {
 
 }  // namespace
 
-void Journal::save(Cells* container) {
+void Journal::resize(Cells* container) {
+  for (const Alias* alias = container->aliases; alias; alias = alias->next)
+    if (!alias->other->poison.isBound()) replay(alias->other, Cells::whole, alias->stale);
   if (container->birth >= floor_ || container->savedAt == floor_) return;
   auto saved = std::make_unique<HashedCells>();
   copyContents(*container, *saved, HashedCells::holds(container->kind));
-  entries_.push_back({container, 0, false, {}, span_, std::move(saved)});
+  entries_.push_back({.owner = container, .change = Entry::Resize, .saved = std::move(saved)});
   container->savedAt = floor_;
 }
 
-void Journal::staleAliases(const Cells& written, uint32_t index) {
+void Journal::link(Cells* owner, Alias* alias) {
+  if (owner->birth < floor_)
+    entries_.push_back({.owner = owner, .change = Entry::Link, .aliases = owner->aliases});
+  alias->next = std::exchange(owner->aliases, alias);
+}
+
+void Journal::staleAliases(const Cells& written, uint32_t index, Value value) {
   for (const Alias* alias = written.aliases; alias; alias = alias->next) {
     Cells* other = alias->other;
-    size_t slot = index;
-    if (Table::holds(written.kind))
-      slot = static_cast<Table*>(other)->find(static_cast<const Table&>(written).names[index]);
-    if (slot >= other->items.size()) continue;
-    const Value held = other->items[slot];
-    if (held.isBound() && !held.is(Kind::Escaped)) replay(other, slot, alias->stale);
+    if (other->poison.isBound()) continue;
+    uint32_t slot = index;
+    if (index != Cells::whole && Table::holds(written.kind))
+      slot = static_cast<Table*>(other)->slotFor(static_cast<const Table&>(written).names[index]);
+    if (index != Cells::whole && slot >= other->items.size()) continue;
+    const Value held = other->slot(slot);
+    const bool isStale = held.isUnknown() && held.as<Unknown>()->origin == Unknown::Stale;
+    if (isStale || held.is(Kind::Escaped) || held.same(value)) continue;
+    replay(other, slot, index == Cells::whole ? value : alias->stale);
   }
 }
 
@@ -43,11 +54,13 @@ Journal::Mark Journal::suspend() { return {entries_.size(), std::exchange(floor_
 void Journal::rollBack(Mark mark) {
   for (; entries_.size() > mark.entries; entries_.pop_back()) {
     const Entry& entry = entries_.back();
-    if (entry.saved) {
+    if (entry.change == Entry::Resize) {
       copyContents(*entry.saved, *entry.owner, HashedCells::holds(entry.owner->kind));
-    } else if (entry.index < entry.owner->items.size()) {
+    } else if (entry.change == Entry::Link) {
+      entry.owner->aliases = entry.aliases;
+    } else if (entry.index == Cells::whole || entry.index < entry.owner->items.size()) {
       // A slot past the end went in a resize, and the saved container restores it.
-      entry.owner->items[entry.index] = entry.old;
+      entry.owner->slot(entry.index) = entry.old;
     }
   }
   floor_ = mark.floor;

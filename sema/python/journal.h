@@ -15,13 +15,17 @@ class Journal {
   static constexpr uint32_t untracked = std::numeric_limits<uint32_t>::max();
 
   struct Entry {
+    enum Change : uint8_t { Write, Resize, Link };
     Cells* owner;
-    uint32_t index;
-    bool isLoopTarget;
+    Change change;
+    bool isLoopTarget = false;
+    uint32_t index = 0;
     Value old;
     Span span;
-    // Set if the entry is a whole container, before its first resize.
+    // The whole container, before its first Resize.
     std::unique_ptr<HashedCells> saved;
+    // The owner's aliases, before a Link.
+    const Alias* aliases = nullptr;
   };
 
   struct Mark {
@@ -38,15 +42,18 @@ class Journal {
   void write(Cells* owner, uint32_t index, Value value, bool isLoopTarget = false) {
     replay(owner, index, value, isLoopTarget);
     if (owner->aliases) [[unlikely]]
-      staleAliases(*owner, index);
+      staleAliases(*owner, index, value);
   }
   // For the outcome of writes that were undone, among which their effect on aliases is already.
   void replay(Cells* owner, uint32_t index, Value value, bool isLoopTarget = false) {
     if (owner->birth < floor_)
-      entries_.push_back({owner, index, isLoopTarget, owner->items[index], span_, nullptr});
-    owner->items[index] = value;
+      entries_.push_back({owner, Entry::Write, isLoopTarget, index, owner->slot(index), span_});
+    owner->slot(index) = value;
   }
-  void save(Cells* container);
+  // Call it ahead of a change to the container's size or order.
+  void resize(Cells* container);
+  // Puts `alias` at the head of the owner's list.
+  void link(Cells* owner, Alias* alias);
 
   Mark begin();
   // Starts a stretch, such as loading a module, that no open transaction undoes.
@@ -58,7 +65,7 @@ class Journal {
   void commit(Mark mark);
 
  private:
-  void staleAliases(const Cells& written, uint32_t index);
+  void staleAliases(const Cells& written, uint32_t index, Value value);
 
   const Span& span_;
   std::vector<Entry> entries_;

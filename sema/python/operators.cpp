@@ -127,6 +127,8 @@ Value python::dispatch(Evaluator& ev, Symbol forward, Symbol reflected, Value le
   return result.isBound() ? result : tryMethod(ev, right, reflected, left);
 }
 
+Symbol inPlaceMethod(BinaryOp op) { return symbolsOf(op).inPlace; }
+
 Value unary(Evaluator& ev, UnaryOp op, Value operand) {
   Value result;
   if (known(operand).isDynamic()) {

@@ -32,6 +32,8 @@ bool truth(Evaluator& ev, Value value);
 // `op` is not Not.
 Value unary(Evaluator& ev, ast::UnaryOp op, Value operand);
 Value binary(Evaluator& ev, ast::BinaryOp op, Value left, Value right, bool inPlace = false);
+// `__iadd__` and its like.
+Symbol inPlaceMethod(ast::BinaryOp op);
 // Any op. The result can be dynamic, also for tuples that hold dynamic values, or any object.
 Value compare(Evaluator& ev, ast::CompareOp op, Value left, Value right);
 // Identity or equality, as a container tests its members.
@@ -45,8 +47,8 @@ Value getItem(Evaluator& ev, Value container, Value index);
 void setItem(Evaluator& ev, Value container, Value index, Value item);
 void deleteItem(Evaluator& ev, Value container, Value index);
 
-// Unbound if the key is absent. Unknown keys are kept, by identity; a miss in a dict that holds
-// one, or with one, throws UnknownOperand.
+// Unbound if the key is absent. Unknown keys are kept; a miss in a dict that holds one, and a
+// search for one, throw UnknownOperand.
 Value findItem(Evaluator& ev, const HashedCells* table, Value key);
 void insertItem(Evaluator& ev, HashedCells* table, Value key, Value item);
 bool removeItem(Evaluator& ev, HashedCells* table, Value key);

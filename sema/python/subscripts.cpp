@@ -133,6 +133,8 @@ Value python::plainGetItem(Evaluator& ev, Value container, Value index) {
 Value python::plainStoreItem(Evaluator& ev, Value container, Value index, Value item) {
   const Value plain = unwrap(container);
   if (!plain.is(Kind::List) && !plain.is(Kind::Dict)) return {};
+  // A list keeps its length if this is refused, so later errors about it are still true.
+  if (plain.is(Kind::List)) index = staticIndex(ev, plain, index);
   mutate(ev, container, [&] {
     if (auto* list = plain.as<List>()) return storeInList(ev, list, index, item);
     const Value key = staticIndex(ev, plain, index);

@@ -13,6 +13,10 @@
 #include "frontend/source.h"
 #include "frontend/symbol.h"
 
+namespace cutec {
+struct Diagnostic;
+}
+
 namespace cutec::ir {
 struct Value;
 }
@@ -38,14 +42,15 @@ enum class Kind : uint8_t {
 
 struct Object {
   Kind kind;
-  // A change to it depended on an unknown, so it reads as that unknown (see `poison`).
-  bool poisoned = false;
   // The journal's floor when it was made.
   uint32_t birth = 0;
 };
 
 class Value {
  public:
+  // Whether a region chose this number or immutable object, so that `is` has no static answer.
+  enum class Chosen : uint8_t { No, Yes, MaybePythonNumber };
+
   // Unbound: an empty slot or an argument left out. No program sees it.
   Value() = default;
   Value(Object* object) : kind_(object->kind), bits_(std::bit_cast<uintptr_t>(object)) {}
@@ -68,6 +73,12 @@ class Value {
   bool isGiven() const { return kind_ > Kind::None; }
   bool isDynamic() const { return kind_ == Kind::Dynamic; }
   bool isLiteral() const { return isLiteral_; }
+  Chosen chosen() const { return chosen_; }
+  Value with(Chosen chosen) const {
+    Value result = *this;
+    result.chosen_ = chosen;
+    return result;
+  }
   bool isUnknown() const { return kind_ == Kind::Unknown; }
   bool isObject() const { return kind_ > Kind::Dynamic; }
   // A bool or an int that fits 64 bits. A BigInt never does.
@@ -97,6 +108,7 @@ class Value {
 
   Kind kind_ = Kind::Unbound;
   bool isLiteral_ = false;
+  Chosen chosen_ = Chosen::No;
   uint64_t bits_ = 0;
 };
 
@@ -178,6 +190,7 @@ struct Unknown : ObjectOf<Kind::Unknown> {
     Error,          // Already reported.
     Unspecialised,  // A parameter of a function that nobody calls.
     Missing,        // From a module that is not there.
+    Stale,          // Perhaps written through an alias. It is an error as soon as it is read.
   } origin;
   // Whatever it is, it is a run-time value.
   bool surelyDynamic = false;
@@ -186,11 +199,17 @@ struct Unknown : ObjectOf<Kind::Unknown> {
   // For a Missing one: its dotted name, and where it came in.
   llvm::StringRef name;
   Span span;
+  // For a Missing one that stands for an error: that error, held back until code depends on it.
+  const Diagnostic* cause = nullptr;
+  // For a Missing one: what it may be, hold or call. Changing or calling it reaches these.
+  Values reaches;
 };
 
 struct Iterator : ObjectOf<Kind::Iterator> {
   // Made by a generator function, so it has `send`, `throw` and `close`.
   bool isGenerator = false;
+  // If bound, how far it has got depends on this unknown.
+  Value lost;
 
   // Unbound at the end.
   virtual Value next(Evaluator& ev) = 0;
@@ -201,12 +220,12 @@ struct Iterator : ObjectOf<Kind::Iterator> {
 
 struct Cells;
 
-// When a run-time condition chooses between objects, the result is a copy. It and each original may
-// be one object, so a write to either leaves the other's slot in doubt.
+// Another object that may be this one at run time (see eval/carry.h). A write to either makes the
+// other's slot stale.
 struct Alias {
   Cells* other;
   // What that slot then holds.
-  Value stale;
+  Unknown* stale;
   const Alias* next;
 };
 
@@ -214,11 +233,24 @@ struct Alias {
 // `beforeResize` ahead of any change to a container's size or order.
 struct Cells : Object {
   static bool holds(Kind kind) { return kind >= Kind::List; }
+  // The index of `poison`, which the journal treats as one more slot.
+  static constexpr uint32_t whole = ~uint32_t{0};
+  Value& slot(uint32_t index) { return index == whole ? poison : items[index]; }
+
+  // If bound, a change to the object was lost, and it reads as this unknown.
+  Value poison;
   llvm::SmallVector<Value, 4> items;
   // The journal's floor when it last saved the whole container.
   uint32_t savedAt = 0;
   const Alias* aliases = nullptr;
 };
+
+// The unknown that a value is, or reads as; otherwise Unbound.
+inline Value unknownIn(Value value) {
+  if (value.kind() < Kind::Unknown) return {};
+  if (const auto* cells = value.as<Cells>()) return cells->poison;
+  return value.isUnknown() ? value : Value();
+}
 
 struct List : ObjectOf<Kind::List, Cells> {};
 

@@ -1,0 +1,3 @@
+from . import part, unused
+
+part.VALUE = 42
