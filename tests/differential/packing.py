@@ -34,7 +34,7 @@ def pack(cutec: Path, peer: Compiler, prelude: str, cases: Sequence[Case], file:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         theirs = kernels(peer, PEER_ENDING, cases, folder)
-        ours = compilers.cutec(cutec, "--emit", "cubin", "-o", folder)
+        ours = compilers.cutec(cutec, "-o", folder)
         packed = {
             "cases": cases,
             "peer": theirs,
