@@ -96,9 +96,6 @@ def select(condition: Any, a: Any, b: Any) -> Any:
     """Evaluates no region. Operands promote as for `+`."""
 
 def fma(a: Any, b: Any, c: Any) -> Any: ...
-def floor_div(a: Any, b: Any) -> Any:
-    """Python's `//`, which for floats is exact."""
-
 def ceil_div(a: Any, b: Any) -> Any:
     """Of integers, static or not. It never overflows."""
 

@@ -181,41 +181,21 @@ Value widenHalf(Emitter& emit, Value a) {
   return resizeFloat(emit, a, shapedLike(a.getType(), emit.type(DType::F32)));
 }
 
-// FloorDiv, Mod or Pow of two Float32 or Float64 scalars.
+// Mod or Pow of two Float32 or Float64 scalars.
 Value lowerThroughLibdevice(Emitter& emit, Opcode opcode, Value a, Value b) {
   const mlir::Type type = a.getType();
   if (opcode == Opcode::Pow)
     return emit.callExternal(type.isF32() ? "__nv_powf" : "__nv_pow", {a, b}, type);
 
+  assert(opcode == Opcode::Mod);
   const Value zero = emit.real(type, 0);
-  const Value one = emit.real(type, 1);
-  const auto isZero = [&](Value x) { return emit.compare(FloatTest::Eq, x, zero); };
-  const auto zeroSignedLike = [&](Value x) {
-    return emit.callIntrinsic("llvm.copysign", {zero, x}, type);
-  };
-
   // LLVM's own remainder is not exact on this target.
   const Value rest = emit.callExternal(type.isF32() ? "__nv_fmodf" : "__nv_fmod", {a, b}, type);
-  const Value restIsNegative = emit.compare(FloatTest::Lt, rest, zero);
-  const Value signsDiffer =
-      emit.binary("arith.xori", restIsNegative, emit.compare(FloatTest::Lt, b, zero));
-  const Value restIsZero = isZero(rest);
-  if (opcode == Opcode::Mod) {
-    const Value adjusted = emit.select(signsDiffer, emit.binary("arith.addf", rest, b), rest);
-    return emit.select(restIsZero, zeroSignedLike(b), adjusted);
-  }
-
-  const Value truncated = emit.binary("arith.divf", emit.binary("arith.subf", a, rest), b);
-  const Value borrow = emit.select(restIsZero, zero, emit.select(signsDiffer, one, zero));
-  const Value nearlyWhole = emit.binary("arith.subf", truncated, borrow);
-  const Value below = emit.callIntrinsic("llvm.floor", nearlyWhole, type);
-  const Value roundsUp = emit.compare(FloatTest::Gt, emit.binary("arith.subf", nearlyWhole, below),
-                                      emit.real(type, 0.5));
-  const Value whole = emit.select(roundsUp, emit.binary("arith.addf", below, one), below);
-  const Value quotient = emit.binary("arith.divf", a, b);
-  const Value signedZero = zeroSignedLike(quotient);
-  const Value result = emit.select(isZero(nearlyWhole), signedZero, whole);
-  return emit.select(isZero(b), quotient, result);
+  const Value signsDiffer = emit.binary("arith.xori", emit.compare(FloatTest::Lt, rest, zero),
+                                        emit.compare(FloatTest::Lt, b, zero));
+  const Value adjusted = emit.select(signsDiffer, emit.binary("arith.addf", rest, b), rest);
+  return emit.select(emit.compare(FloatTest::Eq, rest, zero),
+                     emit.callIntrinsic("llvm.copysign", {zero, b}, type), adjusted);
 }
 
 Value lowerFloat(Emitter& emit, Opcode opcode, Emitter::Values operands) {

@@ -16,6 +16,22 @@ void repairWideStores(std::string& ptx) {
     ptx.replace(at, wrong.size(), ".v8.b32 ");
 }
 
+// ptxas 13.0 forgets that these wrap at -32768, so a sign extension of the result gives +32768.
+// LLVM chooses them for any negation, however it is written.
+void repairShortNegations(std::string& ptx) {
+  constexpr std::pair<std::string_view, std::string_view> repairs[] = {
+      {"\tneg.s16 \t", "\tmul.lo.s16 \t{0}, {1}, -1;"},
+      {"\tabs.s16 \t",
+       "\t{{ .reg .s16 negated; mul.lo.s16 negated, {1}, -1; max.s16 {0}, {1}, negated; }}"}};
+  for (const auto& [wrong, right] : repairs) {
+    for (size_t at = 0; (at = ptx.find(wrong, at)) != std::string::npos;) {
+      const size_t end = ptx.find(';', at);
+      const auto [result, operand] = llvm::StringRef(ptx).slice(at + wrong.size(), end).split(", ");
+      ptx.replace(at, end + 1 - at, fmt::format(fmt::runtime(right), result.str(), operand.str()));
+    }
+  }
+}
+
 void setDirective(std::string& ptx, std::string_view name, const std::string& value) {
   const size_t start = ptx.find(name) + name.size();
   ptx.replace(start, ptx.find_first_of(",\n", start) - start, value);
@@ -36,6 +52,7 @@ Target knownToLlvm(Target target) {
 std::string repairPtx(llvm::StringRef ptx, Target target, bool isFirstPart) {
   std::string repaired(isFirstPart ? ptx : ptx.split(".address_size 64\n").second);
   if (target.sm >= 100) repairWideStores(repaired);
+  repairShortNegations(repaired);
   return repaired;
 }
 

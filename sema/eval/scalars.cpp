@@ -187,6 +187,10 @@ Value toTyped(Evaluator& ev, Value number) {
   return convert(ev, number, defaultType(ev, unwrap(number)));
 }
 
+bool computesOtherwiseIfStatic(const ir::Value* constant) {
+  return isFloat(widened(constant->type.element)) || constant->facts.min < 0;
+}
+
 Value asSigned(Evaluator& ev, Value number) {
   if (isStaticNumber(number) || !isUnsigned(number.asDynamic()->type.element)) return number;
   return convert(ev, number, withOtherSign(number.asDynamic()->type.element));

@@ -25,6 +25,10 @@ Value toTyped(Evaluator& ev, Value number);
 // Whether the Python number can stand for a value of `type` unchanged in kind.
 bool adapts(Value pythonNumber, DType type);
 
+// True of floats and negative integers. Where CuTe DSL makes a static number a run-time one, any
+// other can stay a literal, and so still serve as a constant.
+bool computesOtherwiseIfStatic(const ir::Value* constant);
+
 // The bits of a run-time unsigned number, as a signed one; any other number itself.
 Value asSigned(Evaluator& ev, Value number);
 

@@ -47,8 +47,7 @@ Value convertArgument(Evaluator& ev, Value argument, DType type, Symbol name) {
   return convert(ev, argument, type);
 }
 
-// In CuTe DSL a kernel's arguments are run-time values. Only floats and negative integers compute
-// differently for that, so the others can still serve as constants.
+// In CuTe DSL a kernel's arguments are run-time values.
 Value asRunTime(Evaluator& ev, Value argument) {
   if (argument.is(Kind::Tuple)) {
     ValueVector items = collect(ev, argument);
@@ -57,8 +56,7 @@ Value asRunTime(Evaluator& ev, Value argument) {
   }
   if (!argument.is(Kind::Float) && !argument.isLiteral()) return argument;
   ir::Value* constant = use(ev, toTyped(ev, argument));
-  const bool differs = isFloat(widened(constant->type.element)) || constant->facts.min < 0;
-  return differs ? Value::dynamic(constant) : argument;
+  return computesOtherwiseIfStatic(constant) ? Value::dynamic(constant) : argument;
 }
 
 Value typeArguments(Evaluator& ev, const Args& args) {

@@ -58,8 +58,7 @@ Value bitcastValue(Evaluator& ev, const Args& args) {
           totalBits(type));
   if (type.isVector() || value->type.isVector()) requireStaging(ev, "making a vector");
   ir::Value* result = ev.builder.bitcast(value, type);
-  // A float that is given by its bits computes in its own precision.
-  if (isFloat(widened(type.element)) && isStaging(ev)) return Value::dynamic(result);
+  if (isStaging(ev) && computesOtherwiseIfStatic(result)) return Value::dynamic(result);
   return resultOf(result, args[0]);
 }
 
@@ -84,14 +83,6 @@ Value fusedMultiplyAdd(Evaluator& ev, const Args& args) {
   if (isFloat(values[0]->type.element))
     return resultOf(ev.builder.fma(values[0], values[1], values[2]), args.named);
   return binary(ev, ast::BinaryOp::Add, binary(ev, ast::BinaryOp::Mul, args[0], args[1]), args[2]);
-}
-
-// Rounds as Python does, where the operator takes the floor of the rounded quotient.
-Value floorDivide(Evaluator& ev, const Args& args) {
-  const DType type = widened(commonType(ev, args.named));
-  if (!isFloat(type)) return binary(ev, ast::BinaryOp::FloorDiv, args[0], args[1]);
-  const auto values = unify(ev, args.named, type);
-  return resultOf(ev.builder.binary(ir::Opcode::FloorDiv, values[0], values[1]), args.named);
 }
 
 Value ceilDivide(Evaluator& ev, const Args& args) {
@@ -184,7 +175,6 @@ constexpr NativeSpec specs[] = {
     {"bitcast", "value, dtype, lanes=", bitcastValue},
     {"select", "condition, a, b", selectValue},
     {"fma", "a, b, c", fusedMultiplyAdd},
-    {"floor_div", "a, b", floorDivide},
     {"ceil_div", "a, b", ceilDivide},
     {"lanes", "value",
      [](Evaluator&, const Args& args) {

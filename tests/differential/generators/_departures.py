@@ -31,10 +31,15 @@ def of_quotient(rng: Random, left: Operand, right: Operand) -> tuple[str, str]:
 def converted(rng: Random, source: Operand, dtype: str) -> str:
     """The same, and a nonzero value converts to true."""
     if dtype == "Boolean" and source.form == "vector":
-        return source.among(rng, [0] if is_float(source.dtype) else [0, 1])
+        return source.among(rng, [0, 1])
     if is_float(source.dtype) and not is_float(dtype) and dtype != "Boolean":
         return source.among(rng, [0, 0.9, 2.5, 7] + ([-3.7] if dtype.startswith("Int") else [127]))
     return source.any(rng)
+
+
+def converts_as_vector(source: str, dtype: str) -> bool:
+    """CuTe DSL leaves a float tensor value's truth undefined."""
+    return not (dtype == "Boolean" and is_float(source))
 
 
 def counts_booleans(op: str, left: str, right: str) -> bool:
@@ -45,3 +50,8 @@ def counts_booleans(op: str, left: str, right: str) -> bool:
 def can_join(left: str, right: str) -> bool:
     """`and` and `or` refuse a typed integer with a typed float, and stop at a Python number."""
     return left in TYPES and (right not in TYPES or is_float(left) == is_float(right))
+
+
+def is_same_function(expression: str, dtype: str) -> bool:
+    """cutec has no approximation of `expm1`."""
+    return (expression, dtype) != ("math.expm1(a, fastmath=True)", "Float32")

@@ -12,6 +12,7 @@ from cutlass.cute import ReductionOp
 
 inf, nan = float("inf"), float("nan")
 WORDS = {8: Int8, 16: Int16, 32: Int32, 64: Int64}
+INFINITIES = {Float16: 0x7C00, BFloat16: 0x7F80, Float32: 0x7F800000, Float64: 0x7FF << 52}
 
 def run_time(zero, dtype, bits):
     if dtype is Boolean:
@@ -39,8 +40,10 @@ def bits_of(x):
     if not type(x).is_float:
         return Int64(x)
     bits = Int64(x.bitcast(WORDS[x.width]))
-    # Machines differ in which NaN they give.
-    return bits if x.width == 8 or type(x) is TFloat32 else bits | -Int64(x != x)
+    if x.width == 8 or type(x) is TFloat32:
+        return bits
+    # Machines differ in which NaN they give. After `fastmath`, only the bits can tell.
+    return bits | -Int64(bits & (1 << x.width - 1) - 1 > INFINITIES[type(x)])
 
 def show(x):
     if isinstance(x, cute.TensorSSA):

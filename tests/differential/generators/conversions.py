@@ -16,11 +16,12 @@ SCALARS = ("static", "run time")
 
 
 def conversion(rng: Random, source_type: str, dtype: str) -> Case:
-    source = (
-        operand(rng, source_type, ("run time",))
-        if "Int4" in (source_type, dtype)
-        else operand(rng, source_type)
-    )
+    forms: tuple[str, ...] = SCALARS
+    if "Int4" in (source_type, dtype):
+        forms = ("run time",)
+    elif departures.converts_as_vector(source_type, dtype):
+        forms += ("vector",)
+    source = operand(rng, source_type, forms)
     x = departures.converted(rng, source, dtype)
     ways = [] if source.form == "python" else [f"{x}.to({dtype})"]
     if source.form != "vector":
@@ -82,7 +83,9 @@ def exact_math(rng: Random) -> Case:
     name = rng.choice(["abs", "neg", "floor", "ceil", "trunc", "round", "roundeven", "sqrt"])
     if rng.random() < 0.5:
         return f"show(cute.math.{name}({x.any(rng)}))"
-    name = rng.choice(["add", "sub", "mul", "div", "rem", "copysign", "min", "max"])
+    name = rng.choice(
+        ["add", "sub", "mul", "div", "rem", "mod", "floordiv", "copysign", "min", "max"]
+    )
     return f"show(cute.math.{name}({x.any(rng)}, {x.any(rng)}))"
 
 

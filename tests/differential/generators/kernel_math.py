@@ -8,6 +8,7 @@ from random import Random
 
 from programs import Case
 
+from . import _departures as departures
 from . import _operands
 from ._operands import BYTE_FLOATS, FLOATS, INTEGERS
 
@@ -17,7 +18,7 @@ PRELUDE = f"""{_operands.PRELUDE}
 math, arch = cute.math, cute.arch
 
 def noise(dtype, seed):
-    \"\"\"Any bits for an odd seed, and a number from -8 to 8 for an even one.\"\"\"
+    \"\"\"Any bits, or for half of the floats a number from -8 to 8.\"\"\"
     bits = Int64(seed) * 0x5851F42D4C957F2D
     bits = (bits ^ bits >> 29) * 0x2545F4914F6CDD1D
     if not dtype.is_float:
@@ -83,7 +84,11 @@ show(memory[0])"""
 def cases(rng: Random, count: int) -> list[Case]:
     """About 900 cases take each once."""
     forms = ("noise", "noises")
-    made = [sweep(rng, *each) for each in itertools.product(EXPRESSIONS, FLOATS, forms)]
+    made = [
+        sweep(rng, *each)
+        for each in itertools.product(EXPRESSIONS, FLOATS, forms)
+        if departures.is_same_function(*each[:2])
+    ]
     made += [sweep(rng, each, "Float32", "noise") for each in OF_FLOAT32]
     made += [sweep(rng, each, dtype, "noises") for each in REDUCTIONS for dtype in FLOATS]
     for narrow, wide, form in itertools.product([*BYTE_FLOATS], ["Float16", "Float32"], forms):
@@ -95,6 +100,8 @@ def cases(rng: Random, count: int) -> list[Case]:
     made += [
         sweep(rng, f"a.to({to})", of, "noises") for to in FLOATS for of in [*FLOATS, *INTEGERS]
     ]
+    for op, dtype in itertools.product(["-", "abs"], INTEGERS):
+        made.append(f"show({op}(run_time(zero, {dtype}, {-(1 << INTEGERS[dtype] - 1)})))")
     values = ["1", "-1", "Uint32(zero - 1)", "Int64(zero - 1)", "Uint64(Int64(zero - 1))"]
     for element in ("Int32", "Uint32", "Int64", "Float32"):
         for call in ("store", "atomic_add", "atomic_max", "atomic_min", "atomic_exch"):
