@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 BATCH = 20
-SECONDS = 120
+SECONDS = 60
 ARGUMENTS = (0, 1, 2, 3, 6)
 REFUSALS = {"object-mutation", "not-constexpr", "type-change", "container-mutation"}
 ERROR = re.compile(r"^.*?:(\d+):\d+: (error|warning|note): .*?(?: \[([a-z-]+)\])?$", re.MULTILINE)

@@ -304,7 +304,7 @@ Value CarriedSlots::leave(llvm::ArrayRef<ir::Value*> results) {
                                                       : values.back();
 }
 
-std::vector<LoopMemory::Slot> CarriedSlots::hints(Frame& frame) const {
+std::vector<LoopMemory::Slot> CarriedSlots::hints(Frame& frame, uint32_t nestFloor) const {
   std::vector<LoopMemory::Slot> hints;
   llvm::SmallVector<Cells*> owners;
   for (const auto& [place, slot] : slots_) {
@@ -322,6 +322,7 @@ std::vector<LoopMemory::Slot> CarriedSlots::hints(Frame& frame) const {
     hint.owner = nullptr;
     hint.route = found->second;
   }
+  llvm::erase_if(hints, [&](auto& hint) { return hint.owner && hint.owner->birth >= nestFloor; });
   return hints;
 }
 

@@ -42,7 +42,7 @@ class CarriedSlots {
   // The leaves after an evaluation, or with no writes, before the loop.
   Leaves leaves(const Writes& writes);
 
-  std::vector<LoopMemory::Slot> hints(Frame& frame) const;
+  std::vector<LoopMemory::Slot> hints(Frame& frame, uint32_t nestFloor) const;
   void seed(llvm::ArrayRef<LoopMemory::Slot> hints, Frame& frame);
 
   // Reports faults, and gives the slots what they hold after the region. Returns a branch's value.

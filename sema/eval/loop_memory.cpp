@@ -60,6 +60,7 @@ LoopMemory* LoopMemory::ofInner(Evaluator& ev, const ast::Node* loop) {
   const Site site(loop, calls);
   auto& remembered = outer->inner_[{site, outer->visits_[site]++}];
   if (!remembered) remembered = std::make_unique<LoopMemory>();
+  remembered->nestFloor = outer->nestFloor ? outer->nestFloor : outer->floor;
   return remembered.get();
 }
 

@@ -38,6 +38,8 @@ struct LoopMemory {
   std::vector<Slot> slots;
   // For a `while`: its condition turned dynamic.
   bool isRegion = false;
+  // Objects that were made below this floor outlast every evaluation of the nest. 0 at its top.
+  uint32_t nestFloor = 0;
 
   // Of the current evaluation: the journal's floor,
   uint32_t floor = 0;

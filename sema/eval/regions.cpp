@@ -107,7 +107,7 @@ class Loop {
 
   ir::Block* finish(const Arm& pass) {
     pass.block->yields = slots_.leaves(pass.writes);
-    if (isRemembered()) memory_.slots = slots_.hints(*site_.frame);
+    if (isRemembered()) memory_.slots = slots_.hints(*site_.frame, memory_.nestFloor);
     return pass.block;
   }
 

@@ -1,3 +1,4 @@
-from . import part, unused
+from . import part
+from . import unused as unused
 
 part.VALUE = 42
