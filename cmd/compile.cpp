@@ -74,15 +74,14 @@ void compileDeviceCode(const Context& context, Job& job) {
   if (stage == Stage::Llvm) options.lastStage = DeviceStage::Llvm;
   if (stage == Stage::Ptx) options.lastStage = DeviceStage::Ptx;
   const Sources& sources = context.workspace.sources;
-  // Line information changes the cubin's bytes, so the simulator's PTX is made apart.
-  const bool needsLines = context.call.forSimulator || stage == Stage::Module;
-  codegen::DeviceOptions withLines = options;
-  withLines.lineInfo = true;
-  withLines.lastStage = DeviceStage::Ptx;
+  // Line information and checks would change the cubin, so the simulator's PTX is made apart.
+  codegen::DeviceOptions simulated = options;
+  simulated.lineInfo = simulated.forSimulator = true;
+  simulated.lastStage = DeviceStage::Ptx;
   std::array<codegen::DeviceCode, 2> codes;
-  const size_t count = needsLines && !options.lineInfo ? 2 : 1;
+  const size_t count = context.call.forSimulator || stage == Stage::Module ? 2 : 1;
   inParallel(count, [&](size_t i) {
-    codes[i] = codegen::compileKernels(kernels, sources, i == 0 ? options : withLines);
+    codes[i] = codegen::compileKernels(kernels, sources, i == 0 ? options : simulated);
   });
   job.code = std::move(codes[0]);
   if (count == 2) job.code.ptx = std::move(codes[1].ptx);

@@ -68,6 +68,7 @@ class DeviceRunner : public sema::Runner {
     if (const auto kernels = ir::kernelsOf(&entry); !kernels.empty()) {
       codegen::DeviceOptions options = context_.deviceOptions(target_);
       options.lineInfo |= simulated_;
+      options.forSimulator = simulated_;
       if (simulated_) options.lastStage = codegen::DeviceStage::Ptx;
       codegen::DeviceCode code = codegen::compileKernels(kernels, sources, options);
       diagnostics = std::move(code.diagnostics);

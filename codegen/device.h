@@ -22,6 +22,8 @@ struct DeviceOptions {
   // Runs MLIR's and LLVM's verifiers on all that is made.
   bool verifies = false;
   DeviceStage lastStage = DeviceStage::Cubin;
+  // Keeps the kernels' Checks, as calls that only the simulator can run.
+  bool forSimulator = false;
 };
 
 // What ptxas says that each of a kernel's threads uses.

@@ -117,6 +117,10 @@ def stack_alloc(size: int, alignment: int) -> Address: ...
 def shared_alloc(size: int, alignment: int, dynamic: bool = False) -> Address:
     """A kernel-wide allocation. A dynamic one lies in the area that a launch's `smem=` sizes."""
 
+def grow_allocation(address: Address, counted: int, needed: int, alignment: int) -> None:
+    """If the address is at a static place in an allocation that holds `counted` bytes from there,
+    makes that hold `needed`, and start and end at multiples of `alignment`."""
+
 def dynamic_shared(alignment: int) -> Address:
     """The start of that area."""
 
@@ -307,5 +311,9 @@ def check_tensor_map(
 ) -> None:
     """Only the static checks of `tensor_map`, for a map that a kernel builds."""
 
-def check(condition: Any, message: str, *values: Any) -> None:
-    """On the host, fails the call unless the condition holds. Each `{}` is the next value."""
+def check(condition: Any, message: str, *values: Any, precondition: bool = False) -> None:
+    """On the host, fails the call unless the condition holds. Each `{}` is the next value.
+
+    A kernel can have a `precondition` too, whose values are integers. If the host cannot compute
+    it, only the simulator checks it.
+    """

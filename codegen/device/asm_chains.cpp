@@ -102,6 +102,7 @@ void AsmChains::joinIn(const ir::Block& block) {
   const ir::Op* last = nullptr;
   for (const ir::Op* op : block.ops) {
     for (const ir::Block* inner : op->blocks) joinIn(*inner);
+    if (op->opcode == ir::Opcode::Check) continue;
     if (!isCandidate(*op)) {
       if (!op->blocks.empty() || !ir::effectsOf(*op).isPure()) last = nullptr;
       continue;

@@ -66,7 +66,8 @@ bool isUsersSlot(const llvm::Instruction& instruction) {
     return false;
   return llvm::none_of(instruction.users(), [](const llvm::User* user) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-    return call && call->getCalledOperand()->getName() == "vprintf";
+    return call && llvm::is_contained({"vprintf", "cutec_check_failed"},
+                                      call->getCalledOperand()->getName());
   });
 }
 

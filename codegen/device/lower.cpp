@@ -247,6 +247,8 @@ class KernelLowering {
       case Opcode::Store: lowerStore(emit_, op, operands[0], operands[1]); return {};
       case Opcode::Print: printer_.lower(op, operands); return {};
       case Opcode::Check:
+        if (compilation_.options.forSimulator) printer_.lowerCheck(op, operands);
+        return {};
       case Opcode::DeviceAttribute:
       case Opcode::TensorMap:
       case Opcode::Launch: return reject(op, "this runs only on the host, not in a kernel");

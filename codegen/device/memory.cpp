@@ -1,5 +1,8 @@
 #include "codegen/device/memory.h"
 
+#include <fmt/args.h>
+#include <llvm/ADT/StringExtras.h>
+
 namespace cutec::codegen {
 namespace {
 
@@ -137,15 +140,35 @@ void Printer::lower(const ir::Op& op, Emitter::Values operands) {
   llvm::ArrayRef<ir::Value*> arguments = op.operands;
   while (!format.empty()) {
     const auto [length, count] = formatPrefix(format, maxPrintArguments);
-    call(format.take_front(length), arguments.take_front(count), operands.take_front(count));
+    call("vprintf", format.take_front(length), arguments.take_front(count),
+         operands.take_front(count));
     format = format.drop_front(length);
     arguments = arguments.drop_front(count);
     operands = operands.drop_front(count);
   }
 }
 
-void Printer::call(llvm::StringRef format, llvm::ArrayRef<ir::Value*> arguments,
-                   Emitter::Values values) {
+void Printer::lowerCheck(const ir::Op& op, Emitter::Values operands) {
+  const auto arguments = llvm::ArrayRef(op.operands).drop_front();
+  fmt::dynamic_format_arg_store<fmt::format_context> conversions;
+  for (const ir::Value* argument : arguments) {
+    conversions.push_back(fmt::format("%{}{}", bitsOf(argument->type) == 64 ? "ll" : "",
+                                      isSigned(argument->type.element) ? 'd' : 'u'));
+  }
+  const std::string message = llvm::join(llvm::split(op.get<std::string>(), '%'), "%%");
+  mlir::Operation* branch = emit_.create("scf.if", operands[0], {}, {}, 2);
+  const mlir::OpBuilder::InsertionGuard guard(emit_.builder);
+  for (const bool fails : {false, true}) {
+    emit_.builder.createBlock(&branch->getRegion(fails));
+    if (fails)
+      call("cutec_check_failed", fmt::vformat(message, conversions), arguments,
+           operands.drop_front());
+    emit_.create("scf.yield", {}, {});
+  }
+}
+
+void Printer::call(llvm::StringRef function, llvm::StringRef format,
+                   llvm::ArrayRef<ir::Value*> arguments, Emitter::Values values) {
   if (!buffer_) buffer_ = emit_.stackSlot(maxPrintArguments * 8, 8);
   uint64_t offset = 0;
   for (auto [argument, value] : llvm::zip(arguments, values)) {
@@ -165,7 +188,7 @@ void Printer::call(llvm::StringRef format, llvm::ArrayRef<ir::Value*> arguments,
                    {{"constant", emit_.builder.getUnitAttr()},
                     {"linkage", emit_.attribute("#llvm.linkage<internal>")},
                     {"value", emit_.builder.getStringAttr(format.str() + '\0')}});
-  emit_.callExternal("vprintf",
+  emit_.callExternal(function,
                      {emit_.value("llvm.addrspacecast", text, buffer_.getType()), buffer_},
                      emit_.integerType(32));
 }

@@ -15,16 +15,19 @@ mlir::Value lowerOffset(Emitter& emit, const ir::Op& op, mlir::Value pointer, ml
 mlir::Value lowerLoad(Emitter& emit, const ir::Op& op, mlir::Value pointer);
 void lowerStore(Emitter& emit, const ir::Op& op, mlir::Value pointer, mlir::Value value);
 
-// The Print ops of one module.
+// The Print and Check ops of one module.
 class Printer {
  public:
   explicit Printer(Emitter& emit) : emit_(emit) {}
 
   void enterKernel() { buffer_ = nullptr; }
   void lower(const ir::Op& op, Emitter::Values operands);
+  // Calls the simulator's `cutec_check_failed`, which takes what `vprintf` does.
+  void lowerCheck(const ir::Op& op, Emitter::Values operands);
 
  private:
-  void call(llvm::StringRef format, llvm::ArrayRef<ir::Value*> arguments, Emitter::Values values);
+  void call(llvm::StringRef function, llvm::StringRef format, llvm::ArrayRef<ir::Value*> arguments,
+            Emitter::Values values);
 
   Emitter& emit_;
   mlir::Value buffer_;

@@ -2,6 +2,7 @@
 #include "sema/ir/finish.h"
 
 #include <cutec/tensor_map.h>
+#include <fmt/args.h>
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -69,6 +70,16 @@ void placeAllShared(Function& kernel, uint64_t capacity) {
   kernel.sharedBytes = end;
 }
 
+void refuseFailedChecks(const Function& kernel) {
+  walk(*kernel.body, [](const Op& op) {
+    if (op.opcode != Opcode::Check || !op.operands[0]->isConstant()) return;
+    fmt::dynamic_format_arg_store<fmt::format_context> shown;
+    for (const Value* value : llvm::drop_begin(op.operands))
+      shown.push_back(value->isConstant() ? fmt::to_string(Builder::integerOf(value)) : "?");
+    throw FinishError{op.span, fmt::vformat(op.get<std::string>(), shown), "invalid-argument"};
+  });
+}
+
 // Finishes a kernel while `host` stands just before its Launch.
 class KernelFinisher {
  public:
@@ -80,6 +91,9 @@ class KernelFinisher {
     hoistChecks(*kernel_.body);
     optimise(host_.module(), kernel_,
              [this](Builder& device, Value* result) { return moveCheck(device, result); });
+    refuseFailedChecks(kernel_);
+    // Unrolling can leave a check with only the entry's values.
+    if (hoistChecks(*kernel_.body)) removeDeadCode(kernel_);
     host_.span = launch_.span;
     passParameters();
 
@@ -95,18 +109,93 @@ class KernelFinisher {
     return !value->isConstant() && value->block->function == &kernel_;
   }
 
-  void hoistChecks(Block& block) {
-    std::erase_if(block.ops, [&](const Op* op) {
-      for (Block* inner : op->blocks) hoistChecks(*inner);
-      if (op->opcode != Opcode::Check) return false;
-      Values operands;
-      for (Value* operand : op->operands) operands.push_back(onHost(operand, 0));
-      if (!llvm::is_contained(operands, nullptr) && hoisted_.insert(operands[0]).second) {
-        host_.span = op->span;
-        std::ignore = host_.add(Opcode::Check, operands, {}, op->payload);
+  // A block of the kernel, and the region that it belongs to.
+  struct Scope {
+    const Op* region;
+    const Block* block;
+  };
+
+  // Returns whether it removed any.
+  bool hoistChecks(Block& block) {
+    bool removed = false;
+    llvm::SmallPtrSet<const Value*, 8> checked;
+    const auto leaves = [&](const Op* op) {
+      for (Block* inner : op->blocks) {
+        scopes_.push_back({op, inner});
+        removed |= hoistChecks(*inner);
+        scopes_.pop_back();
       }
-      return true;
-    });
+      return op->opcode == Opcode::Check && (!checked.insert(op->operands[0]).second || hoist(*op));
+    };
+    const size_t count = std::erase_if(block.ops, leaves);
+    return removed || count != 0;
+  }
+
+  bool hoist(const Op& check) {
+    // It is an error unless it is in dead code, which only folding shows.
+    if (check.operands[0]->isConstant()) return false;
+    Values operands;
+    for (Value* operand : check.operands)
+      if (!operands.emplace_back(onHost(operand, 0))) return false;
+    if (hoisted_.contains(operands[0])) return true;
+    Value* reached = mayReachScope();
+    host_.span = check.span;
+    if (scopes_.empty()) hoisted_.insert(operands[0]);
+    operands[0] = host_.binary(Opcode::Or, operands[0], host_.unary(Opcode::Not, reached));
+    if (scopes_.empty() || hoisted_.insert(operands[0]).second)
+      std::ignore = host_.add(Opcode::Check, operands, {}, check.payload);
+    return true;
+  }
+
+  // False if the entry can tell that no thread runs the innermost scope.
+  Value* mayReachScope() {
+    Value* reached = host_.boolean(true);
+    const auto needs = [&](Value* condition) {
+      reached = host_.binary(Opcode::And, reached, condition);
+    };
+    for (Value* blocks : llvm::ArrayRef(launch_.operands).slice(Launch::grid, 3))
+      needs(host_.binary(Opcode::Ne, blocks, host_.constant(DType::I64, 0)));
+    for (const auto [region, block] : scopes_) {
+      if (region->opcode == Opcode::If)
+        needs(mayEqual(region->operands[0], block == region->blocks[0]));
+      if (region->opcode != Opcode::For || region->operands[2]->facts.min < 0) continue;
+      Value* start = onHost(region->operands[0], 0);
+      Value* stop = onHost(region->operands[1], 0);
+      if (start && stop) needs(host_.binary(Opcode::Lt, start, stop));
+    }
+    return reached;
+  }
+
+  // False if the entry can tell that in no thread does the condition have this value.
+  Value* mayEqual(Value* condition, bool wanted, int depth = 6) {
+    if (Value* known = onHost(condition, 0))
+      return wanted ? known : host_.unary(Opcode::Not, known);
+    const Op* op = condition->op;
+    if (!op || depth == 0) return host_.boolean(true);
+    const auto combine = [&](Opcode opcode, Value* a, bool aWanted, Value* b) {
+      Value* first = mayEqual(a, aWanted, depth - 1);
+      return host_.binary(opcode, first, mayEqual(b, wanted, depth - 1));
+    };
+    const auto choose = [&](Value* then, Value* otherwise) {
+      Value* first = combine(Opcode::And, op->operands[0], true, then);
+      return host_.binary(Opcode::Or, first,
+                          combine(Opcode::And, op->operands[0], false, otherwise));
+    };
+    switch (op->opcode) {
+      case Opcode::Not: return mayEqual(op->operands[0], !wanted, depth - 1);
+      case Opcode::And:
+      case Opcode::Or: {
+        const bool needsBoth = wanted == (op->opcode == Opcode::And);
+        return combine(needsBoth ? Opcode::And : Opcode::Or, op->operands[0], wanted,
+                       op->operands[1]);
+      }
+      case Opcode::Select: return choose(op->operands[1], op->operands[2]);
+      case Opcode::If: {
+        const auto i = llvm::find(op->results, condition) - op->results.begin();
+        return choose(op->blocks[0]->yields[i], op->blocks[1]->yields[i]);
+      }
+      default: return host_.boolean(true);
+    }
   }
 
   Value* moveCheck(Builder& device, Value* result) {
@@ -203,6 +292,7 @@ class KernelFinisher {
   Function& kernel_;
   ValueTable<std::optional<Value*>> onHost_;
   llvm::SmallPtrSet<const Value*, 4> hoisted_;
+  llvm::SmallVector<Scope> scopes_;
 };
 
 void finishKernels(Builder& host, Block& block) {

@@ -5,11 +5,12 @@
 
 namespace cutec::ir {
 
-// A program's IR cannot be finished: it unrolls past the size limit, or a kernel's parameters or
-// shared memory do not fit.
+// A program's IR cannot be finished: it unrolls past the size limit, a kernel's parameters or
+// shared memory do not fit, or unrolling shows an index or a check to be wrong.
 struct FinishError {
   Span span;
   std::string message;
+  const char* code = "limit";
 };
 
 // Finds an ended kernel's `dynamicSharedOffset` and `sharedBytes`, or the allocation that passes
@@ -24,6 +25,8 @@ std::optional<FinishError> layOutSharedMemory(Function& kernel, uint64_t capacit
 // - turns into values each stack slot that is only loaded and stored, at constant offsets;
 // - moves a kernel's Checked ops to the entry when they depend only on the entry's values, and
 //   otherwise makes them wrap;
+// - moves a kernel's Checks before its Launch when the entry can compute their operands, and leaves
+//   the others for the simulator;
 // - makes each entry value that a kernel uses one of its parameters, with the same facts, and an
 //   argument of its Launch;
 // - makes a Launch's sharedBytes the kernel's whole need, given the launch-sized area asked for;

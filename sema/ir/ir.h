@@ -154,7 +154,7 @@ enum class Opcode : uint8_t {
   // Host only.
   // (condition, arguments…), std::string: unless the condition holds, the call fails with the
   // message, in which each `{}` is the next argument, and `{{` and `}}` are braces. One in a
-  // kernel moves to before its launch, or is dropped if the host cannot compute its operands.
+  // kernel moves to before its launch, or is for the simulator if the host cannot compute it.
   Check,
   // (), int64_t attribute, as rt::Call::deviceAttribute takes it: an I32 from the call's device.
   DeviceAttribute,

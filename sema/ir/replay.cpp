@@ -90,6 +90,7 @@ class Replay {
     if (replaySlotAccess(op)) return;
 
     const Values operands = get(op.operands);
+    if (op.opcode == Opcode::Extract) checkLane(operands[0], operands[1]);
     Values results = function_.isKernel ? rebuild(builder_, op, operands)
                                         : rebuildAsScalars(builder_, op, operands);
     if (op.overflow == Overflow::Checked && handleChecked_) {
@@ -100,6 +101,14 @@ class Replay {
       }
     }
     set(op.results, results);
+  }
+
+  // The builder folds any constant index, so a wrong one must be caught first.
+  void checkLane(const Value* vector, Value* index) {
+    if (index->facts.max >= 0 && index->facts.min < vector->type.lanes) return;
+    std::ignore = builder_.add(
+        Opcode::Check, {builder_.boolean(false), builder_.cast(index, DType::I64)}, {},
+        fmt::format("the index {{}} is outside a value of {} elements", vector->type.lanes));
   }
 
   // Returns whether the op concerns a promoted slot.
@@ -237,7 +246,9 @@ class Replay {
     const Block& test = *op.blocks[0];
     const Block& body = *op.blocks[1];
     set(test.arguments, get(op.operands));
-    const auto mayRepeat = [](const Op* inner) { return !hasEffects(*inner); };
+    const auto mayRepeat = [](const Op* inner) {
+      return inner->opcode == Opcode::Check || !hasEffects(*inner);
+    };
     if (!toUnroll_.contains(&op) || !llvm::all_of(test.ops, mayRepeat)) return false;
     const llvm::SaveAndRestore blamed(outermostUnrolled_,
                                       outermostUnrolled_ ? outermostUnrolled_ : &op);
@@ -299,6 +310,7 @@ void optimise(Module& module, Function& function, CheckedHandler handleChecked) 
     replay.run();
     removeDeadCode(function);
   }
+  refuseStrayAccesses(function);
   separateSlotInstances(module, function);
 }
 

@@ -1,8 +1,12 @@
 #include "sema/ir/slots.h"
 
+#include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
+
+#include "sema/ir/facts.h"
+#include "sema/ir/finish.h"
 
 namespace cutec::ir {
 namespace {
@@ -17,7 +21,63 @@ Type typeOfSize(DType element, uint32_t bytes) {
   return {element, lanes == 1 ? 0 : lanes};
 }
 
+// Where a pointer may be: its distance in bytes from the start of a slot of at most `bytes`.
+struct Position {
+  Wide least, greatest;
+  uint64_t bytes;
+};
+
+std::optional<Position> positionOf(const Value* pointer, int choices = 4) {
+  Wide least = 0, greatest = 0;
+  const Op* op = pointer->op;
+  for (; op && pointer->type.isPointer(); pointer = op->operands[0], op = pointer->op) {
+    if (op->opcode == Opcode::Assume || op->opcode == Opcode::Cast) continue;
+    if (op->opcode != Opcode::Offset) break;
+    const Value* index = op->operands[1];
+    const int64_t scale = op->get<int64_t>();
+    // Addresses wrap round, so a huge step may be a small one backwards.
+    const Wide exact = static_cast<int64_t>(index->bits * scale);
+    const Wide first = index->isConstant() ? exact : multiply(index->facts.min, scale);
+    const Wide last = index->isConstant() ? exact : multiply(index->facts.max, scale);
+    least += std::min(first, last);
+    greatest += std::max(first, last);
+    if (least == greatest) least = greatest = static_cast<int64_t>(least);
+    if (least < INT64_MIN || greatest > INT64_MAX) return std::nullopt;
+  }
+  if (!op || !pointer->type.isPointer()) return std::nullopt;
+  if (op->opcode == Opcode::StackSlot)
+    return Position{least, greatest, op->get<Allocation>().bytes};
+  if (choices == 0 || (op->opcode != Opcode::Select && op->opcode != Opcode::If))
+    return std::nullopt;
+  const auto i = llvm::find(op->results, pointer) - op->results.begin();
+  const auto arm = [&](size_t which) {
+    return positionOf(op->blocks.empty() ? op->operands[1 + which] : op->blocks[which]->yields[i],
+                      choices - 1);
+  };
+  const std::optional<Position> a = arm(0), b = arm(1);
+  if (!a || !b) return std::nullopt;
+  return Position{least + std::min(a->least, b->least),
+                  greatest + std::max(a->greatest, b->greatest), std::max(a->bytes, b->bytes)};
+}
+
 }  // namespace
+
+void refuseStrayAccesses(const Function& function) {
+  walk(*function.body, [](const Op& op) {
+    if (op.opcode != Opcode::Load && op.opcode != Opcode::Store) return;
+    const Space space = op.operands[0]->type.space;
+    if (space != Space::Register && space != Space::Generic) return;
+    const std::optional<Position> at = positionOf(op.operands[0]);
+    const bool reads = op.opcode == Opcode::Load;
+    const uint32_t size = bytesOf((reads ? op.results[0] : op.operands[1])->type);
+    if (!at || (at->greatest >= 0 && at->least + size <= at->bytes)) return;
+    throw FinishError{op.span,
+                      fmt::format("this {} {} bytes at byte {} of a register tensor that has {}",
+                                  reads ? "reads" : "writes", size,
+                                  at->greatest < 0 ? at->greatest : at->least, at->bytes),
+                      "invalid-argument"};
+  });
+}
 
 Slots::Slots(const Function& function, Builder& builder)
     : builder_(builder), mixesTypes_(function.isKernel), slots_(1) {

@@ -73,4 +73,8 @@ class Slots {
   llvm::DenseMap<const Op*, Region> regions_;
 };
 
+// Throws FinishError for a load or store that is sure to lie outside its slot. LLVM would take the
+// code around it for dead.
+void refuseStrayAccesses(const Function& function);
+
 }  // namespace cutec::ir

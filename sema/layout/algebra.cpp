@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sema/layout/construct.h"
+#include "sema/layout/int_tuple.h"
 #include "sema/layout/modes.h"
 #include "sema/layout/offsets.h"
 #include "sema/layout/structure.h"
@@ -66,10 +67,12 @@ class Composer {
       const Int stride = cx_.multiply(cx_.multiply(step, sign), mode.stride, mode.width());
       result.push_back({extent, stride, mode.axis});
     };
-    for (auto [mode, reached] : llvm::zip(llvm::drop_end(target.modes), target.reached)) {
+    for (auto [index, mode] : llvm::enumerate(llvm::drop_end(target.modes))) {
       const Int extent = cx_.nonZero(mode.extent);
       if (!count.is(1)) {
-        const Int taken = stepsWithin(extent, count, step, reached);
+        if (ragged_ == Ragged::Overhang)
+          requireSameTiles(llvm::ArrayRef(target.modes).drop_front(index), count, step);
+        const Int taken = stepsWithin(extent, count, step, target.reached[index]);
         if (!taken.is(1)) append(mode, taken);
         count = cx_.floorDiv(count, cx_.nonZero(taken));
       }
@@ -77,6 +80,26 @@ class Composer {
     }
     if (result.empty() || !count.is(1)) append(target.modes.back(), count);
     return result;
+  }
+
+  // Tiles start afresh after a mode that they overhang. But static modes that continue one another
+  // are merged first, so the dynamic ones would be tiled differently.
+  void requireSameTiles(llvm::ArrayRef<Mode> modes, Int count, Int step) {
+    const Mode& mode = modes.front();
+    const Int fits = cx_.either(cx_.divides(step, mode.extent), cx_.atMost(mode.extent, step));
+    if (fits.facts().min != 0) return;
+    const Int end = cx_.multiply(mode.extent, mode.stride, Width::Wide);
+    Int isContinued = 0;
+    for (const Mode& next : llvm::reverse(modes.drop_front())) {
+      const Int isSkipped = cx_.equal(next.extent, 1);
+      const Int continues = next.axis == mode.axis ? cx_.equal(next.stride, end) : 0;
+      isContinued =
+          cx_.either(cx_.both(isSkipped, isContinued), cx_.both(cx_.negate(isSkipped), continues));
+    }
+    cx_.require(cx_.either(cx_.either(fits, cx_.atMost(count, 1)), cx_.negate(isContinued)),
+                "tiles of {} overhang a mode of extent {} that the next mode continues; make the "
+                "two one mode",
+                {step, mode.extent});
   }
 
   // How many of `count` steps lie within one mode. All the later ones must repeat that pattern.
@@ -122,14 +145,15 @@ Tree composePlain(Context& cx, Tree lhs, Tree rhs, Ragged ragged) {
 }
 
 // How often a block of `span` offsets repeats in each mode of a shape. Neighbours are multiplied
-// together, except that static counts stay apart from dynamic ones.
+// together, except that static counts stay apart from dynamic ones, and for a block of one.
 llvm::SmallVector<Int, 4> repeatsOver(Context& cx, Tree shape, Int span) {
   llvm::SmallVector<Int, 4> counts;
   const TreeVector leaves = leavesOf(shape);
+  const bool merges = !span.is(1);
   for (const auto [index, leaf] : llvm::enumerate(leaves)) {
     const Int extent = cx.toInt(leaf), count = cx.ceilDiv(extent, span);
     if (extent.facts().max < 0) cx.fail("the extent {} is negative", {leaf});
-    if (!counts.empty() && counts.back().isStatic() == count.isStatic())
+    if (merges && !counts.empty() && counts.back().isStatic() == count.isStatic())
       counts.back() = cx.multiply(counts.back(), count);
     else
       counts.push_back(count);
@@ -149,8 +173,17 @@ Tree complementOf(Context& cx, Tree layout, Tree target, bool mustFill) {
   llvm::stable_sort(modes, [](auto& a, auto& b) { return a.stride.number < b.stride.number; });
 
   Modes result;
-  Int span = 1;
+  Int span = 1, wasSingle = 0;
+  // A static mode of extent 1 was dropped above. A dynamic one stays, and must not move the gaps.
+  const auto requireNoGap = [&](Int isSingle, Int end) {
+    if (!isSingle.is(0))
+      cx.require(cx.either(cx.negate(isSingle), cx.divides(span, end)),
+                 "beside a dynamic mode of extent 1, {} must be a multiple of {}", {end, span});
+  };
   for (const Mode& mode : modes) {
+    const Int isSingle = cx.equal(mode.extent, 1);
+    requireNoGap(cx.either(isSingle, wasSingle), mode.stride);
+    wasSingle = cx.both(isSingle, cx.either(wasSingle, cx.negate(cx.equal(mode.stride, span))));
     cx.require(cx.less(0, mode.stride), "the stride {} is not positive", {mode.stride});
     if (!span.is(1))
       cx.require(cx.atMost(span, mode.stride),
@@ -162,6 +195,7 @@ Tree complementOf(Context& cx, Tree layout, Tree target, bool mustFill) {
     result.push_back({cx.floorDiv(mode.stride, span), span});
     span = cx.nonZero(cx.multiply(mode.stride, mode.extent, Width::Wide));
   }
+  if (!wasSingle.is(0)) requireNoGap(wasSingle, product(cx, target));
   Int previous = 1;
   for (const Int count : repeatsOver(cx, target, span)) {
     span = cx.multiply(span, previous, Width::Wide);
@@ -198,12 +232,17 @@ void downcast(Context& cx, Modes& modes, int64_t factor) {
   Mode* contiguous = std::ranges::max_element(modes, {}, preference);
   if (modes.empty() || preference(*contiguous) == 0)
     cx.fail("narrower elements need a mode of stride 1 to go in");
+  const bool isSpare = preference(*contiguous) == 1;
   if (contiguous->extent.is(1)) contiguous->stride = 1;
   for (Mode& mode : modes) {
-    if (&mode == contiguous)
+    if (&mode == contiguous) {
       mode.extent = cx.multiply(mode.extent, factor);
-    else
-      mode.stride = cx.multiply(mode.stride, factor, mode.width());
+      continue;
+    }
+    if (isSpare)
+      cx.require(cx.negate(cx.equal(cx.abs(mode.stride), 1)),
+                 "narrower elements need the stride {} to be static", {mode.stride});
+    mode.stride = cx.multiply(mode.stride, factor, mode.width());
   }
 }
 

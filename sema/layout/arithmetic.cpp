@@ -54,6 +54,11 @@ ir::Facts Int::facts() const {
   return {number, number, static_cast<uint64_t>(number < 0 ? -Wide(number) : number)};
 }
 
+int64_t Int::possibleBits() const {
+  if (!value) return number;
+  return static_cast<int64_t>(ir::possibleBits(value) & (0 - ir::lowestBit(value->facts.divisor)));
+}
+
 ir::Value* Arithmetic::operand(Int a, DType type) {
   if (a.isStatic()) return builder_.integer(type, a.number);
   checkUse(a);
@@ -164,6 +169,17 @@ Int Arithmetic::xorShifted(Int a, int64_t mask, int64_t shift) {
   return {builder_.assume(result.value, after), result.isLiteral};
 }
 
+Int Arithmetic::keepBits(Int a, int64_t mask) {
+  if (a.isStatic() || mask == 0) return a.number & mask;
+  const int64_t possible = a.possibleBits(), kept = possible & mask;
+  if (kept == 0) return {builder_.integer(typeOf(a), 0), a.isLiteral};
+  if (kept == possible) return a;
+  const Int result = emit(Opcode::And, a, mask);
+  ir::Facts facts = result.facts();
+  facts.divisor = ir::lowestBit(kept);
+  return {builder_.assume(result.value, facts), result.isLiteral};
+}
+
 Int Arithmetic::widen(Int a) {
   return a.isStatic() || a.hasWideType() ? a : Int(operand(a, DType::I64), a.isLiteral);
 }
@@ -218,8 +234,7 @@ void Arithmetic::require(Int condition, llvm::StringRef reason, llvm::ArrayRef<I
   const ir::Facts facts = condition.facts();
   if (facts.min != 0) return;
   const bool fails = facts.max == 0;
-  const ir::Function* function = builder_.function();
-  if (!fails && (!function || function->isKernel)) return;
+  if (!fails && !builder_.function()) return;
 
   llvm::SmallVector<std::string, 4> parts;
   llvm::SmallVector<ir::Value*, 4> operands{condition.value};

@@ -25,6 +25,8 @@ struct Int {
   bool is(int64_t other) const { return isStatic() && number == other; }
   bool hasWideType() const { return value && bitWidth(value->type.element) == 64; }
   ir::Facts facts() const;
+  // The bits that may be set.
+  int64_t possibleBits() const;
   bool operator==(const Int&) const = default;
 };
 
@@ -54,6 +56,8 @@ class Arithmetic {
   Int nonZero(Int extent) { return max(extent, 1); }
   // `a ^ ((a & mask) >> shift)`, where a negative shift is to the left.
   Int xorShifted(Int a, int64_t mask, int64_t shift);
+  // `a & mask`
+  Int keepBits(Int a, int64_t mask);
   Int widen(Int a);
   Int assumeNonNegative(Int a);
 
@@ -66,8 +70,8 @@ class Arithmetic {
   Int negate(Int condition);
   Int select(Int condition, Int a, Int b);
 
-  // Throws if the condition is known to be false. If it is not known, the host checks it and a
-  // kernel trusts it. Each `{}` in the reason is the next value.
+  // Throws if the condition is known to be false, and adds a Check if it is not known. Each `{}` in
+  // the reason is the next value.
   void require(Int condition, llvm::StringRef reason, llvm::ArrayRef<Int> values);
   // For a kernel that indexes `extent` steps of `stride` in 32 bits: its launch fails if the last
   // step would wrap, as far as the host can tell.

@@ -1,5 +1,6 @@
 // The methods of Layout, ComposedLayout, Swizzle and ScaledBasis.
 #include "sema/layout/boundary.h"
+#include "sema/layout/construct.h"
 #include "sema/layout/int_tuple.h"
 #include "sema/layout/inverse.h"
 #include "sema/layout/offsets.h"
@@ -22,12 +23,20 @@ Value compareTrees(Call c, bool wantsEqual) {
   return c.cx.conditionValue(wantsEqual ? isEqual : c.cx.negate(isEqual));
 }
 
+Value hashTree(Call c) {
+  const Tree self = c.tree(0);
+  if (!self.isStatic())
+    raise(c.ev, c.ev.types.typeError, "{} holds run-time values, so it is unhashable",
+          c.cx.text(self));
+  return c.result(static_cast<int64_t>(self.node()->hash));
+}
+
 Value print(Call c) { return makeStr(c.ev, c.cx.text(c.tree(0))); }
 
 Value evaluate(Call c) {
   const Tree self = c.tree(0), coord = c.tree(1);
-  if (self.isAnyLayout() && coord.has(TreeKind::None))
-    return c.result(layout::sliceAt(c.cx, self, coord).layout);
+  if (self.is(TreeKind::Layout) && coord.has(TreeKind::None))
+    return c.result(layout::slice(c.cx, self, coord));
   return c.result(layout::offsetOf(c.cx, self, coord));
 }
 
@@ -69,9 +78,7 @@ void defineCommonMethods(Evaluator& ev, Class* type) {
       {
           layoutNative<"__eq__">("self, other, /", [](Call c) { return compareTrees(c, true); }),
           layoutNative<"__ne__">("self, other, /", [](Call c) { return compareTrees(c, false); }),
-          layoutNative<"__hash__">(
-              "self",
-              [](Call c) { return c.result(static_cast<int64_t>(c.tree(0).node()->hash)); }),
+          layoutNative<"__hash__">("self", [](Call c) { return hashTree(c); }),
           layoutNative<"__str__">("self", [](Call c) { return print(c); }),
           layoutNative<"__repr__">("self", [](Call c) { return print(c); }),
       });
@@ -114,11 +121,8 @@ void defineLayout(Evaluator& ev, Class* type) {
 
 void defineComposedLayout(Evaluator& ev, Class* type) {
   defineAnyLayout(ev, type);
-  const NativeSpec isNormal = layoutNative<"is_normal">("self", [](Call c) {
-    const Tree self = c.tree(0), zero = c.cx.integer(0);
-    return Value::boolean(self.inner().is(TreeKind::Swizzle) && self.inner()[0] == zero &&
-                          self.offset() == zero);
-  });
+  const NativeSpec isNormal = layoutNative<"is_normal">(
+      "self", [](Call c) { return Value::boolean(layout::isNormal(c.tree(0))); });
   defineProperties(ev, type,
                    {part<"inner", 0>(), part<"offset", 1>(), part<"outer", 2>(), isNormal});
 }

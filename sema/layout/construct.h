@@ -18,6 +18,11 @@ Tree makeFragmentLayout(Context& cx, Tree layout);
 
 Tree makeSwizzle(Context& cx, int64_t bits, int64_t base, int64_t shift);
 Tree makeComposedLayout(Context& cx, Tree inner, Tree offset, Tree outer);
+// Whether it is a composed layout that does only what its outer one does.
+inline bool isNormal(Tree layout) {
+  return layout.is(Kind::Composed) && layout.inner().is(Kind::Swizzle) &&
+         layout.inner()[0].integer().is(0) && layout.offset().integer().is(0);
+}
 
 // The parts of a Swizzle.
 struct Swizzle {
@@ -30,6 +35,9 @@ struct Swizzle {
   int64_t mask() const {
     return ((int64_t{1} << bits) - 1) << (base + std::max<int64_t>(shift, 0));
   }
+  // The bits that it changes.
+  int64_t changedBits() const { return shift < 0 ? mask() << -shift : mask() >> shift; }
+  int64_t mixedBits() const { return mask() | changedBits(); }
   // The length of the aligned runs that it keeps together; 0 if it changes nothing.
   int64_t run() const { return bits == 0 ? 0 : int64_t{1} << base; }
   // Adding a multiple of this commutes with it.

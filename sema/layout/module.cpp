@@ -233,6 +233,19 @@ Value viewResult(Call c, layout::View view) {
   return makeTuple(c.ev, {c.result(view.layout), c.result(view.offset)});
 }
 
+Value sliceOfTensor(Call c) {
+  layout::View view = layout::sliceAt(c.cx, c.tree(0), c.tree(1), widthOf(c, 2));
+  if (layout::isNormal(view.layout)) view.layout = view.layout.outer();
+  return viewResult(c, view);
+}
+
+// As in CuTe DSL, the offset is the first element's, even if a composed slice has some of it too.
+Value sliceAndOffset(Call c) {
+  const Tree whole = c.operand(1), coord = c.tree(0);
+  return viewResult(
+      c, {layout::sliceAt(c.cx, whole, coord).layout, layout::offsetOf(c.cx, whole, coord)});
+}
+
 Value coordToIndex(Call c) {
   const Tree target = c.operand(1);
   if (target.isAnyLayout()) return c.result(layout::offsetOf(c.cx, target, c.tree(0)));
@@ -240,7 +253,7 @@ Value coordToIndex(Call c) {
 }
 
 Value domainOffset(Call c) {
-  const layout::View view = layout::viewFrom(c.cx, c.operand(1), c.tree(0));
+  const layout::View view{c.operand(1), layout::offsetOf(c.cx, c.operand(1), c.tree(0))};
   if (!c.isTensor(1)) return viewResult(c, view);
   return call(c.ev, getAttribute(c.ev, c.args[1], "_view"_sym),
               {c.result(view.layout), c.result(view.offset)});
@@ -279,19 +292,14 @@ void defineOffsets(Evaluator& ev, Table* module) {
           layoutNative<"offsets_at">("layout, indices, narrow=",
                                      [](Call c) { return offsetsAt(c); }),
           layoutNative<"memoised">("function, /, *arguments", [](Call c) { return callOnce(c); }),
-          layoutNative<"slice_with_offset">(
-              "layout, coord, narrow=",
-              [](Call c) {
-                return viewResult(c, layout::sliceAt(c.cx, c.tree(0), c.tree(1), widthOf(c, 2)));
-              }),
+          layoutNative<"slice_with_offset">("layout, coord, narrow=",
+                                            [](Call c) { return sliceOfTensor(c); }),
       });
   definePublic(
       ev, module,
       {
           layoutNative<"crd2idx">("coord, layout", [](Call c) { return coordToIndex(c); }),
-          layoutNative<"slice_and_offset">(
-              "coord, src",
-              [](Call c) { return viewResult(c, layout::sliceAt(c.cx, c.operand(1), c.tree(0))); }),
+          layoutNative<"slice_and_offset">("coord, src", [](Call c) { return sliceAndOffset(c); }),
           layoutNative<"domain_offset">("coord, tensor", [](Call c) { return domainOffset(c); }),
       });
 }

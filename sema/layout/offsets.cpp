@@ -8,6 +8,7 @@
 #include "sema/layout/int_tuple.h"
 #include "sema/layout/modes.h"
 #include "sema/layout/structure.h"
+#include "sema/layout/swizzled.h"
 
 namespace cutec::layout {
 namespace {
@@ -54,6 +55,9 @@ class Sum {
     constant_ &= period - 1;
     return multiples;
   }
+
+  int64_t constant() const { return constant_; }
+  int64_t takeConstant() { return std::exchange(constant_, 0); }
 
   // Removes the part of the constant below `run` that no other term can carry into.
   int64_t takeRemainder(uint64_t run) {
@@ -176,21 +180,44 @@ Tree allOffsets(Context& cx, Tree layout, Width width) {
   });
 }
 
-View viewFrom(Context& cx, Tree layout, Tree coord, Width width) {
-  if (!layout.is(Kind::Composed)) return {layout, offsetOf(cx, layout, coord, width)};
+View sliceAt(Context& cx, Tree layout, Tree coord, Width width) {
+  if (!layout.is(Kind::Composed))
+    return {slice(cx, layout, coord), offsetOf(cx, layout, coord, width)};
+  const Tree kept = slice(cx, layout.outer(), coord);
   const auto withOffset = [&](Tree offset) {
-    return cx.make(Kind::Composed, {layout.inner(), offset, layout.outer()});
+    return cx.make(Kind::Composed, {layout.inner(), offset, kept});
   };
   if (!layout.inner().is(Kind::Swizzle))
     return {withOffset(innerCoord(cx, layout, coord, width)), cx.integer(0)};
-  Sum inside = innerOperand(cx, layout, coord, width);
-  const Sum outside = inside.takeMultiples(Swizzle(layout.inner()).period());
-  return {withOffset(inside.total()), outside.total()};
-}
+  if (!coord.has(Kind::Integer)) return {withOffset(layout.offset()), cx.integer(0)};
 
-View sliceAt(Context& cx, Tree layout, Tree coord, Width width) {
-  const View moved = viewFrom(cx, layout, coord, width);
-  return {slice(cx, moved.layout, coord), moved.offset};
+  const Swizzle swizzle(layout.inner());
+  const Int offset = layout.offset().integer();
+  Sum inside(cx, width);
+  inside.add(layout.outer(), coord);
+  Sum outside = inside.takeMultiples(swizzle.period());
+  const std::optional<int64_t> varying = dynamicMixedBits(cx, layout, coord, inside.constant());
+  if (!varying) {
+    inside.add(offset);
+    return {withOffset(inside.total()), outside.total()};
+  }
+
+  // The bits that the swizzle reads or changes stay inside it. The others move the pointer.
+  const int64_t constant = inside.takeConstant();
+  const Int variable = inside.total().integer();
+  const int64_t mixed = swizzle.mixedBits();
+  Sum start(cx, width);
+  start.add(offset);
+  start.add(constant & mixed);
+  start.add(cx.keepBits(variable, *varying));
+  outside.add(constant & ~mixed);
+  outside.add(cx.keepBits(variable, ~*varying));
+
+  const Tree first = start.total();
+  const Tree plain = withoutSwizzle(cx, swizzle, first.integer(), kept);
+  if (!plain) return {withOffset(first), outside.total()};
+  outside.add(swizzled(cx, swizzle, first));
+  return {makeComposedLayout(cx, makeSwizzle(cx, 0, 0, 0), cx.integer(0), plain), outside.total()};
 }
 
 Int cosize(Context& cx, Tree layout) {

@@ -15,9 +15,8 @@ struct View {
   Tree layout;
   Tree offset;
 };
-// The same modes, with the origin moved to `coord`.
-View viewFrom(Context& cx, Tree layout, Tree coord, Width width = Width::Wide);
-// The modes where `coord` is None.
+// The modes where `coord` is None. As in CuTe, a swizzled slice keeps only the bits of its start
+// that the swizzle mixes, and gives up the swizzle if strides can do its work.
 View sliceAt(Context& cx, Tree layout, Tree coord, Width width = Width::Wide);
 
 // One more than the span of the offsets. For bases, the product of that along each axis.

@@ -17,10 +17,10 @@ using Operation = Tree (*)(Context&, Tree, Tree);
 
 Tree divideWhole(Context& cx, Tree layout, Tree tile) {
   const Tree rest = complement(cx, tile, coalesce(cx, layout).shape(), /*mustFill=*/true);
-  // Overhanging tiles still cover every element only if each is one run of indices.
+  // Only whole runs of indices may overhang, so the tiles that interleave to make one must not.
   const Int run = product(cx, rightInverse(cx, tile).shape());
   if (run != product(cx, filter(cx, tile).shape()))
-    return composition(cx, layout, concatenate(cx, {tile, rest}));
+    composition(cx, layout, concatenate(cx, {tile, complement(cx, tile, cx.integer(1))}));
   const Tree within = composition(cx, layout, tile);
   return concatenate(cx, {within, composition(cx, layout, rest, Ragged::Overhang)});
 }

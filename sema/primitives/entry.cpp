@@ -146,7 +146,7 @@ bool finish(Evaluator& ev, Entry& entry) {
   };
   if (!verifies(/*isFinished=*/false)) return false;
   const std::optional<ir::FinishError> error = ir::finishEntry(ev.builder, *entry.function);
-  if (error) report(ev, {.code = "limit", .span = error->span, .message = error->message});
+  if (error) report(ev, {.code = error->code, .span = error->span, .message = error->message});
   return !error && verifies(/*isFinished=*/true);
 }
 
@@ -250,12 +250,14 @@ Value downloadArray(Evaluator& ev, const Args& args) {
   return list;
 }
 
-Value checkOnHost(Evaluator& ev, const Args& args) {
-  requireHost(ev, "a check");
+Value addCheck(Evaluator& ev, const Args& args) {
+  const bool isPrecondition = flagArgument(ev, args[2]);
+  (isPrecondition ? requireStaging : requireHost)(ev, "a check");
   llvm::SmallVector<ir::Value*> operands{
       convert(ev, condition(ev, args[0]), DType::Bool).asDynamic()};
   for (const Value value : args.rest) {
-    operands.push_back(operandArgument(ev, value));
+    operands.push_back(isPrecondition ? ev.builder.cast(integerArgument(ev, value), DType::I64)
+                                      : operandArgument(ev, value));
     if (operands.back()->type.isVector())
       raise(ev, ev.types.typeError, "a message cannot show a vector");
   }
@@ -301,7 +303,7 @@ constexpr NativeSpec specs[] = {
     {"run", "entry, leaves", runEntry, OnUnknown::Report},
     {"upload", "dtype, values", uploadArray, OnUnknown::Report},
     {"download", "dtype, address, count", downloadArray},
-    {"check", "condition, message, /, *values", checkOnHost, OnUnknown::Report},
+    {"check", "condition, message, /, *values, precondition=", addCheck, OnUnknown::Report},
     {"device_attribute", "attribute",
      [](Evaluator& ev, const Args& args) {
        requireHost(ev, "asking about the device");

@@ -69,6 +69,26 @@ Value splitOffsets(Evaluator& ev, const Args& args) {
   return makeTuple(ev, {Value::dynamic(pointer), makeTuple(ev, steps)});
 }
 
+Value growAllocation(Evaluator& ev, const Args& args) {
+  ir::Op* op = addressArgument(ev, args[0])->op;
+  ir::Wide start = 0;
+  for (; op && !std::holds_alternative<ir::Allocation>(op->payload); op = op->operands[0]->op) {
+    if (op->opcode == ir::Opcode::Assume) continue;
+    if (op->opcode != ir::Opcode::Offset || !op->operands[1]->isConstant()) return Value::none();
+    start += ir::Builder::integerOf(op->operands[1]) * op->get<int64_t>();
+  }
+  if (!op) return Value::none();
+  auto& allocation = std::get<ir::Allocation>(op->payload);
+  if (start < 0 || start + toIndex(ev, args[1]) > allocation.bytes) return Value::none();
+  const int64_t most = op->opcode == ir::Opcode::Shared ? maxSharedBytes : maxStackBytes;
+  const ir::Allocation needed = allocationOf(ev, args[2], args[3], most);
+  allocation.bytes =
+      std::max(allocation.bytes,
+               llvm::alignTo(static_cast<uint64_t>(start) + needed.bytes, needed.alignment));
+  allocation.alignment = std::max(allocation.alignment, needed.alignment);
+  return Value::none();
+}
+
 constexpr NativeSpec specs[] = {
     {"stack_alloc", "size, alignment",
      [](Evaluator& ev, const Args& args) {
@@ -83,6 +103,7 @@ constexpr NativeSpec specs[] = {
            flagArgument(ev, args[2]) ? ir::Allocation::Dynamic : ir::Allocation::Static);
      },
      OnUnknown::Report},
+    {"grow_allocation", "address, counted, needed, alignment", growAllocation},
     {"dynamic_shared", "alignment",
      [](Evaluator& ev, const Args& args) {
        return allocateShared(ev, Value::integer(0), args[0], ir::Allocation::DynamicBase);

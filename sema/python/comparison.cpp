@@ -168,6 +168,10 @@ Value python::plainCompare(Evaluator& ev, CompareOp op, Value left, Value right)
     return Value::boolean(satisfies(op, compareNumbers(left, right)));
   }
   if (left.isDynamic() || right.isDynamic()) {
+    const auto isAddress = [](Value x) { return x.isDynamic() && x.asDynamic()->type.isPointer(); };
+    const auto isNumeric = [](Value x) { return x.isDynamic() || x.isPythonNumber(); };
+    if ((isAddress(left) && isNumeric(right)) || (isAddress(right) && isNumeric(left)))
+      raise(ev, ev.types.typeError, "an address cannot be compared; convert it to an integer");
     const Value result = typedCompare(ev, op, left, right);
     return result.same(ev.types.notImplemented) ? Value() : result;
   }

@@ -25,6 +25,7 @@ class Sample:
     def __init__(self, name: str, seed: int, count: int | None) -> None:
         generator = importlib.import_module(f"generators.{name}")
         self.name, self.prelude = name, generator.PRELUDE
+        self.places: list[str] = getattr(generator, "PLACES", list(PLACES))
         self.cases: list[Case] = generator.cases(random.Random(seed), count or generator.RECORDED)
         self.needs_gpu = generator.RECORDED == 0
         self.record = HERE / f"recorded/{name}.txt"
@@ -76,7 +77,7 @@ def main() -> None:
             expected = sample.read_record()
         if call.record:
             sample.write_record(expected)
-        for place in call.place or PLACES:
+        for place in call.place or sample.places:
             differences += sample.differences(compilers.cutec(call.cutec), expected, place)
     sys.exit(differences != 0)
 

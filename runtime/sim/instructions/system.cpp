@@ -1,4 +1,4 @@
-// printf, traps, and the hints that change only a kernel's speed.
+// printf, failed checks, traps, and the hints that change only a kernel's speed.
 #include <cstdio>
 
 #include "runtime/sim/instructions/instructions.h"
@@ -14,9 +14,8 @@ class Printer {
       : warp_(warp), lane_(lane), arguments_(arguments) {}
 
   // Returns how many arguments it used.
-  unsigned print(uint64_t formatAddress) {
+  unsigned print(uint64_t formatAddress, std::string& out) {
     const std::string format = readString(formatAddress);
-    std::string& out = warp_.cluster.output;
     for (size_t at = 0; at < format.size();) {
       if (format[at] != '%') {
         out += format[at++];
@@ -89,6 +88,7 @@ class Printer {
   unsigned used_ = 0;
 };
 
+template <bool Fails>
 void decodePrintf(Decoder& d) {
   const Address result = d.address(0, Space::Local);
   const Address format = d.address(1, Space::Local);
@@ -98,7 +98,10 @@ void decodePrintf(Decoder& d) {
       auto pointer = [&](const Address& at) {
         return locate(warp, lane, at, {8, 8, false}).load(0, 8);
       };
-      const unsigned used = Printer(warp, lane, pointer(arguments)).print(pointer(format));
+      std::string message;
+      const unsigned used = Printer(warp, lane, pointer(arguments))
+                                .print(pointer(format), Fails ? message : warp.cluster.output);
+      if (Fails) warp.fail(lane, "invalid-argument", message);
       locate(warp, lane, result, {4, 4, true}).store(0, 4, used);
     }
   });
@@ -118,7 +121,8 @@ void decodeCreatePolicy(Decoder& d) {
 }  // namespace
 
 void addSystemInstructions(InstructionSet& set) {
-  set.add({"call.vprintf"}, decodePrintf);
+  set.add({"call.vprintf"}, decodePrintf<false>);
+  set.add({"call.cutec_check_failed"}, decodePrintf<true>);
   set.add({"trap", "brkpt"}, decodeTrap);
   set.add({"createpolicy"}, decodeCreatePolicy);
   // Launches never overlap here, so `griddepcontrol` has nothing to wait for.

@@ -132,6 +132,44 @@ TEST_CASE_METHOD(Dynamic, "tiles of a dynamic matrix equal those of a static one
   }
 }
 
+TEST_CASE_METHOD(Dynamic, "the algebra gives dynamic layouts the static results, or refuses them") {
+  using Operation = std::function<Tree(Tree, Tree)>;
+  const std::pair<const char*, Operation> operations[] = {
+      {"divide", [&](Tree a, Tree b) { return divide(cx, a, b, Grouping::Logical); }},
+      {"divide by a size",
+       [&](Tree a, Tree b) { return divide(cx, a, leavesOf(b.shape())[0], Grouping::Logical); }},
+      {"divide by mode",
+       [&](Tree a, Tree b) {
+         return divide(cx, a, cx.tuple(leavesOf(b.shape())[0]), Grouping::Zipped);
+       }},
+      {"product", [&](Tree a, Tree b) { return repeat(cx, a, b, Grouping::Logical); }},
+      {"blocked product", [&](Tree a, Tree b) { return blockedProduct(cx, a, b); }},
+      {"raked product", [&](Tree a, Tree b) { return rakedProduct(cx, a, b); }},
+      {"complement", [&](Tree a, Tree b) { return complement(cx, b, a.shape()); }},
+      {"coalesce", [&](Tree a, Tree) { return coalesce(cx, a); }},
+      {"left inverse", [&](Tree, Tree b) { return leftInverse(cx, b); }},
+      {"widen", [&](Tree a, Tree) { return recast(cx, a, 32, 8); }},
+      {"narrow", [&](Tree, Tree b) { return recast(cx, coalesce(cx, b), 8, 16); }},
+  };
+  for (const auto& [name, operation] : operations) {
+    int compared = 0;
+    for (int round = 0; round < 1500; ++round) {
+      const Tree a = round % 2 ? randomLayout() : randomSpaced(), b = randomSpaced();
+      const Tree hiddenA = round % 3 ? hideSomeOfLayout(a) : a;
+      const Tree hiddenB = round % 5 > 2 ? hideSomeOfLayout(b) : b;
+      const Tree actual = attempt([&] { return operation(hiddenA, hiddenB); });
+      if (!run() || !actual || size(reveal(actual)) > 500) continue;
+      ++compared;
+      INFO(name << ": " << cx.text(a) << " as " << cx.text(hiddenA) << ", " << cx.text(b) << " as "
+                << cx.text(hiddenB));
+      const Tree expected = attempt([&] { return operation(a, b); });
+      REQUIRE(expected);
+      CHECK(image(reveal(actual)) == image(expected));
+    }
+    CHECK(compared > 300);
+  }
+}
+
 TEST_CASE_METHOD(Dynamic, "an empty extent traps nowhere") {
   const Tree layout = makeLayout(cx, cx.tuple({argument(0), argument(0), argument(3)}));
   const Tree tiles = divide(cx, layout, cx.integer(4), Grouping::Zipped), index = argument(5);
@@ -183,7 +221,34 @@ TEST_CASE_METHOD(Dynamic, "the elements of a swizzled tile share their swizzled 
   CHECK(std::ranges::count(entry->body->ops, Opcode::Xor, &ir::Op::opcode) == 1);
   CHECK(maxAlignment(cx, view.layout) == 8);
   CHECK(run());
-  CHECK(cx.text(reveal(view.offset)) == "2048");
+  CHECK(cx.text(reveal(view.offset)) == "2408");
+}
+
+TEST_CASE_METHOD(Dynamic, "slices of slices of a swizzled layout keep its elements") {
+  for (int round = 0; round < 2000; ++round) {
+    const auto extent = [&] { return cx.integer(round % 4 ? 1 << pick(0, 3) : pick(1, 9)); };
+    const Tree shape = mapLeaves(cx, parse("((0,0),(0,0),(0,0))"), [&](Tree) { return extent(); });
+    const Tree order = mapLeaves(cx, shape, [&](Tree) { return cx.integer(pick(0, 9)); });
+    const int64_t bits = pick(0, 3), shift = pick(bits, 3) * (round % 5 ? 1 : -1);
+    const Tree swizzle = makeSwizzle(cx, bits, pick(0, 3), shift);
+    const Tree start = cx.integer(round % 3 ? 0 : pick(0, 9) << pick(0, 8));
+    const Tree outer = makeOrderedLayout(cx, shape, order);
+    const Tree layout = makeComposedLayout(cx, swizzle, start, outer);
+    const auto any = [&](int mode) { return cx.integer(pick(0, size(get(cx, outer, mode)) - 1)); };
+    const Tree i = any(0), j = any(1);
+    const Tree hidden = makeComposedLayout(cx, swizzle, round % 2 ? start : hideSome(start), outer);
+    const View first = sliceAt(cx, hidden, cx.tuple({hideSome(i), cx.none(), cx.none()}));
+    const View second = sliceAt(cx, first.layout, cx.tuple({hideSome(j), cx.none()}));
+    CHECK(run());
+    INFO(cx.text(layout) << " at " << cx.text(i) << ", " << cx.text(j));
+    std::vector<int64_t> actual = image(reveal(second.layout)), expected;
+    for (int64_t& offset : actual) {
+      offset += reveal(first.offset).integer().number + reveal(second.offset).integer().number;
+      const Tree coord = cx.tuple({i, j, cx.integer(std::ssize(expected))});
+      expected.push_back(offsetOf(cx, layout, coord).integer().number);
+    }
+    CHECK(actual == expected);
+  }
 }
 
 }  // namespace
