@@ -77,3 +77,6 @@ add_test(NAME differential
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/differential/differential.py" $<TARGET_FILE:cutec>)
 add_test(NAME random-aliases
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/random_aliases.py" $<TARGET_FILE:cutec> 400)
+
+add_test(NAME signatures
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/signatures/signatures.py" $<TARGET_FILE:cutec>)
