@@ -102,7 +102,13 @@ uint32_t KernelBuilder::newLabel() {
 Symbol KernelBuilder::allocate(const ptx::Variable& variable) {
   Symbol symbol{.kind = Symbol::Variable, .space = variable.space};
   switch (variable.space) {
-    case Space::Reg: return {.operand = newRegister(variable.type.width())};
+    case Space::Reg:
+      symbol = {.operand = newRegister(variable.type.width()), .value = 1};
+      for (; symbol.value * variable.type.bytes() < variable.size; ++symbol.value) {
+        symbol.kind = Symbol::Registers;
+        newRegister(variable.type.width());
+      }
+      return symbol;
     case Space::Shared:
       symbol.operand = newRegister(64);
       if (variable.external) {
@@ -137,7 +143,20 @@ const Symbol* KernelBuilder::findInRanges(Scope& scope, std::string_view name) {
   return nullptr;
 }
 
+// Such as `v.x`, of a vector register.
+const Symbol* KernelBuilder::findElement(std::string_view name) {
+  const Symbol* vector = find(name.substr(0, name.size() - 2));
+  const size_t letter = std::string_view("xyzwrgba").find(name.back());
+  if (!vector || vector->kind != Symbol::Registers || letter == name.npos ||
+      letter % 4 >= vector->value)
+    return nullptr;
+  Operand element = vector->operand;
+  element.index += static_cast<int32_t>(letter % 4);
+  return &(scopes_.back().symbols[name] = {.operand = element});
+}
+
 const Symbol* KernelBuilder::find(std::string_view name) {
+  if (name.size() > 2 && name[name.size() - 2] == '.') return findElement(name);
   for (size_t depth = scopes_.size(); depth-- > frames_.back().firstScope;) {
     Scope& scope = scopes_[depth];
     if (const auto found = scope.symbols.find(name); found != scope.symbols.end())

@@ -18,13 +18,14 @@ struct Unsupported {
 std::optional<uint64_t> literalBits(const ptx::Operand& operand, Type type);
 
 struct Symbol {
-  enum Kind : uint8_t { Register, Variable, Label, Labels };
+  enum Kind : uint8_t { Register, Registers, Variable, Label, Labels };
 
   Kind kind = Register;
   // A 128-bit register is this one and the next. For a shared variable, it holds the address.
   Operand operand;
   Space space = Space::Reg;
-  uint64_t value = 0;  // A variable's address, or a label's number.
+  // A variable's address, a label's number, or how many registers from `operand` a vector has.
+  uint64_t value = 0;
   const ptx::Statement* statement = nullptr;
 };
 
@@ -64,6 +65,7 @@ class KernelBuilder {
   Operand newRegister(unsigned bits);
   uint32_t newLabel();
   uint32_t labelOf(const ptx::Operand& operand);
+  const Symbol* findElement(std::string_view name);
   const Symbol* findInRanges(Scope& scope, std::string_view name);
   Symbol allocate(const ptx::Variable& variable);
   void finishSharedMemory();

@@ -25,6 +25,16 @@ void addParts(Operands& parts, Operand operand) {
   if (operand.bits > 64) parts.push_back({operand.index + 1, 64});
 }
 
+// Empty unless the operand names a whole vector register.
+Operands registersOf(KernelBuilder& builder, const ptx::Operand& operand) {
+  const Symbol* symbol = operand.name.empty() ? nullptr : builder.find(operand.name);
+  Operands registers;
+  if (!symbol || symbol->kind != Symbol::Registers) return registers;
+  for (Operand next = symbol->operand; registers.size() < symbol->value; ++next.index)
+    registers.push_back(next);
+  return registers;
+}
+
 }  // namespace
 
 Decoder::Decoder(KernelBuilder& builder, const ptx::Statement& statement, std::string_view opcode)
@@ -106,7 +116,9 @@ void Decoder::ignoreRest() {
 }
 
 bool Decoder::isVector(size_t index) const {
-  return index < operandCount() && statement_.operands[index].kind == ptx::Operand::Vector;
+  if (index >= operandCount()) return false;
+  const ptx::Operand& whole = statement_.operands[index];
+  return whole.kind == ptx::Operand::Vector || !registersOf(builder_, whole).empty();
 }
 
 bool Decoder::isAddress(size_t index) const {
@@ -153,7 +165,9 @@ Operand Decoder::source(size_t index, Type type) {
 
 Operands Decoder::sources(size_t index, Type type) {
   const ptx::Operand& whole = operand(index);
-  Operands parts;
+  Operands parts = registersOf(builder_, whole);
+  for (Operand& part : parts) part.bits = std::min(type.width(), 64U);
+  if (!parts.empty()) return parts;
   if (whole.kind != ptx::Operand::Vector) addParts(parts, resolveSource(whole, type));
   for (const ptx::Operand& item : whole.items) addParts(parts, resolveSource(item, type));
   return parts;
@@ -180,7 +194,8 @@ Operand Decoder::result(size_t index) {
 
 Operands Decoder::results(size_t index) {
   const ptx::Operand& whole = operand(index);
-  Operands parts;
+  Operands parts = registersOf(builder_, whole);
+  if (!parts.empty()) return parts;
   if (whole.items.empty() || whole.kind == ptx::Operand::Address)
     addParts(parts, resolveResult(whole));
   for (const ptx::Operand& item : whole.items) addParts(parts, resolveResult(item));

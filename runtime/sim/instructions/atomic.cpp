@@ -92,6 +92,8 @@ void decodeAtomic(Decoder& d) {
   };
   atomic.size = std::min(atomic.type.bytes(), 8U);
   d.take("noftz");
+  // With no mbarrier to tell, nothing shows that `red.async` finishes later.
+  if (d.operandCount() == 2) d.take("async");
   ignoreCacheHints(d);
   size_t next = 0;
   if (d.opcode() == "atom") atomic.results = d.results(next++);

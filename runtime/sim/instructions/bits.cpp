@@ -6,9 +6,17 @@
 namespace cutec::sim {
 namespace {
 
+void moveVector(Decoder& d, Type type, const Operands& results) {
+  Operands sources = d.sources(1, type);
+  if (sources.size() != results.size()) d.unsupported("its operands differ in size");
+  for (Operand& source : sources) source = d.move(d.temporary(source.bits), source);
+  for (size_t i = 0; i < sources.size(); ++i) d.move(results[i], sources[i]);
+}
+
 void decodeMove(Decoder& d) {
   const Type type = d.type();
   const Operands results = d.results();
+  if (d.vectorLength() > 1) return moveVector(d, type, results);
   Operands sources = d.sources(1, d.isVector(1) ? b64Type : type);
   const size_t parts = std::max(results.size(), sources.size());
   const unsigned bits = type.width() / parts;

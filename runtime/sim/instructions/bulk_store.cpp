@@ -40,6 +40,12 @@ void decodeAsyncFence(Decoder& d) {
       [](Warp& warp, Mask lanes) { warp.release(lanes, warp.cluster.states.get<Fenced>().clock); });
 }
 
+// The fences of a cluster, such as `fence.proxy.async::generic.release.sync_restrict::…`.
+void decodeRestrictedFence(Decoder& d) {
+  d.ignore({"acquire", "release", "sync_restrict::", "cluster"});
+  decodeAsyncFence(d);
+}
+
 void decodeCommit(Decoder& d) {
   d.run([](Warp& warp, Mask lanes) {
     BulkGroups& groups = warp.states.get<BulkGroups>();
@@ -77,6 +83,7 @@ void startBulkStore(Warp& warp, Mask lanes, const Place& from, uint32_t bytes,
 
 void addBulkStoreInstructions(InstructionSet& set) {
   set.add({"fence.proxy.async"}, decodeAsyncFence);
+  set.add({"fence.proxy.async::generic"}, decodeRestrictedFence);
   set.add({"cp.async.bulk.commit_group"}, decodeCommit);
   set.add({"cp.async.bulk.wait_group"}, decodeWait);
 }

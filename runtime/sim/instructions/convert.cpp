@@ -124,9 +124,42 @@ void decodeFloatToFloat(Decoder& d, Type to, Type from) {
   if (to.count > 1) d.pack(d.result(), parts);
 }
 
+// It rounds away from zero if `fraction` of a last place carries when added to what is cut off.
+double roundStochastically(const FloatFormat& format, double value, double fraction) {
+  if (!std::isfinite(value) || value == 0) return value;
+  const int last = std::max(std::ilogb(value), 1 - format.bias()) - format.mantissaBits;
+  const double places = std::floor(std::ldexp(std::abs(value), -last) + fraction);
+  return std::copysign(std::ldexp(places, last), value);
+}
+
+// Each element takes the random bits that lie where it would in a word of equal parts.
+void decodeStochastic(Decoder& d, Type to, Type from) {
+  if (to.count == 1 || from.format != &f32Format) d.unsupported("it lacks that type");
+  const bool finite = d.take("satfinite");
+  const Finish finish = Finish::take(d);
+  const Operands sources = to.count == 4 ? d.sources(1, from) : d.sourceList(1, 2, from);
+  if (sources.size() != to.count) d.unsupported("its registers do not match its type");
+  const Operand random = d.source(to.count == 4 ? 2 : 3, b32Type);
+  const unsigned share = 32 / to.count;
+  const int used = std::min<int>(share, f32Format.mantissaBits - to.format->mantissaBits);
+  Operands parts;
+  for (unsigned i = 0; i < to.count; ++i) {
+    parts.push_back(d.temporary(to.bits));
+    const Operand target = finish.target(d, parts.back());
+    d.compute(target, {sources[to.count - 1 - i], random}, Spread::Whole, [=](U64 a, U64 bits) {
+      const double fraction = std::ldexp(bits >> i * share & lowBits(used), -used);
+      return encodeFloat(*to.format, roundStochastically(*to.format, asFloat(a), fraction),
+                         Rounding::Nearest, finite);
+    });
+    finish.emit(d, *to.format, parts.back(), target);
+  }
+  d.pack(d.result(), parts);
+}
+
 void decodeConvert(Decoder& d) {
   const Type to = d.type();
   const Type from = d.type();
+  if (to.isFloat() && d.take("rs")) return decodeStochastic(d, to, from);
   if (to.isFloat())
     return from.isFloat() ? decodeFloatToFloat(d, to, from) : decodeIntegerToFloat(d, to, from);
   return from.isFloat() ? decodeFloatToInteger(d, to, from) : decodeIntegerToInteger(d, to, from);

@@ -33,11 +33,24 @@ void emitFlushRoundedUp(Decoder& d, const FloatFormat* format, Exact exact, Oper
   });
 }
 
+// With a second type, as in `add.f32.f16`, every source but the last has that type.
+Operands takeSources(Decoder& d, Type type, size_t count) {
+  if (type.format != &f32Format || type.count > 1 || !d.hasFloatType())
+    return d.sourceList(1, count, type);
+  const Type half = d.type();
+  Operands sources = d.sourceList(1, count - 1, half);
+  for (Operand& source : sources)
+    source = d.compute(d.temporary(32), {source}, Spread::Whole,
+                       [=](U64 a) { return encodeFloat(f32Format, decodeFloat(*half.format, a)); });
+  sources.push_back(d.source(count, type));
+  return sources;
+}
+
 // Emits `scalar(result, sources)` for each element, with what the common modifiers add.
 template <class Scalar>
 void emitElements(Decoder& d, Type type, size_t sourceCount, Exact exact, Scalar scalar) {
   const Finish finish = Finish::take(d);
-  d.eachElement(type, d.result(), d.sourceList(1, sourceCount, type),
+  d.eachElement(type, d.result(), takeSources(d, type, sourceCount),
                 [&](Operand result, Operands sources) {
                   for (Operand& source : sources)
                     source = flushed(d, *type.format, finish.flushes, source);

@@ -144,6 +144,24 @@ void decodeTransfer(Decoder& d) {
   d.emit(makePrivateAction(writes ? Operands{} : transfer.registers, std::move(action)));
 }
 
+void decodeFill(Decoder& d) {
+  d.take("weak");
+  if (d.immediate(2) != 0) d.unsupported("it fills only with 0");
+  d.run([address = d.address(0, d.space()), size = d.source(1, b32Type)](Warp& warp, Mask lanes) {
+    warp.requireDefined(size, lanes, "a count of bytes");
+    for (unsigned lane : LanesOf(lanes)) {
+      const auto bytes = static_cast<uint32_t>(warp.value(size, lane));
+      const Place place = locate(warp, lane, address, {bytes, 8, true});
+      if (!place.block || bytes % 8)
+        warp.fail(lane, "invalid-argument",
+                  "`st.bulk` fills multiples of 8 bytes of shared memory");
+      for (uint32_t at = 0; at < bytes; at += 8) place.store(at, 8, 0);
+      checkRace(warp, place, bytes, accessBy(warp, lane, Access::Write));
+    }
+    ++warp.cluster.changes;
+  });
+}
+
 }  // namespace
 
 Ordering takeOrdering(Decoder& d) {
@@ -163,6 +181,9 @@ void noteAtomicAccess(Decoder& d, Space space) {
   if (space == Space::Global || space == Space::Generic) d.kernel().communicates = true;
 }
 
-void addLoadStoreInstructions(InstructionSet& set) { set.add({"ld", "ldu", "st"}, decodeTransfer); }
+void addLoadStoreInstructions(InstructionSet& set) {
+  set.add({"ld", "ldu", "st"}, decodeTransfer);
+  set.add({"st.bulk"}, decodeFill);
+}
 
 }  // namespace cutec::sim

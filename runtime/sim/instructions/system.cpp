@@ -126,8 +126,8 @@ void addSystemInstructions(InstructionSet& set) {
   set.add({"trap", "brkpt"}, decodeTrap);
   set.add({"createpolicy"}, decodeCreatePolicy);
   // Launches never overlap here, so `griddepcontrol` has nothing to wait for.
-  set.add({"prefetch", "prefetchu", "cp.async.bulk.prefetch", "applypriority", "nanosleep",
-           "pmevent", "setmaxnreg", "griddepcontrol"},
+  set.add({"prefetch", "prefetchu", "cp.async.bulk.prefetch", "applypriority", "discard",
+           "nanosleep", "pmevent", "setmaxnreg", "griddepcontrol"},
           decodeHint);
 }
 

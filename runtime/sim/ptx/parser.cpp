@@ -14,6 +14,29 @@ bool inWord(char c) {
          c == '.';
 }
 
+// C's precedence, or 0 for no operator. `<` and `>` start the shifts.
+int bindingOf(char operation) {
+  constexpr std::string_view levels[] = {"|", "^", "&", "<>", "+-", "*/%"};
+  for (int level = 0; level < std::ssize(levels); ++level)
+    if (levels[level].find(operation) != std::string_view::npos) return level + 1;
+  return 0;
+}
+
+uint64_t applied(char operation, uint64_t a, uint64_t b) {
+  switch (operation) {
+    case '|': return a | b;
+    case '^': return a ^ b;
+    case '&': return a & b;
+    case '<': return a << b % 64;
+    case '>': return static_cast<int64_t>(a) >> b % 64;
+    case '+': return a + b;
+    case '-': return a - b;
+    case '*': return a * b;
+    case '%': return a % b;
+    default: return ~b == 0 ? -a : static_cast<int64_t>(a) / static_cast<int64_t>(b);
+  }
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view source) : source_(source) { next(); }
@@ -201,12 +224,16 @@ class Parser {
   Operand parseTerm() {
     if (accept("[")) return {.kind = Operand::Address, .items = parseOperands("]")};
     if (accept("{")) return {.kind = Operand::Vector, .items = parseOperands("}")};
-    if (accept("(")) return {.kind = Operand::List, .items = parseOperands(")")};
+    if (accept("(")) {
+      std::vector<Operand> items = parseOperands(")");
+      if (items.size() == 1 && items[0].kind == Operand::Integer) return items[0];
+      return {.kind = Operand::List, .items = std::move(items)};
+    }
     if (accept("!")) return {.negated = true, .name = parseName()};
     if (accept("WARP_SZ")) return {.kind = Operand::Integer, .value = 32};
-    if (accept("~")) return {.kind = Operand::Integer, .value = ~parseNumber().value};
+    if (accept("~")) return {.kind = Operand::Integer, .value = ~parseInteger()};
     if (accept("-")) {
-      Operand number = parseNumber();
+      Operand number = token_ == "(" ? parseTerm() : parseNumber();
       const FloatFormat& format = number.kind == Operand::Float32 ? f32Format : f64Format;
       number.value =
           number.kind == Operand::Integer ? -number.value : number.value ^ format.signBit();
@@ -217,13 +244,28 @@ class Parser {
 
   Operand parseOperand() {
     Operand operand = parseTerm();
-    if (accept("|")) return {.kind = Operand::Pair, .items = {std::move(operand), parseTerm()}};
-    while (accept("+") || token_ == "-") {
-      const Operand addend = parseTerm();
-      if (addend.kind != Operand::Integer) fail("an integer offset before this");
-      operand.value += addend.value;
-    }
+    if (operand.kind == Operand::Name && accept("|"))
+      return {.kind = Operand::Pair, .items = {std::move(operand), parseTerm()}};
+    operand.value = parseOperations(operand.value, 1);
     return operand;
+  }
+
+  uint64_t parseInteger() {
+    const Operand term = parseTerm();
+    if (term.kind != Operand::Integer) fail("an integer before this");
+    return term.value;
+  }
+
+  // The rest of a constant expression, as far as its operators bind at least that tightly.
+  uint64_t parseOperations(uint64_t left, int least) {
+    for (int binding; token_.size() == 1 && (binding = bindingOf(token_[0])) >= least;) {
+      const char operation = takeToken()[0];
+      if (operation == '<' || operation == '>') expect({&operation, 1});
+      const uint64_t right = parseOperations(parseInteger(), binding + 1);
+      if ((operation == '/' || operation == '%') && right == 0) fail("a divisor other than 0");
+      left = applied(operation, left, right);
+    }
+    return left;
   }
 
   // The state space, alignment and type before the names.
@@ -245,7 +287,7 @@ class Parser {
         if (!space) space = named;
       } else if (word == "ptr") {
         pointer = true;
-      } else if ((word == "v2" || word == "v4") && space != Space::Reg) {
+      } else if (word == "v2" || word == "v4") {
         length = word[1] - '0';
       } else {
         break;

@@ -33,11 +33,11 @@ std::optional<Type> parseType(std::string_view name) {
       {"e2m3", {Float, 8, 1, &e2m3Format}},
       {"e2m1", {Float, 4, 1, &e2m1Format}},
   };
-  const bool packed = name.ends_with("x2");
-  if (packed) name.remove_suffix(2);
+  const uint8_t count = name.ends_with("x2") ? 2 : name.ends_with("x4") ? 4 : 1;
+  if (count > 1) name.remove_suffix(2);
   for (auto [known, type] : types) {
-    if (known != name || (packed && type.bits > 32)) continue;
-    type.count = packed ? 2 : 1;
+    if (known != name || (count == 2 && type.bits > 32) || (count == 4 && type.bits > 8)) continue;
+    type.count = count;
     return type;
   }
   return std::nullopt;
