@@ -15,6 +15,7 @@ MODULES = """
     cutlass.cute.nvgpu cutlass.cute.nvgpu.cpasync cutlass.cute.nvgpu.warp
     cutlass.cute.nvgpu.warpgroup cutlass.cute.nvgpu.tcgen05 cutlass.pipeline cutlass.utils
     cutlass.utils.hopper_helpers cutlass.utils.blackwell_helpers cutlass.utils.blockscaled_layout
+    cutlass.base_dsl.vector cutlass.experimental.primitives
 """.split()
 INTRODUCTION = """\
 # Library reference
@@ -71,7 +72,8 @@ def resolve(path: Path | None, name: str) -> Definition | None:
     match node := scope(path)[name]:
         case ast.ImportFrom(module=str(module), names=aliases):
             original = next(a.name for a in aliases if (a.asname or a.name) == name)
-            return resolve(source_of(module), original)
+            # A package that imports from itself gets a submodule.
+            return None if source_of(module) == path else resolve(source_of(module), original)
         case ast.Assign(value=ast.Name(other)) if other != name:
             return resolve(path, other) or Definition(path, name, node)
         case ast.Assign(value=ast.Attribute(ast.Name(module), other)):
