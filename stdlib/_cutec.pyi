@@ -49,6 +49,9 @@ def defines() -> dict[str, str]:
 def modules() -> dict[str, Any]:
     """The loaded modules."""
 
+def import_module(name: str) -> Any:
+    """The module with this absolute name, or an unknown."""
+
 def parameters(function: Any) -> tuple[tuple[str, int, bool, Any], ...]:
     """Name, kind (numbered as `inspect.Parameter`'s), whether it has a default, and the default."""
 

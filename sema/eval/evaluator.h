@@ -49,6 +49,9 @@ struct Evaluator {
   // Made with the module `_cutec_layout`; private to layout/.
   std::shared_ptr<Layouts> layouts;
 
+  // Text is being made only for a reader, so an unknown in it reads `<unknown>`.
+  bool showsUnknowns = false;
+
   int64_t stepsUntilCheck = 0;
   const void* stackLimit = nullptr;
 

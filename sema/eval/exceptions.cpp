@@ -30,7 +30,8 @@ bool catches(Evaluator& ev, Value type, const Class* raised) {
 // A handler that only rewords an ImportError does not catch it.
 bool raisesImportError(Evaluator& ev, Frame& frame, const ast::Handler& handler) {
   const auto* last = handler.body.back()->dynCast<ast::Raise>();
-  if (!last || !last->exception) return last != nullptr;
+  // What only a package's `__init__` imports may need a module that the kernel does not.
+  if (!last || !last->exception || ev.session.holdsErrors) return last != nullptr;
   const auto* made = last->exception->dynCast<ast::Call>();
   const auto* type = made && made->callee->kind == ast::Kind::Name
                          ? tryAnnotation(ev, frame, made->callee).as<Class>()
@@ -316,6 +317,7 @@ Value reportUncaught(Evaluator& ev, const Raised& raised) {
     throw Stop{};
   std::string text;
   try {
+    const llvm::SaveAndRestore shows(ev.showsUnknowns, true);
     attempt(ev, [&] { text = strOf(ev, raised.exception); });
   } catch (const UnknownOperand&) {
     text.clear();
@@ -339,6 +341,9 @@ Value reportUncaught(Evaluator& ev, const Raised& raised) {
     return makeUnknown(ev, Unknown::Unspecialised);
   }
   llvm::append_range(diagnostic.notes, raised.callers);
+  // The program's own `raise` would end the import under Python too.
+  const bool isOwn = raised.frame && static_cast<const Frame*>(raised.frame)->isUser;
+  const llvm::SaveAndRestore holds(ev.session.holdsErrors, ev.session.holdsErrors && !isOwn);
   return emit(ev, std::move(diagnostic));
 }
 

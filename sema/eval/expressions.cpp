@@ -144,11 +144,15 @@ Value evaluateCall(Evaluator& ev, Frame& frame, const ast::Call& node) {
     // The call cannot be made, and it might have emitted code.
     at(ev, frame, node.span);
     if (isStaging(ev)) dependOn(ev, unpacked.unknown);
+    if (callee.is(Kind::Function) || callee.is(Kind::Method))
+      reportSkipped(ev, unpacked.unknown, "this call");
     positional.push_back(callee);
     return expose(ev, unpacked.unknown, positional, keywords);
   }
   at(ev, frame, node.span);
   if (poisoned) return keepIn(ev, *poisoned, positional, keywords);
+  if (callee.isUnknown() && frame.isUser)
+    return callUnknownAt(ev, frame, node, callee, positional, keywords);
   return call(ev, callee, positional, keywords);
 }
 

@@ -57,6 +57,8 @@ bool isSameObject(Evaluator& ev, Value left, Value right) {
 int64_t identityOf(Evaluator& ev, Value value) {
   auto& identities = ev.session.identities;
   // Python's modules number objects only for a memo.
+  if (value.isObject() && value.chosen() != Value::Chosen::No && ev.session.frame->isUser)
+    rejectIdentity(ev, {});
   if (const auto* cells = value.as<Cells>(); cells && ev.session.frame->isUser)
     for (const Alias* alias = cells->aliases; alias; alias = alias->next)
       if (identities.contains(keyOf(alias->other))) rejectIdentity(ev, alias->stale->span);

@@ -115,18 +115,14 @@ Value missingModule(Evaluator& ev, const Frame* frame, const std::string& name) 
 }
 
 // Runs the `__init__` of a user's package that is on the way to what is imported. It often imports
-// the world, so an error there counts only if compiled code depends on it, or it ends the import.
+// the world, so what cutec cannot evaluate there is an error only if compiled code depends on it.
 void runPackage(Evaluator& ev, Module& package) {
   if (package.isLibrary || package.state != Module::Pending) return;
-  {
-    const llvm::SaveAndRestore holds(ev.session.holdsErrors, true);
-    runModule(ev, package);
-  }
-  const auto* ending = package.fallback.as<Unknown>();
-  if (!ending || !ending->cause || ending->cause->span.file != package.file->module.file) return;
-  Diagnostic error = *ending->cause;
-  error.notes.push_back({ev.builder.span, "it is imported here"});
-  emit(ev, std::move(error));
+  const llvm::SaveAndRestore holds(ev.session.holdsErrors, true);
+  const size_t reported = diagnosticsOf(ev).size();
+  runModule(ev, package);
+  for (Diagnostic& each : llvm::drop_begin(diagnosticsOf(ev), reported))
+    each.notes.push_back({ev.builder.span, fmt::format("in `{}`, imported here", package.name)});
 }
 
 // The module at `path` from `package`, or from the top if that is null; an unknown if it is absent.
@@ -222,6 +218,13 @@ Module* makeModule(Evaluator& ev, std::string name, const ParsedFile* file) {
     module->init("__doc__"_sym, docstringOf(ev, file->module.body));
   }
   module->init("__name__"_sym, makeStr(ev, module->name));
+  const bool isPackage =
+      !file ||
+      llvm::sys::path::stem(ev.session.workspace.sources[file->module.file].path()) == "__init__";
+  const size_t dot = module->name.rfind('.');
+  module->init("__package__"_sym,
+               makeStr(ev, isPackage ? module->name
+                                     : module->name.substr(0, dot == std::string::npos ? 0 : dot)));
   return module;
 }
 
@@ -239,11 +242,9 @@ void runModule(Evaluator& ev, Module& module) {
   Session& session = ev.session;
   module.state = Module::Running;
   const Diagnostics& syntax = module.file->diagnostics;
-  if (!session.holdsErrors) llvm::append_range(session.lateDiagnostics, syntax);
+  llvm::append_range(session.lateDiagnostics, syntax);
   if (hasErrors(syntax) && !session.options.observer) {
-    const auto isError = [](const Diagnostic& each) { return each.severity == Severity::Error; };
-    module.fallback =
-        session.holdsErrors ? holdBack(ev, *llvm::find_if(syntax, isError)) : session.errorUnknown;
+    module.fallback = session.errorUnknown;
     return;
   }
   if (session.importDepth >= maxImportDepth)
@@ -328,6 +329,19 @@ Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement
   const auto* from = statement.dynCast<ast::ImportFrom>();
   return from ? importSource(ev, importer, nullptr, *from)
               : importModule(ev, importer, nullptr, *alias);
+}
+
+Value importByName(Evaluator& ev, llvm::StringRef name) {
+  // The nearest of the user's functions is the importer.
+  const auto calls = llvm::reverse(ev.session.calls);
+  const auto user =
+      llvm::find_if(calls, [](auto& call) { return call.function->enclosing->isUser; });
+  Module* importer = user == calls.end() ? ev.session.main : user->function->enclosing->module;
+  llvm::SmallVector<Symbol> path;
+  for (const llvm::StringRef part : llvm::split(name, '.')) path.emplace_back(part);
+  const Value found = importPath(ev, importer, makeModuleFrame(ev, *importer), nullptr, path);
+  if (auto* module = found.as<Module>(); module && !module->isLibrary) runModule(ev, *module);
+  return found;
 }
 
 Value libraryValue(Evaluator& ev, llvm::StringRef name, Symbol attribute) {

@@ -366,7 +366,7 @@ constexpr NativeSpec functions[] = {
     {"getattr", "object, name, default=, /",
      [](Evaluator& ev, const Args& args) {
        if (args[1].isUnknown()) {
-         const auto* table = args[0].as<Table>();
+         const auto* table = args[0].is(Kind::Instance) ? nullptr : args[0].as<Table>();
          return reaching(ev, args[1], table ? Values(table->items) : Values(args[0]));
        }
        if (!args[2].isBound()) return getAttribute(ev, args[0], nameArgument(ev, args[1]));

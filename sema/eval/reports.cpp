@@ -66,6 +66,7 @@ void takeBackDiagnostics(Evaluator& ev, size_t count) {
 
 Value holdBack(Evaluator& ev, Diagnostic error) {
   const Value unknown = makeUnknown(ev, Unknown::Missing);
+  unknown.as<Unknown>()->isForeign = false;
   unknown.as<Unknown>()->cause = &ev.session.heldErrors.emplace_back(std::move(error));
   return unknown;
 }

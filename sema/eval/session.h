@@ -54,6 +54,8 @@ struct Frame : ObjectOf<Kind::Frame, Cells> {
   bool annotationsAsText = false;
   bool catchesImportError = false;
   Value result;
+  // Its latest expression statement, whose value is thrown away.
+  const ast::Expr* discarded = nullptr;
   // The unknown on which it may already have returned, broken or continued.
   Value uncertain;
   bool mayHaveReturned = false;
@@ -182,6 +184,8 @@ struct Session {
   Value mayHaveRaised;
   // The functions that are running as callbacks of an unknown.
   std::vector<const ast::Code*> callbacks;
+  // By missing module, the functions and containers that it was given and may have kept.
+  llvm::StringMap<std::vector<Value>> handed;
   // Counts what a program does beyond computing values, such as stores and launches.
   uint64_t effects = 0;
 

@@ -1,3 +1,5 @@
+#include <llvm/Support/SaveAndRestore.h>
+
 #include "frontend/walk.h"
 #include "sema/eval/observer.h"
 #include "sema/eval/regions.h"
@@ -15,33 +17,14 @@ void executeAssign(Evaluator& ev, Frame& frame, const ast::Stmt& node, ast::Expr
   }
 }
 
-bool hasOnlyLiterals(const ast::Call& call) {
-  const auto isLiteral = [](const ast::Expr* expr) {
-    using enum ast::Kind;
-    return llvm::is_contained({Constant, Integer, Float, String}, expr->kind);
-  };
-  return llvm::all_of(call.arguments.positional, isLiteral) &&
-         llvm::all_of(call.arguments.keywords, [&](auto& each) { return isLiteral(each.value); });
-}
-
-bool mayCallUnknown(Evaluator& ev, Frame& frame, const ast::Call& call) {
-  const ast::Expr* root = call.callee;
-  while (const auto* attribute = root->dynCast<ast::Attribute>()) root = attribute->object;
-  const auto* name = root->dynCast<ast::Name>();
-  if (!name) return true;
-  // A dotted name can be evaluated again, but the call may have poisoned a container.
-  const Value owner = readName(ev, frame, *name);
-  return !owner.is(Kind::List) && !owner.as<HashedCells>() &&
-         tryAnnotation(ev, frame, call.callee).isUnknown();
-}
-
-// A call whose result is thrown away was meant to do something, such as to check its arguments.
-void noteSkippedCall(Evaluator& ev, Frame& frame, const ast::Call& call, Value unknown) {
-  const bool mayBeTest = ev.session.options.runner && !isStaging(ev) && !hasOnlyLiterals(call) &&
-                         mayCallUnknown(ev, frame, call);
-  if (mayBeTest && reportSkipped(ev, unknown, "this call")) return;
+// A call whose result is thrown away was meant to do something.
+void noteSkippedCall(Evaluator& ev, const Frame& frame, const ast::Call& call, Value unknown) {
   const Unknown& cause = *unknown.as<Unknown>();
-  const Session& session = ev.session;
+  Session& session = ev.session;
+  if (cause.cause && cause.cause->code == "unsupported" && cause.cause->span == call.span) {
+    const llvm::SaveAndRestore holds(session.holdsErrors, false);
+    emit(ev, *cause.cause);
+  }
   const bool wouldRun = session.entry ? !session.entry->dependsOnMissing
                                       : session.options.runner && frame.module == session.main;
   if (cause.origin != Unknown::Missing || cause.cause || !wouldRun || session.checkingUncalled ||
@@ -56,6 +39,7 @@ void noteSkippedCall(Evaluator& ev, Frame& frame, const ast::Call& call, Value u
 
 void executeExpression(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
   if (!frame.isUser && expr->kind == ast::Kind::String) return;
+  frame.discarded = expr;
   const Value value = evaluate(ev, frame, expr);
   if (!frame.isUser || expr->kind != ast::Kind::Call) return;
   // A class can object to being thrown away, as a kernel call that is not launched does.

@@ -51,6 +51,7 @@ Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {
 Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name) {
   auto* unknown = ev.make<Unknown>();
   unknown->origin = origin;
+  unknown->isForeign = origin == Unknown::Missing;
   unknown->name = name.copy(ev.heap.arena());
   unknown->span = ev.builder.span;
   return unknown;
@@ -65,9 +66,9 @@ Value withDynamic(Evaluator& ev, Value value, bool surelyDynamic) {
 }
 
 Value asDecider(Evaluator& ev, Value value) {
-  if (value.as<Unknown>()->reaches.empty()) return withDynamic(ev, value, false);
+  if (value.as<Unknown>()->origin != Unknown::Missing) return withDynamic(ev, value, false);
   auto* copy = ev.make<Unknown>(*value.as<Unknown>());
-  copy->surelyDynamic = false;
+  copy->surelyDynamic = copy->isForeign = false;
   copy->reaches = {};
   return copy;
 }
@@ -100,6 +101,7 @@ Value reaching(Evaluator& ev, Value value, Values more) {
   if (!unknown.reaches.empty()) all.push_back(value);
   ev.step(std::ssize(all));
   auto* copy = ev.make<Unknown>(unknown);
+  copy->isForeign = false;
   copy->reaches = Values(all).copy(ev.heap.arena());
   return copy;
 }

@@ -73,17 +73,6 @@ std::optional<ast::Exprs> sequenceItems(const ast::Expr* target) {
   return std::nullopt;
 }
 
-// What a name or a chain of plain fields holds, without running any code.
-Value peek(Frame& frame, const ast::Expr* expr) {
-  if (const auto* name = expr->dynCast<ast::Name>()) {
-    const Binding& binding = frame.names->bindings[name->id];
-    return ownerOf(frame, binding).items[binding.slot];
-  }
-  const auto* attribute = expr->dynCast<ast::Attribute>();
-  const auto* table = attribute ? peek(frame, attribute->object).as<Table>() : nullptr;
-  return table ? table->get(attribute->name) : Value();
-}
-
 void forgetContents(Evaluator& ev, Frame& frame, const ast::Expr* container, Value unknown) {
   const Value held = peek(frame, container);
   if (held.is(Kind::List) || held.as<HashedCells>()) poison(ev, held.as<Cells>(), unknown);
@@ -156,6 +145,16 @@ void forgetStatement(Evaluator& ev, Frame& frame, const ast::Stmt& node, Value u
 }
 
 }  // namespace
+
+Value peek(Frame& frame, const ast::Expr* expr) {
+  if (const auto* name = expr->dynCast<ast::Name>()) {
+    const Binding& binding = frame.names->bindings[name->id];
+    return ownerOf(frame, binding).items[binding.slot];
+  }
+  const auto* attribute = expr->dynCast<ast::Attribute>();
+  const auto* table = attribute ? peek(frame, attribute->object).as<Table>() : nullptr;
+  return table ? table->get(attribute->name) : Value();
+}
 
 Value readName(Evaluator& ev, Frame& frame, const ast::Name& name) {
   const Binding& binding = frame.names->bindings[name.id];
@@ -247,7 +246,7 @@ void deleteTarget(Evaluator& ev, Frame& frame, const ast::Expr* target) {
 }
 
 void forgetWrites(Evaluator& ev, Frame& frame, ast::Body body, Value unknown) {
-  unknown = withDynamic(ev, unknown, false);
+  unknown = reaching(ev, asDecider(ev, unknown), unknown);
   for (const ast::Stmt* statement : body) forgetStatement(ev, frame, *statement, unknown);
 }
 

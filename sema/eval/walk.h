@@ -55,6 +55,8 @@ Value evaluateComprehension(Evaluator& ev, Frame& frame, const ast::Comprehensio
 
 // variables.cpp
 Value readName(Evaluator& ev, Frame& frame, const ast::Name& name);
+// What a name or a chain of plain fields holds, without running any code; otherwise Unbound.
+Value peek(Frame& frame, const ast::Expr* expr);
 void writeName(Evaluator& ev, Frame& frame, const ast::Name& name, Value value,
                bool isLoopTarget = false);
 void assign(Evaluator& ev, Frame& frame, const ast::Expr* target, Value value,
@@ -151,6 +153,8 @@ void executeImport(Evaluator& ev, Frame& frame, const ast::Stmt& statement);
 // The module that a `from` statement reads, or that an `import` statement binds to the alias.
 Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement,
                      const ast::Alias* alias);
+// What `importlib.import_module` gives for an absolute name.
+Value importByName(Evaluator& ev, llvm::StringRef name);
 // A global of the module, with a lazy import resolved; Unbound if it has none.
 Value readGlobal(Evaluator& ev, Module& module, uint32_t slot);
 // Also runs the module if it has not run, and finds its submodules.
@@ -160,7 +164,7 @@ Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name);
 Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name = {});
 // The same unknown, known or not known to be a run-time value.
 Value withDynamic(Evaluator& ev, Value unknown, bool surelyDynamic);
-// The same unknown, for what it only decides: it reaches nothing, and is not known to be dynamic.
+// The same unknown, for what it only decides: it reaches nothing, and may be anybody's value.
 Value asDecider(Evaluator& ev, Value unknown);
 // The result of an operator, if an operand is unknown; otherwise Unbound.
 Value spreadUnknown(Evaluator& ev, Value left, Value right);
@@ -189,21 +193,34 @@ Flow executeInDoubt(Evaluator& ev, Frame& frame, const ast::Stmt* statement,
 void settleUncertainty(Evaluator& ev, Frame& frame, Value outerGuard);
 
 // unknown_calls.cpp
+// A call that the user wrote.
+Value callUnknownAt(Evaluator& ev, const Frame& frame, const ast::Call& node, Value callee,
+                    Values positional, Keywords keywords);
 Value callUnknown(Evaluator& ev, Value callee, Values positional, Keywords keywords);
 Value decorateWithUnknown(Evaluator& ev, Value decorator, Value definition);
-// Makes unknown all that code behind `unknown` could change through these values, or through those
-// that it reaches. Returns the unknown for that code's result.
-Value expose(Evaluator& ev, Value unknown, Values given, Keywords keywords = {});
+// For `target.name = value` or `target[key] = value`, which calls nothing that `target` holds.
+void storeInUnknown(Evaluator& ev, Value target, Values stored);
 // The list, dict or set that reads as this unknown, if the method is its own and calls nothing.
 Cells* poisonedContainer(Evaluator& ev, Value unknown, Symbol method);
 // For such a method: the container may now hold these values. Returns the method's result.
 Value keepIn(Evaluator& ev, Cells& container, Values given, Keywords keywords);
-// For `target.name = value` or `target[key] = value`, which calls nothing that `target` holds.
-void storeInUnknown(Evaluator& ev, Value target, Values stored);
 // For a write to an attribute whose name is unknown. Returns that unknown.
 Value forgetAttributes(Evaluator& ev, Value object, Value unknown);
 // Makes unknown the module's globals that `from … import *` of an unknown may have replaced.
 void forgetGlobals(Evaluator& ev, Module& module, Value unknown);
+
+// exposure.cpp
+// What unknown code may do with a value.
+struct Liberties {
+  bool changes = true;
+  bool calls = true;
+};
+// Makes unknown all that code behind `unknown` could change through these values, or through those
+// that it reaches. Returns the unknown for that code's result.
+Value expose(Evaluator& ev, Value unknown, Values given, Keywords keywords = {},
+             Liberties liberties = {});
+// Evaluates the function with unknown arguments, so that what it may write becomes unknown.
+void runCallback(Evaluator& ev, Function& function, Value self, Value unknown);
 
 // identity.cpp
 // What `id` gives. It is refused for an object that may be one which already has a number.

@@ -138,6 +138,7 @@ class Watcher final : public Observer {
     const auto* type = value.as<Class>();
     if (type) sighting.type = "type";
     attempt(ev, [&] {
+      const llvm::SaveAndRestore shows(ev.showsUnknowns, true);
       sighting.text = type ? type->name.str().str() : reprOf(ev, value);
       if (llvm::StringRef(sighting.text).ends_with(" object>")) sighting.text = strOf(ev, value);
     });

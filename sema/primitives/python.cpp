@@ -155,6 +155,8 @@ constexpr NativeSpec specs[] = {
     {"store_attribute", "owner, name, value=", storeAttribute, OnUnknown::Accept},
     {"defines", "", listDefines},
     {"modules", "", listModules},
+    {"import_module", "name",
+     [](Evaluator& ev, const Args& args) { return importByName(ev, toText(ev, args[0])); }},
     {"parameters", "function", listParameters},
     {"annotation", "owner, name, strict=", findAnnotation},
     {"bind", "function, /, *arguments, **keywords", bindCall, OnUnknown::Accept},

@@ -1,4 +1,6 @@
 // The builtin functions over numbers, text and collections.
+#include <llvm/Support/SaveAndRestore.h>
+
 #include <cmath>
 
 #include "sema/python/internal.h"
@@ -7,6 +9,7 @@ namespace cutec::sema::python {
 namespace {
 
 Value print(Evaluator& ev, const Args& args) {
+  const llvm::SaveAndRestore shows(ev.showsUnknowns, true);
   std::string text;
   for (const auto [index, value] : llvm::enumerate(args.rest)) {
     if (index > 0) appendText(ev, text, args[0].isGiven() ? toText(ev, args[0]) : " ");
@@ -174,6 +177,7 @@ Value format(Evaluator& ev, const Args& args) {
 Value open(Evaluator& ev, const Args&) {
   auto* file = ev.make<Unknown>();
   file->origin = Unknown::Missing;
+  file->isForeign = true;
   file->name = "open";
   file->span = ev.builder.span;
   return file;

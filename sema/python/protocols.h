@@ -59,8 +59,8 @@ Iterator* iterate(Evaluator& ev, Value iterable);
 void forEach(Evaluator& ev, Value iterable, llvm::function_ref<bool(Value)> visit);
 ValueVector collect(Evaluator& ev, Value iterable);
 
-// A dynamic value that is not a literal reads `?`, or `?{div=8}`, and an unknown reads `<unknown>`;
-// `str` and `repr` in a program give the unknown instead.
+// A dynamic value that is not a literal reads `?`, or `?{div=8}`, and an unknown is thrown unless
+// `Evaluator::showsUnknowns` is set.
 std::string strOf(Evaluator& ev, Value value);
 std::string reprOf(Evaluator& ev, Value value);
 // One field of an f-string. `conversion` is 'r', 's', 'a' or 0.

@@ -15,7 +15,11 @@ using llvm::StringRef;
 
 namespace {
 
-constexpr StringRef unknownText = "<unknown>";
+std::string textOfUnknown(const Evaluator& ev, Value unknown) {
+  if (!ev.showsUnknowns || unknown.as<Unknown>()->origin == Unknown::Stale)
+    throw UnknownOperand{unknown};
+  return "<unknown>";
+}
 
 std::string escape(uint32_t code) {
   if (code <= 0xff) return fmt::format("\\x{:02x}", code);
@@ -89,8 +93,8 @@ std::string textFromMethod(Evaluator& ev, Value value, Symbol method) {
   Value text;
   try {
     text = known(callSpecial(ev, value, method));
-  } catch (const UnknownOperand&) {
-    return unknownText.str();
+  } catch (const UnknownOperand& operand) {
+    return textOfUnknown(ev, operand.unknown);
   }
   if (!text.isBound()) return fmt::format("<{} object>", typeName(ev, value));
   if (!unwrap(text).is(Kind::Str))
@@ -127,6 +131,7 @@ std::string python::floatRepr(double value) {
 std::string python::plainRepr(Evaluator& ev, Value self) {
   ev.checkStack();
   const Value value = unwrap(self);
+  if (const Value unknown = unknownIn(value); unknown.isBound()) return textOfUnknown(ev, unknown);
   switch (value.kind()) {
     case Kind::None: return "None";
     case Kind::Bool: return value.asBool() ? "True" : "False";
@@ -134,7 +139,6 @@ std::string python::plainRepr(Evaluator& ev, Value self) {
     case Kind::BigInt: return (isNegative(value) ? "-" : "") + digitsOf(ev, value, 10);
     case Kind::Float: return floatRepr(value.asFloat());
     case Kind::Dynamic: return describeDynamic(ev, value);
-    case Kind::Unknown: return unknownText.str();
     case Kind::Singleton: return value.as<Singleton>()->name.str();
     case Kind::Str: return quote(ev, value.as<Str>()->text, false);
     case Kind::Bytes: return quote(ev, value.as<Bytes>()->data, true);

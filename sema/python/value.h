@@ -196,6 +196,8 @@ struct Unknown : ObjectOf<Kind::Unknown> {
   bool surelyDynamic = false;
   // A Missing one from a part of the library that is not provided yet.
   bool isUnsupported = false;
+  // It is surely the missing module's own, and not one of the program's values.
+  bool isForeign = false;
   // For a Missing one: its dotted name, and where it came in.
   llvm::StringRef name;
   Span span;

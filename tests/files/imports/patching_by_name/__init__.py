@@ -1,0 +1,3 @@
+import importlib
+
+importlib.import_module(".part", __package__).VALUE = 42
