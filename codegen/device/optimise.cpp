@@ -1,5 +1,7 @@
 #include "codegen/device/optimise.h"
 
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
@@ -52,6 +54,28 @@ void runPipeline(llvm::StringRef pipeline, llvm::Module& module, llvm::TargetMac
   passes.run(module, modules);
 }
 
+// CuTe DSL fuses a product that has several uses only if all are additions, where LLVM would fuse a
+// copy into each. That shows in the last bit of a user's result, and of libdevice's `pow`.
+void keepSharedProductsRounded(llvm::Function& function) {
+  const auto is = [](const llvm::User* user, unsigned opcode) {
+    return llvm::cast<llvm::Instruction>(user)->getOpcode() == opcode;
+  };
+  const auto isAddition = [&](const llvm::User* user) { return is(user, llvm::Instruction::FAdd); };
+  llvm::SmallVector<llvm::Use*> products;
+  for (llvm::Instruction& product : llvm::instructions(function)) {
+    if (!is(&product, llvm::Instruction::FMul) || product.hasOneUser() ||
+        llvm::all_of(product.users(), isAddition))
+      continue;
+    for (llvm::Use& use : product.uses())
+      if (isAddition(use.getUser()) || is(use.getUser(), llvm::Instruction::FSub))
+        products.push_back(&use);
+  }
+  for (llvm::Use* product : products) {
+    llvm::IRBuilder<> builder(llvm::cast<llvm::Instruction>(product->getUser()));
+    product->set(builder.CreateArithmeticFence(product->get(), product->get()->getType()));
+  }
+}
+
 }  // namespace
 
 void inlineLibdevice(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -68,6 +92,7 @@ void optimiseKernels(llvm::Module& module, llvm::TargetMachine& machine) {
       "instcombine<no-verify-fixpoint>,adce,div-rem-pairs,simplifycfg,"
       "loop(canon-freeze,light-reduce))",
       module, machine);
+  llvm::for_each(module, keepSharedProductsRounded);
 }
 
 }  // namespace cutec::codegen

@@ -46,6 +46,7 @@ EXPRESSIONS = [
     *[f"a ** type_of_a({power})" for power in (2, 3, 6, 7, 8, -1, 0.5, -0.5, 0.75)],
     *["a * b + c", "a * b - c", "c - a * b", "a * b + c * a", "a * b * c + a", "math.fma(a, b, c)"],
     *["a / b", "a // b", "abs(a) % abs(b)", "a**b", "min(a, b)", "max(a, b)", "a * 0.1 + 3"],
+    *["(a * b + c) / (a * b)", "(a * b - c) / (a * b + a)"],
     *["math.clamp(a, b, c)", "math.fpowi(a, 7)", "math.fpowi(a, -2)"],
 ]
 OF_FLOAT32 = [
