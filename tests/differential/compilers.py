@@ -38,6 +38,8 @@ def peer() -> Compiler:
             HERE / "serve_peer.py",
         ],
         env=os.environ | {"CUTE_DSL_ARCH": TARGET, "CUTE_DSL_DISABLE_FILE_CACHING": "1"},
+        # CuTe DSL leaves the cubins that it keeps in the folder that it started in.
+        cwd=tempfile.gettempdir(),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
