@@ -302,15 +302,30 @@ def device_attribute(attribute: int) -> Any:
     """On the host, a CUdevice_attribute of the call's device. 0x10000 plus a cluster's size asks
     how many such clusters run at once."""
 
+Triples = Sequence[tuple[Any, Any, Any]]
+
 def tensor_map(
-    address: Address, format: int, swizzle: int, dimensions: Sequence[tuple[Any, Any, int]]
+    address: Address,
+    format: int,
+    swizzle: int,
+    dimensions: Triples,
+    options: Triples | None = ...,
+    im2col: bool = ...,
 ) -> Address:
     """On the host, a tensor map, whose address only a kernel can use. `format` and `swizzle` are the
     driver's numbers. A dimension is an extent, a stride in bits and the box's extent; the first is
-    contiguous. What breaks the driver's limits raises ValueError if static, or fails the launch."""
+    contiguous. What breaks the driver's limits raises ValueError if static, or fails the launch.
+
+    `options` has the L2 promotion, fill and interleave, and then each dimension's traversal stride
+    and two corners. With `im2col`, the first two boxes are the channels and the pixels."""
 
 def check_tensor_map(
-    address: Address, format: int, swizzle: int, dimensions: Sequence[tuple[Any, Any, int]]
+    address: Address,
+    format: int,
+    swizzle: int,
+    dimensions: Triples,
+    options: Triples | None = ...,
+    im2col: bool = ...,
 ) -> None:
     """Only the static checks of `tensor_map`, for a map that a kernel builds."""
 

@@ -244,9 +244,11 @@ class BodyLowering {
     llvm::append_range(instruction.operands, use(arguments.drop_front(mapCount)));
     if (mapCount != 0) instruction.blocks.emplace_back();
     for (const ir::Value* map : arguments.take_front(mapCount))
-      instruction.blocks[0].instructions.push_back({.opcode = Opcode::TensorMap,
-                                                    .operands = use(map->op->operands),
-                                                    .place = place(map->op->span)});
+      instruction.blocks[0].instructions.push_back(
+          {.opcode = Opcode::TensorMap,
+           .operands = use(map->op->operands),
+           .detail = static_cast<uint64_t>(map->op->get<int64_t>()),
+           .place = place(map->op->span)});
     if (launch.cooperative) instruction.flags |= rt::Launch::Cooperative;
     if (launch.dependent) instruction.flags |= rt::Launch::Dependent;
   }

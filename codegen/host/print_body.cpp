@@ -3,6 +3,7 @@
 #include <cutec/host_math.h>
 #include <cutec/scalar_bits.h>
 #include <cutec/status.h>
+#include <cutec/tensor_map.h>
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
@@ -323,19 +324,39 @@ class BodyPrinter {
     line("}}");
   }
 
+  // Ends a tensor map or its options.
+  void printDimensions(Operands operands, const std::string& last) {
+    using At = plan::TensorMapOperands;
+    const size_t rank = At::rank(operands.size());
+    for (size_t i = 0; i < rank; ++i)
+      line("    {}{{{}}}{}", i == 0 ? '{' : ' ', list(operands.slice(At::dimension(i), 3)),
+           i + 1 == rank ? "}" + last + "};" : ",");
+  }
+
+  // Gives their variable.
+  std::string printMapOptions(uint64_t form, Operands operands) {
+    const std::string variable = newVariable();
+    line("const cutec::rt::TensorMap::Options {}{{", variable);
+    line("    cutec::rt::TensorMap::{}, /*promotion*/ {}, /*fill*/ {}, /*interleave*/ {},",
+         form == rt::TensorMap::Im2col ? "Im2col" : "Tiled", value(operands[0]), value(operands[1]),
+         value(operands[2]));
+    printDimensions(operands, "");
+    return variable;
+  }
+
   // Gives its variable.
   std::string printTensorMap(const Instruction& map) {
     using At = plan::TensorMapOperands;
     const Operands operands = map.operands;
-    const size_t rank = At::rank(operands.size());
+    const size_t plain = plan::plainOperandCount(map), rank = At::rank(plain);
+    const std::string options =
+        map.detail ? ", &" + printMapOptions(map.detail, operands.drop_front(plain)) : "";
     const std::string variable = newVariable();
     line("const cutec::rt::TensorMap {}{{", variable);
     line("    {}, {}, /*format*/ {}, /*swizzle*/ {}, /*rank*/ {},", location(map),
          value(operands[At::address]), value(operands[At::format]), value(operands[At::swizzle]),
          rank);
-    for (size_t i = 0; i < rank; ++i)
-      line("    {}{{{}}}{}", i == 0 ? '{' : ' ', list(operands.slice(At::dimension(i), 3)),
-           i + 1 == rank ? "}};" : ",");
+    printDimensions(operands.take_front(plain), options);
     return variable;
   }
 

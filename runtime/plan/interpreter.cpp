@@ -193,16 +193,22 @@ class Interpreter {
             rt::formatMessage(check.text, {arguments.data(), arguments.size()}), location(check)};
   }
 
-  rt::TensorMap tensorMap(const Instruction& instruction) const {
+  rt::TensorMap tensorMap(const Instruction& instruction, rt::TensorMap::Options& options) const {
     using At = TensorMapOperands;
     const Operands operands = instruction.operands;
     const auto integer = [&](size_t i) { return static_cast<int64_t>(read(operands[i])); };
+    const size_t plain = plainOperandCount(instruction);
     rt::TensorMap map{location(instruction), read(operands[At::address]), integer(At::format),
-                      integer(At::swizzle), At::rank(operands.size())};
+                      integer(At::swizzle), At::rank(plain)};
     for (size_t i = 0; i < map.rank; ++i) {
       const size_t first = At::dimension(i);
       map.dimensions[i] = {integer(first), integer(first + 1), integer(first + 2)};
     }
+    if (instruction.detail == rt::TensorMap::Plain) return map;
+    options =
+        rt::TensorMap::Options::read(static_cast<rt::TensorMap::Form>(instruction.detail), map.rank,
+                                     [&](size_t i, int64_t) { return integer(plain + i); });
+    map.options = &options;
     return map;
   }
 
@@ -227,8 +233,9 @@ class Interpreter {
     const Operands arguments = operands.subspan(LaunchOperands::firstArgument);
     Buffer<void*, 64> pointers(maps.size() + arguments.size() + 1);
     Buffer<rt::TensorMap, 8> described(maps.size());
+    rt::TensorMap::Options options[rt::TensorMap::maxCount];
     for (size_t i = 0; i < maps.size(); ++i) {
-      described.data()[i] = tensorMap(maps[i]);
+      described.data()[i] = tensorMap(maps[i], options[i]);
       pointers.data()[i] = &described.data()[i];
     }
     for (size_t i = 0; i < arguments.size(); ++i) {

@@ -45,7 +45,7 @@ enum class Opcode : uint8_t {
   // are not operands, but the instructions of a block.
   Launch,
   Dispatch,   // (): runs one of its blocks, which are in the order of `images`.
-  TensorMap,  // As in the IR, with no result. Only in a Launch's block.
+  TensorMap,  // As in the IR, with no result, and rt::TensorMap::Form. Only in a Launch's block.
 };
 
 constexpr bool isPure(Opcode opcode) {
@@ -68,7 +68,7 @@ struct LaunchOperands {
 };
 
 // Positions among a TensorMap's operands. Each dimension has an extent, a stride and a box's
-// extent.
+// extent. Unless the form is Plain, as many operands again follow: rt::TensorMap::Options.
 struct TensorMapOperands {
   static constexpr size_t address = 0, format = 1, swizzle = 2;
   static constexpr size_t dimension(size_t index) { return 3 + 3 * index; }
@@ -107,6 +107,11 @@ struct Instruction {
 };
 
 inline bool Block::operator==(const Block&) const = default;
+
+// How many of a TensorMap's operands come before its options.
+inline size_t plainOperandCount(const Instruction& map) {
+  return map.operands.size() >> (map.detail != 0);
+}
 
 inline std::span<const Instruction> tensorMapsOf(const Instruction& launch) {
   if (launch.blocks.empty()) return {};

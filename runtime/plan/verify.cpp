@@ -113,8 +113,10 @@ class Verifier {
                tensorMapsOf(instruction).size() <= rt::TensorMap::maxCount;
       case Opcode::Dispatch: return blocks.size() == plan_.images.size();
       case Opcode::TensorMap:
-        return operands >= TensorMapOperands::dimension(1) &&
-               operands <= TensorMapOperands::dimension(rt::TensorMap::maxRank);
+        return detail <= rt::TensorMap::Im2col &&
+               plainOperandCount(instruction) >= TensorMapOperands::dimension(1) &&
+               plainOperandCount(instruction) <=
+                   TensorMapOperands::dimension(rt::TensorMap::maxRank);
     }
     return false;
   }

@@ -246,7 +246,8 @@ Driver makeDriver() {
   };
   table.occupancyMaxActiveClusters = countActiveClusters;
   table.launchKernelEx = launchKernel;
-  table.tensorMapEncodeTiled = encodeTensorMap;
+  table.tensorMapEncodeTiled = encodeTiledMap;
+  table.tensorMapEncodeIm2col = encodeIm2colMap;
   addContextCalls(table);
   addMemoryCalls(table);
   return table;

@@ -22,16 +22,23 @@ struct TensorMap {
   uint32_t rank;
   uint32_t format;   // A CUtensorMapDataType.
   uint32_t swizzle;  // A CUtensorMapSwizzle.
-  // It has no interleaving, steps over no elements and fills with zeros.
-  uint32_t isPlain;
+  uint8_t interleave;
+  uint8_t fillsWithNaN;
+  uint8_t isIm2col;        // Then the first two boxes are the channels and the pixels.
+  uint8_t skips[maxRank];  // One less than each traversal stride.
+  // Of an im2col map, from dimension 1 on.
+  int16_t lowerCorner[maxRank - 2], upperCorner[maxRank - 2];
 
   int64_t extent(unsigned dimension) const { return int64_t{extents[dimension] - 1} + 1; }
+  unsigned step(unsigned dimension) const { return skips[dimension] + 1U; }
   // In global memory.
   unsigned elementBits() const;
   // Whether each 16 elements are padded to 16 bytes in shared memory.
   bool isPadded() const { return format >= CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B; }
   // What the address and the strides are multiples of.
-  unsigned granule() const { return isPadded() ? 32 : 16; }
+  unsigned granule() const {
+    return isPadded() || interleave == CU_TENSOR_MAP_INTERLEAVE_32B ? 32 : 16;
+  }
   // The length of a box's row in shared memory.
   uint32_t rowBits() const { return box[0] * (isPadded() ? 8 : elementBits()); }
   uint32_t swizzleBytes() const { return swizzle < 3 ? 16 << swizzle : 128; }
@@ -40,10 +47,16 @@ struct TensorMap {
 };
 static_assert(sizeof(TensorMap) <= TensorMap::bytes);
 
-// cuTensorMapEncodeTiled.
-CUresult encodeTensorMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuint32_t rank,
+// cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col.
+CUresult encodeTiledMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuint32_t rank,
+                        void* address, const cuuint64_t* extents, const cuuint64_t* strides,
+                        const cuuint32_t* box, const cuuint32_t* steps,
+                        CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                        CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill);
+CUresult encodeIm2colMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuint32_t rank,
                          void* address, const cuuint64_t* extents, const cuuint64_t* strides,
-                         const cuuint32_t* box, const cuuint32_t* steps,
+                         const int* lowerCorner, const int* upperCorner, cuuint32_t channels,
+                         cuuint32_t pixels, const cuuint32_t* steps,
                          CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                          CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill);
 

@@ -189,7 +189,7 @@ class Verifier {
       case Opcode::Intrinsic: payload<Intrinsic>(); return;
       case Opcode::Asm: payload<Asm>(); return;
       case Opcode::DeviceAttribute: payload<int64_t>(); return counts(0, 1);
-      case Opcode::TensorMap: return counts(op.operands.size(), 1);
+      case Opcode::TensorMap: payload<int64_t>(); return counts(op.operands.size(), 1);
       case Opcode::Launch: return checkLaunch(op);
       default: require(false, "the verifier must know the op");
     }

@@ -6,59 +6,85 @@
 namespace cutec::sema {
 namespace {
 
+struct Description {
+  rt::TensorMap::Form form = rt::TensorMap::Plain;
+  // Unless the form is Plain, the second half are rt::TensorMap::Options.
+  llvm::SmallVector<ir::Value*> operands;
+};
+
 // Each value that only the launch will know is replaced by one that passes.
-rt::TensorMap staticPart(llvm::ArrayRef<ir::Value*> operands) {
+Status checkStaticPart(const Description& description) {
   using At = ir::TensorMapOperands;
+  const size_t plain = description.operands.size() >> (description.form != rt::TensorMap::Plain);
   const auto known = [&](size_t position, int64_t otherwise) {
-    const ir::Value* operand = operands[position];
+    const ir::Value* operand = description.operands[position];
     return operand->isConstant() ? static_cast<int64_t>(operand->bits) : otherwise;
   };
   rt::TensorMap map{.address = static_cast<uint64_t>(known(At::address, 0)),
                     .format = known(At::format, 0),
                     .swizzle = known(At::swizzle, 0),
-                    .rank = At::rank(operands.size())};
+                    .rank = At::rank(plain)};
   for (size_t i = 0; i < std::min(map.rank, rt::TensorMap::maxRank); ++i) {
     const size_t first = At::dimension(i);
     // An empty tensor is wrong only if the grid is not empty too.
     const int64_t extent = known(first, 0);
-    map.dimensions[i] = {extent == 0 ? 128 : extent, known(first + 1, 0), known(first + 2, 128)};
+    map.dimensions[i] = {extent == 0 ? 1 << 20 : extent, known(first + 1, 0),
+                         known(first + 2, i == 0 ? map.shortestRow() : 1)};
   }
-  return map;
+  if (description.form == rt::TensorMap::Plain) return map.check();
+  const auto options = rt::TensorMap::Options::read(
+      description.form, map.rank,
+      [&](size_t i, int64_t otherwise) { return known(plain + i, otherwise); });
+  map.options = &options;
+  return map.check();
 }
 
-llvm::SmallVector<ir::Value*> checkedOperands(Evaluator& ev, const Args& args) {
-  const auto fixed = [&](Value number) {
-    return ev.builder.integer(DType::I64, toIndex(ev, number));
+Description checkedDescription(Evaluator& ev, const Args& args) {
+  Description made{.operands = {addressArgument(ev, args[0])}};
+  const auto append = [&](Value number) {
+    made.operands.push_back(ev.builder.cast(integerArgument(ev, number), DType::I64));
   };
-  llvm::SmallVector<ir::Value*> operands{addressArgument(ev, args[0]), fixed(args[1]),
-                                         fixed(args[2])};
-  for (const Value dimension : collect(ev, args[3])) {
-    const ValueVector parts = collect(ev, dimension);
-    if (parts.size() != 3)
-      raise(ev, ev.types.valueError, "a dimension is an extent, a stride and a box's extent");
-    for (const Value part : {parts[0], parts[1]})
-      operands.push_back(ev.builder.cast(integerArgument(ev, part), DType::I64));
-    operands.push_back(fixed(parts[2]));
+  const auto appendTriples = [&](Value triples) {
+    for (const Value triple : collect(ev, triples)) {
+      const ValueVector parts = collect(ev, triple);
+      if (parts.size() != 3)
+        raise(ev, ev.types.valueError, "each part of a tensor map has three numbers");
+      llvm::for_each(parts, append);
+    }
+  };
+  append(args[1]);
+  append(args[2]);
+  appendTriples(args[3]);
+  if (args[4].isGiven()) {
+    const size_t plain = made.operands.size();
+    made.form =
+        args[5].isGiven() && truth(ev, args[5]) ? rt::TensorMap::Im2col : rt::TensorMap::Tiled;
+    appendTriples(args[4]);
+    if (made.operands.size() != 2 * plain)
+      raise(ev, ev.types.valueError, "a tensor map's options need a part for each dimension");
   }
-  if (const Status status = staticPart(operands).check(); !status)
+  if (const Status status = checkStaticPart(made); !status)
     raise(ev, ev.types.valueError, "{}", status.reason());
-  return operands;
+  return made;
 }
 
 Value describeTensor(Evaluator& ev, const Args& args) {
-  requireHost(ev, "making a TMA atom");
-  return Value::dynamic(ev.builder.add(ir::Opcode::TensorMap, checkedOperands(ev, args),
-                                       ir::Type::pointer(ir::Space::Generic), {})[0]);
+  requireHost(ev, "making a tensor map");
+  const Description made = checkedDescription(ev, args);
+  return Value::dynamic(ev.builder.add(ir::Opcode::TensorMap, made.operands,
+                                       ir::Type::pointer(ir::Space::Generic),
+                                       int64_t{made.form})[0]);
 }
 
 Value checkDescription(Evaluator& ev, const Args& args) {
-  checkedOperands(ev, args);
+  checkedDescription(ev, args);
   return Value::none();
 }
 
+constexpr char parameters[] = "address, format, swizzle, dimensions, options=, im2col=";
 constexpr NativeSpec specs[] = {
-    {"tensor_map", "address, format, swizzle, dimensions", describeTensor},
-    {"check_tensor_map", "address, format, swizzle, dimensions", checkDescription},
+    {"tensor_map", parameters, describeTensor},
+    {"check_tensor_map", parameters, checkDescription},
 };
 
 }  // namespace

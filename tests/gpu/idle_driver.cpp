@@ -41,6 +41,7 @@ cutec::Driver makeDriver() {
   answer<66>(driver.occupancyMaxActiveClusters);
   ignore(driver.launchKernelEx);
   ignore(driver.tensorMapEncodeTiled);
+  ignore(driver.tensorMapEncodeIm2col);
   return driver;
 }
 

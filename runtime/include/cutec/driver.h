@@ -52,6 +52,11 @@ struct Driver {
                                    const cuuint64_t*, const cuuint64_t*, const cuuint32_t*,
                                    const cuuint32_t*, CUtensorMapInterleave, CUtensorMapSwizzle,
                                    CUtensorMapL2promotion, CUtensorMapFloatOOBfill) = nullptr;
+  CUresult (*tensorMapEncodeIm2col)(CUtensorMap*, CUtensorMapDataType, cuuint32_t, void*,
+                                    const cuuint64_t*, const cuuint64_t*, const int*, const int*,
+                                    cuuint32_t, cuuint32_t, const cuuint32_t*,
+                                    CUtensorMapInterleave, CUtensorMapSwizzle,
+                                    CUtensorMapL2promotion, CUtensorMapFloatOOBfill) = nullptr;
 
   CUresult (*memAlloc)(CUdeviceptr*, size_t) = nullptr;
   CUresult (*memFree)(CUdeviceptr) = nullptr;
@@ -122,6 +127,7 @@ namespace detail {
       {&driver.occupancyMaxActiveClusters, "cuOccupancyMaxActiveClusters"},
       {&driver.launchKernelEx, "cuLaunchKernelEx"},
       {&driver.tensorMapEncodeTiled, "cuTensorMapEncodeTiled"},
+      {&driver.tensorMapEncodeIm2col, "cuTensorMapEncodeIm2col"},
       {&driver.memAlloc, "cuMemAlloc_v2"},
       {&driver.memFree, "cuMemFree_v2"},
       {&driver.memcpyHtoD, "cuMemcpyHtoD_v2"},

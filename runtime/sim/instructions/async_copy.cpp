@@ -109,19 +109,56 @@ uint32_t bulkSize(const Warp& warp, unsigned lane, Operand size) {
   return bytes;
 }
 
-void decodeBulkStore(Decoder& d, const Address& to, const Address& from, Operand size) {
+// A mask chooses the bytes of each 16 that are written.
+void decodeBulkStore(Decoder& d, const Address& to, const Address& from, Operand size,
+                     std::optional<Reduction> reduction = std::nullopt) {
+  constexpr U64 everyByte = 0xffff;
+  const Operand mask =
+      d.take("cp_mask") ? d.source(d.operandCount() - 1, {Type::Bits, 16}) : d.constant(everyByte);
   d.run([=](Warp& warp, Mask lanes) {
+    warp.requireDefined(mask, lanes, "the mask of a copy");
     for (unsigned lane : LanesOf(lanes)) {
-      const uint32_t bytes = bulkSize(warp, lane, size);
-      const Copy copy{locate(warp, lane, to, {bytes, bulkAlignment, true}),
-                      locateShared(warp, lane, from, {bytes, bulkAlignment, false}), bytes, bytes};
-      startBulkStore(warp, laneBit(lane), copy.from, bytes, [copy](std::span<const uint8_t> data) {
-        std::ranges::copy(data, copy.to.data);
-        if (copy.to.defined) std::memset(copy.to.defined, 0xff, data.size());
+      const uint32_t bytes = bulkSize(warp, lane, size), pc = warp.pcOf(lane);
+      const U64 written = warp.value(mask, lane) & everyByte;
+      const Place target = locate(warp, lane, to, {bytes, bulkAlignment, true});
+      const Place source = locateShared(warp, lane, from, {bytes, bulkAlignment, false});
+      startBulkStore(warp, laneBit(lane), source, bytes, [=, &warp](std::span<const uint8_t> data) {
+        if (reduction) return reduceInto(warp, pc, lane, *reduction, target, 0, data);
+        if (written == everyByte) return storeInto(target, 0, data);
+        for (uint32_t at = 0; at < bytes; ++at)
+          if (written >> at % bulkAlignment & 1) storeInto(target, at, data.subspan(at, 1));
       });
-      for (uint32_t at = 0; at < bytes; at += 8)
-        if (copy.from.undefinedBits(at, 8))
-          warp.failUndefined(lane, warp.pcOf(lane), globalStoreUse);
+      const uint32_t step = written == everyByte ? 8 : 1;
+      for (uint32_t at = 0; at < bytes; at += step)
+        if (written >> at % bulkAlignment & 1 && source.undefinedBits(at, step))
+          warp.failUndefined(lane, pc, globalStoreUse);
+    }
+  });
+}
+
+void decodeBulkReduction(Decoder& d) {
+  ignoreCacheHints(d);
+  d.take("noftz");
+  const Address to = d.address(0, d.space());
+  const Address from = d.address(1, d.space());
+  const Operand size = d.source(2, b32Type);
+  const Reduction reduction{takeCombination(d), d.type(), false};
+  noteAtomicAccess(d, to.space);
+  if (d.requireOneOf({"bulk_group", "mbarrier::complete_tx::bytes"}) == 0)
+    return decodeBulkStore(d, to, from, size, reduction);
+
+  d.run([=, signal = d.address(3, to.space)](Warp& warp, Mask lanes) {
+    for (unsigned lane : LanesOf(lanes)) {
+      const uint32_t bytes = bulkSize(warp, lane, size), pc = warp.pcOf(lane);
+      const Place target = locateShared(warp, lane, to, {bytes, bulkAlignment, true});
+      const Place source = locateShared(warp, lane, from, {bytes, bulkAlignment, false});
+      Access access = MBarrier::find(warp, lane, signal)
+                          .startAsync(warp, lane, Access::AtomicWrite, bytes, [=, &warp] {
+                            reduceInto(warp, pc, lane, reduction, target, 0, {source.data, bytes});
+                          });
+      checkRace(warp, target, bytes, access);
+      access.kind = Access::AsyncRead;
+      checkRace(warp, source, bytes, access);
     }
   });
 }
@@ -202,6 +239,7 @@ void addAsyncCopyInstructions(InstructionSet& set) {
   });
   set.add({"cp.async.mbarrier.arrive"}, decodeArriveAfterCopies);
   set.add({"cp.async.bulk"}, decodeBulkCopy);
+  set.add({"cp.reduce.async.bulk"}, decodeBulkReduction);
   set.add({"st.async"}, decodeAsyncStore);
 }
 

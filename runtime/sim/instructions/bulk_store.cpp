@@ -1,6 +1,7 @@
 // Bulk groups, and the fence that lets a bulk copy see ordinary writes to shared memory.
 #include "runtime/sim/instructions/bulk_store.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/sim/instructions/async_groups.h"
@@ -79,6 +80,26 @@ void startBulkStore(Warp& warp, Mask lanes, const Place& from, uint32_t bytes,
   const unsigned lane = firstLane(lanes);
   checkRace(warp, from, bytes, groups.reads.access(warp, lane, Access::AsyncRead));
   requireFenced(warp, lane, from, bytes);
+}
+
+void storeInto(const Place& to, uint32_t at, std::span<const uint8_t> data) {
+  std::ranges::copy(data, to.data + at);
+  if (to.defined) std::memset(to.defined + at, 0xff, data.size());
+}
+
+void reduceInto(const Warp& warp, uint32_t pc, unsigned lane, const Reduction& reduction,
+                const Place& to, uint32_t at, std::span<const uint8_t> data) {
+  const auto [operation, type, flushes] = reduction;
+  const uint32_t size = type.bytes();
+  for (uint32_t done = 0; done < data.size(); done += size, at += size) {
+    U64 value = 0;
+    std::memcpy(&value, &data[done], size);
+    if (to.undefinedBits(at, size))
+      warp.failAt(pc, lane, "uninitialized-read",
+                  text("this reduction reads ", to.block ? "shared" : "global",
+                       " memory that nothing has written"));
+    to.store(at, size, combine(operation, type, flushes, to.load(at, size), value));
+  }
 }
 
 void addBulkStoreInstructions(InstructionSet& set) {

@@ -5,6 +5,7 @@
 
 #include "runtime/sim/instructions/float.h"
 #include "runtime/sim/instructions/multiply_add.h"
+#include "runtime/sim/instructions/plain_product.h"
 #include "runtime/sim/instructions/short_sums.h"
 
 namespace cutec::sim {
@@ -14,8 +15,9 @@ namespace {
 constexpr unsigned lanesPerRow = 4;
 
 bool isInput(Type type) {
-  return type.count == 1 && (type.isFloat() ? type.bits <= 32 && type.format != &f32Format
-                                            : type.bits == 8 && type.kind != Type::Bits);
+  return type.count == 1 &&
+         (type.isFloat() ? type.bits <= 32 && type.format != &f32Format
+                         : type.bits <= 8 && type.bits >= 4 && type.kind != Type::Bits);
 }
 
 template <const FloatFormat& format>
@@ -113,34 +115,73 @@ struct RegisterScales {
   bool arePowersOfTwo;
 };
 
-// None, or those of A and B.
-std::vector<RegisterScales> decodeScales(Decoder& d, const Product& product) {
+// None, or those of A and B, which are the operands from `first` on.
+std::vector<RegisterScales> decodeScales(Decoder& d, size_t first, unsigned usualCount) {
   if (!d.take("block_scale")) return {};
   const int given = d.takeOneOf({"scale_vec::1X", "scale_vec::2X", "scale_vec::4X"});
-  const unsigned count = given < 0 ? product.k / 32 : 1U << given;
+  const unsigned count = given < 0 ? usualCount : 1U << given;
   const bool arePowersOfTwo = d.requireOneOf({"ue4m3", "ue8m0"}) == 1;
   if (count == 0) d.unsupported("it lacks that shape");
-  return {{d, 4, count, arePowersOfTwo}, {d, 6, count, arePowersOfTwo}};
+  return {{d, first, count, arePowersOfTwo}, {d, first + 2, count, arePowersOfTwo}};
 }
+
+// Where the elements of a sparse A lie. One, two or all of a row's four lanes say so.
+struct RegisterMetadata {
+  RegisterMetadata(Decoder& d, const Product& product)
+      : words(d.source(4, b32Type)),
+        isWide(product.a.bits >= 16),
+        holders(product.k * product.a.bits / (isWide ? 256 : 128)),
+        firstHolder(d.immediate(5) * holders) {
+    if (firstHolder >= lanesPerRow) d.unsupported("its shape has no such sparsity selector");
+  }
+
+  void expand(const Warp& warp, Factor& factor) const {
+    U64 positions[warpRows] = {};
+    for (unsigned row = 0; row < warpRows; ++row) {
+      // A word is 16 bits for each of two rows if the elements are wide, or else all for one row.
+      const unsigned bits = isWide ? 16 : 32, half = row / 8;
+      for (unsigned part = 0; part < (isWide ? holders : holders / 2); ++part) {
+        const unsigned lane =
+            row % 8 * lanesPerRow + firstHolder + (isWide ? part : 2 * part + half);
+        warp.requireDefined(words, laneBit(lane), "a sparse MMA's metadata");
+        positions[row] |= (warp.value(words, lane) >> (isWide ? 16 * half : 0) & lowBits(bits))
+                          << part * bits;
+      }
+    }
+    if (!factor.expand(positions, factor.type.bits == 4))
+      warp.fail(0, "invalid-argument", "this sparse MMA's metadata puts two elements in one place");
+  }
+
+  Operand words;
+  bool isWide;
+  unsigned holders;
+  unsigned firstHolder;
+};
 
 void decodeMma(Decoder& d) {
   d.requireOneOf({"row"});
   d.requireOneOf({"col"});
+  if (decodePlainProduct(d)) return;
+  const bool sparse = d.takeOneOf({"sp", "sp::ordered_metadata"}) >= 0;
   const bool padded = d.takeOneOf({"kind::f8f6f4", "kind::mxf8f6f4"}) >= 0;
   d.takeOneOf({"kind::mxf4", "kind::mxf4nvf4"});
-  const Product product = Product::decode(d, warpRows, padded);
+  const Product product = Product::decode(d, warpRows, padded, sparse);
+  const unsigned stored = product.k >> sparse;
   const Type addendType = d.type();
-  const std::vector<RegisterScales> scales = decodeScales(d, product);
+  const std::vector<RegisterScales> scales = decodeScales(d, sparse ? 6 : 4, stored / 32);
   if (product.n != 8) d.unsupported("it lacks that shape");
+  std::optional<RegisterMetadata> metadata;
+  if (sparse) metadata.emplace(d, product);
   const Operands results = product.results(d);
-  const Operands a = Product::registers(d, 1, warpRows * product.k / warpSize, product.a);
+  const Operands a = Product::registers(d, 1, warpRows * stored / warpSize, product.a);
   const Operands b = Product::registers(d, 2, product.n * product.k / warpSize, product.b);
   const Operands c = Product::registers(d, 3, warpRows * product.n / warpSize, addendType);
   emitForWholeWarp(d, [=](Warp& warp) {
-    Factor left(product.a, warpRows, product.k);
+    Factor left(product.a, warpRows, stored);
     Factor right(product.b, product.n, product.k);
     left.read(warp, a);
     right.read(warp, b);
+    if (metadata) metadata->expand(warp, left);
     if (!scales.empty()) {
       scales[0].apply(warp, left);
       scales[1].apply(warp, right);
@@ -174,6 +215,24 @@ void Factor::scale(unsigned row, unsigned block, unsigned count, U64 bits, bool 
   const double factor = isPowerOfTwo ? decodeScale(bits) : decodeFloat(e4m3Format, bits & 0x7f);
   for (unsigned k = block * depth / count; k < (block + 1) * depth / count; ++k)
     values[k][row] *= factor;
+}
+
+bool Factor::expand(std::span<const U64> positions, bool inPairs) {
+  const unsigned run = inPairs ? 2 : 1, kept = type.bits == 32 ? 1 : 2 * run;
+  for (unsigned row = 0; row < rows; ++row) {
+    double dense[mostDepth] = {};
+    for (unsigned first = 0; first < depth; first += kept) {
+      const unsigned choice = positions[row] >> first / kept * 4 & 15;
+      const unsigned places[] = {choice & 3, choice >> 2};
+      if (places[0] == places[1]) return false;
+      for (unsigned i = 0; i < kept; ++i)
+        dense[2 * first + (kept == 1 ? places[0] / 2 : places[i / run] * run + i % run)] =
+            values[first + i][row];
+    }
+    for (unsigned k = 0; k < 2 * depth; ++k) values[k][row] = dense[k];
+  }
+  depth *= 2;
+  return true;
 }
 
 Factor::Factor(Type type, unsigned rows, unsigned depth)
@@ -212,7 +271,7 @@ void Factor::read(const Warp& warp, const Operands& registers) {
   }
 }
 
-Product Product::decode(Decoder& d, unsigned m, bool padded) {
+Product Product::decode(Decoder& d, unsigned m, bool padded, bool sparse) {
   Product product;
   for (unsigned n = 8; n <= Factor::mostRows && !product.n; n += 8) {
     for (unsigned k = 4; k <= Factor::mostDepth; k *= 2) {
@@ -226,7 +285,7 @@ Product Product::decode(Decoder& d, unsigned m, bool padded) {
   product.d = d.type();
   product.a = padded ? inByte(d.type()) : d.type();
   product.b = padded ? inByte(d.type()) : d.type();
-  const unsigned rowBits = product.k * product.a.bits;
+  const unsigned rowBits = product.k * product.a.bits >> sparse;
   if (!isInput(product.a) || !isInput(product.b) || product.a.bits != product.b.bits ||
       (rowBits != 128 && rowBits != 256) ||
       (product.d.bits != 32 && product.d.format != &f16Format))

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <span>
 
 #include "runtime/sim/instructions/instructions.h"
 #include "runtime/sim/machine/memory.h"
@@ -42,7 +43,7 @@ inline U64 encodeSum(Type type, double sum, bool saturates) {
 
 // A, or B transposed: each row runs along K.
 struct Factor {
-  static constexpr unsigned mostRows = 256, mostDepth = 96;
+  static constexpr unsigned mostRows = 256, mostDepth = 128;
   // The spare line keeps a column out of a single set of the processor's cache.
   using Line = double[mostRows + 8];
   using Products = Line[warpRows];
@@ -63,6 +64,10 @@ struct Factor {
   void read(const Warp& warp, const Operands& registers);
   // Multiplies one of a row's `count` blocks by the `ue8m0` or `ue4m3` number in the low byte.
   void scale(unsigned row, unsigned block, unsigned count, U64 bits, bool isPowerOfTwo);
+  // Doubles the depth of a sparse A. Each 4 bits of a row's `positions` place its next two
+  // elements among four, or two pairs if `inPairs`, or one 32-bit element among two.
+  // It returns false for a value that means nothing.
+  bool expand(std::span<const U64> positions, bool inPairs);
   // The products of `warpRows` rows from `row` on, times `scale`, with `count` rows of `right` from
   // `first` on. `count` is a multiple of 8.
   void multiply(unsigned row, double scale, const Factor& right, unsigned first, unsigned count,
@@ -74,7 +79,7 @@ struct Factor {
 
   const Type type;
   const unsigned rows;
-  const unsigned depth;
+  unsigned depth;
   const U64 mask = lowBits(type.bits);
   const float* const meanings;  // Of each pattern of bits, or null if the type has no table.
   alignas(64) Line values[mostDepth];
@@ -92,7 +97,7 @@ struct Product {
 
   // Reads the shape, whose M must be `m`, and the types of D, A and B. With `padded`, each element
   // of A and B has a byte.
-  static Product decode(Decoder& d, unsigned m, bool padded = false);
+  static Product decode(Decoder& d, unsigned m, bool padded = false, bool sparse = false);
   // Operand `index`, as the registers of a matrix with that many elements in each lane.
   static Operands registers(Decoder& d, size_t index, unsigned elements, Type type);
   Operands results(Decoder& decoder) const;

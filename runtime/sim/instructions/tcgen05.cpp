@@ -1,4 +1,4 @@
-// `tcgen05.mma` and `tcgen05.cp`, which one thread starts for one block or a pair. Each has its
+// `tcgen05.mma`, `cp` and `shift`, which one thread starts for one block or a pair. Each has its
 // effect at once, but its accesses go on until a `tcgen05.commit` after it has been waited for.
 #include <cmath>
 
@@ -53,14 +53,13 @@ class Issue {
 };
 
 // Which part of a block's share of D each lane of its tensor memory holds. 128 rows take a lane
-// each. One block's 64 rows take half of each warp's lanes, and a pair's 64 rows in each block take
-// lanes 0 to 63 for the first half of N, and the rest for the second.
+// each. Fewer take half of each warp's lanes, or else are folded: each further part of N takes the
+// next lanes. A weight-stationary MMA folds, and so does a pair's dense one.
 struct DataPath {
-  DataPath(const MmaForm& form, unsigned blocks)
-      : rows(form.m / blocks),
-        isHalf(form.m == 64),
-        isFolded(rows == 64 && !isHalf),
-        columns(isFolded ? form.n / 2 : form.n) {}
+  DataPath(const MmaForm& form, const MmaName& name)
+      : rows(form.m / name.blocks),
+        isHalf(rows == 64 && !name.isWeightStationary && (name.blocks == 1 || name.isSparse)),
+        columns(isHalf ? form.n : form.n * rows / tmemLanes) {}
 
   Mask bands(unsigned firstLane) const {
     return isHalf ? 0x55 << firstLane / bandLanes : TmemRegion::allBands;
@@ -68,11 +67,10 @@ struct DataPath {
   unsigned rowOf(unsigned lane) const {
     return isHalf ? lane / warpSize * bandLanes + lane % bandLanes : lane % rows;
   }
-  unsigned firstColumnOf(unsigned lane) const { return isFolded ? lane / rows * columns : 0; }
+  unsigned firstColumnOf(unsigned lane) const { return isHalf ? 0 : lane / rows * columns; }
 
   const unsigned rows;
   const bool isHalf;
-  const bool isFolded;
   const unsigned columns;
 };
 
@@ -103,19 +101,34 @@ class Scales {
   TmemView view_{};
 };
 
+// Moves 32 bytes of every lane to the lane before it. A warp's last lane keeps its own.
+void shiftRows(const Issue& issue, unsigned blocks, const Address& start) {
+  constexpr unsigned words = 8;
+  const unsigned column = issue.address(issue.value(start), tmemLanes - warpSize).column;
+  for (unsigned rank = issue.firstRank; rank < issue.firstRank + blocks; ++rank) {
+    const TmemView view =
+        issue.tmem(rank, {TmemRegion::allBands, column, words}, TmemAccess::coreWrite);
+    for (unsigned lane = 0; lane < tmemLanes; ++lane)
+      if ((lane + 1) % warpSize != 0) std::copy_n(view[lane + 1], words, view[lane]);
+  }
+}
+
 // An MMA's operands.
 struct Mma {
   explicit Mma(Decoder& d)
       : name(d),
         sums(d.address(0, Space::Generic)),
         b(d.source(2, b64Type)),
-        descriptor(d.source(3, b32Type)) {
+        columnMask(d.constant(0)) {
     if (d.isAddress(1)) {
       aInTmem = d.address(1, Space::Generic);
+      shiftsA = d.take("ashift");
     } else {
       a = d.source(1, b64Type);
     }
-    size_t next = 4;
+    size_t next = 3;
+    if (name.isSparse) metadata = d.address(next++, Space::Generic);
+    descriptor = d.source(next++, b32Type);
     if (name.isScaled()) {
       for (Address& address : scales) address = d.address(next++, Space::Generic);
     } else if (d.isVector(next)) {
@@ -124,16 +137,23 @@ struct Mma {
         d.unsupported("its mask of lanes does not match its blocks");
     }
     accumulates = d.source(next++, predType);
-    if (next < d.operandCount()) addendScale = std::ldexp(1, -static_cast<int>(d.immediate(next)));
+    if (next == d.operandCount()) return;
+    if (name.isWeightStationary) {
+      columnMask = d.source(next, b64Type);
+    } else {
+      addendScale = std::ldexp(1, -static_cast<int>(d.immediate(next)));
+    }
   }
 
   MmaName name;
   Address sums;
-  Operand a, b, descriptor, accumulates;
+  Operand a, b, columnMask, descriptor, accumulates;
+  Address metadata;
   std::optional<Address> aInTmem;
   Address scales[2];
   Operands disabledLanes;
   double addendScale = 1;
+  bool shiftsA = false;
 };
 
 // One run of an MMA.
@@ -143,18 +163,26 @@ class MmaRun {
       : mma_(mma),
         issue_(issue),
         form_(issue.warp, issue.lane, mma.name, issue.value(mma.descriptor)),
-        path_(form_, mma.name.blocks),
+        path_(form_, mma.name),
         start_(issue.address(issue.value(mma.sums), path_.isHalf ? bandLanes : 0)),
         bands_(path_.bands(start_.lane)),
-        right_(form_.b.type, form_.n, form_.k) {}
+        right_(form_.b.type, form_.n, form_.k << mma.name.isSparse) {}
 
   void run() {
     const unsigned blocks = mma_.name.blocks, share = form_.n / blocks;
     const SharedMatrix b = issue_.matrix(mma_.b, form_.b.transposed);
+    const ColumnMask mask{issue_.value(mma_.columnMask)};
+    if (mask.shift() && form_.b.transposed)
+      issue_.warp.fail(issue_.lane, "unsupported", "the simulator cannot shift an N-major B");
     for (unsigned i = 0; i < blocks; ++i)
-      b.read(issue_.warp, right_, {issue_.firstRank + i, 0, share, i * share}, issue_.sharedRead,
-             mma_.name.isPadded());
+      b.read(issue_.warp, right_, {issue_.firstRank + i, mask.shift(), share, i * share},
+             issue_.sharedRead, mma_.name.isPadded());
+    mask.apply(right_, path_.columns);
     for (unsigned i = 0; i < blocks; ++i) runInBlock(issue_.firstRank + i);
+    if (!mma_.shiftsA) return;
+    if (path_.isHalf)
+      issue_.warp.fail(issue_.lane, "invalid-argument", "this shape of MMA cannot shift its A");
+    shiftRows(issue_, blocks, *mma_.aInTmem);
   }
 
  private:
@@ -162,6 +190,7 @@ class MmaRun {
     Factor left(mma_.aInTmem && mma_.name.isPadded() ? inByte(form_.a.type) : form_.a.type,
                 tmemLanes, form_.k);
     readLeft(rank, left);
+    if (mma_.name.isSparse) expand(rank, left);
     const TmemView sums =
         issue_.tmem(rank, {bands_, start_.column, path_.columns}, TmemAccess::coreWrite);
     if (!mma_.name.isScaled()) {
@@ -216,6 +245,33 @@ class MmaRun {
         if (~word.defined) left.spoil(lane, issue_.sharedRead.pc);
       }
     }
+  }
+
+  // With wide elements, a word has 16 bits for each of two rows, 8 apart, and the lanes of those
+  // rows share K. Otherwise each lane has two words for its own row.
+  void expand(unsigned rank, Factor& left) const {
+    constexpr U64 firstTwoOfFour = 0x4444'4444'4444'4444;
+    const bool isWide = left.type.bits >= 16;
+    const TmemAddress start = issue_.address(issue_.value(mma_.metadata), start_.lane);
+    const TmemView words =
+        issue_.tmem(rank, {bands_, start.column + form_.sparsitySelector, isWide ? 1U : 2U},
+                    TmemAccess::coreRead);
+    U64 positions[tmemLanes];
+    for (unsigned lane = 0; lane < tmemLanes; ++lane) {
+      const auto join = [&](uint32_t TmemWord::* part) -> U64 {
+        if (!isWide) return words[lane][0].*part | U64{words[lane][1].*part} << 32;
+        const unsigned shift = lane / 8 % 2 * 16;
+        return (words[lane & ~8U][0].*part >> shift & 0xffff) |
+               words[lane | 8][0].*part >> shift << 16;
+      };
+      const bool isUsed = bands_ >> lane / bandLanes & 1;
+      const bool isKnown = isUsed && join(&TmemWord::defined) == lowBits(isWide ? 32 : 64);
+      positions[lane] = isKnown ? join(&TmemWord::value) : firstTwoOfFour;
+      if (!isKnown) left.spoil(lane, issue_.sharedRead.pc);
+    }
+    if (!left.expand(positions, mma_.name.kind >= MmaName::MxF4))
+      issue_.warp.fail(issue_.lane, "invalid-argument",
+                       "this sparse MMA's metadata puts two elements in one place");
   }
 
   // For some lanes of one quarter.
@@ -331,6 +387,13 @@ class Copy {
   unsigned packedBits_ = 0;
 };
 
+void decodeShift(Decoder& d) {
+  d.requireOneOf({"down"});
+  d.run([blocks = takeBlockCount(d), start = d.address(0, Space::Generic)](Warp& warp, Mask lanes) {
+    for (unsigned lane : LanesOf(lanes)) shiftRows(Issue(warp, lane, blocks), blocks, start);
+  });
+}
+
 void decodeCommit(Decoder& d) {
   takeBlockCount(d);
   d.requireOneOf({"mbarrier::arrive::one"});
@@ -364,6 +427,7 @@ void decodeCommit(Decoder& d) {
 void addTcgen05Instructions(InstructionSet& set) {
   set.add({"tcgen05.mma"}, decodeMma);
   set.add({"tcgen05.cp"}, [](Decoder& d) { d.run(Copy(d)); });
+  set.add({"tcgen05.shift"}, decodeShift);
   set.add({"tcgen05.commit"}, decodeCommit);
 }
 

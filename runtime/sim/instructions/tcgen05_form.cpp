@@ -33,8 +33,9 @@ Type sumType(const MmaName& name, unsigned format) {
 MmaName::MmaName(Decoder& d)
     : blocks(takeBlockCount(d)),
       kind(Kind(d.requireOneOf({"kind::f16", "kind::tf32", "kind::i8", "kind::f8f6f4",
-                                "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"}))) {
-  if (d.takeOneOf({"sp", "ws"}) >= 0) d.unsupported("it lacks sparse and weight-stationary MMAs");
+                                "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"}))),
+      isSparse(d.take("sp")),
+      isWeightStationary(d.take("ws")) {
   d.ignore({"collector::"});
   if (!isScaled()) return;
   d.requireOneOf({"block_scale"});
@@ -58,7 +59,8 @@ MmaForm::MmaForm(const Warp& warp, unsigned lane, const MmaName& name, uint32_t 
   negates = field(13, 1) != field(14, 1);
   saturates = field(3, 1);
   hasPowerScales = field(23, 1);
-  require(!field(2, 1), "is for a sparse MMA");
+  sparsitySelector = name.isScaled() ? 0 : field(0, 2);
+  require(field(2, 1) == name.isSparse, "is for a ", name.isSparse ? "dense" : "sparse", " MMA");
   require(a.type.bits && b.type.bits && d.bits, "has a type that this kind of MMA lacks");
   require(name.kind != MmaName::F16 ||
               (a.type.format == b.type.format && (d.bits == 32 || a.type.format == d.format)),
@@ -68,16 +70,35 @@ MmaForm::MmaForm(const Warp& warp, unsigned lane, const MmaName& name, uint32_t 
   m = field(24, 5) * 16;
   n = field(17, 6) * 8;
   k = name.isPadded() ? 32 : packed && field(31, 1) ? 96 : 256 / a.type.bits;
-  require((m == 128 || m == (name.blocks == 2 ? 256
+  require(!name.isSparse || k != 96, "is sparse with a K of 96");
+  const bool hasRows = m == 128 ||
+                       m == (name.blocks == 2 ? 256
                              : scaled         ? 128
-                                              : 64)) &&
-              n > 0 && n <= Factor::mostRows && n % (8 * name.blocks) == 0,
-          "has the shape ", m, " by ", n, ", which this MMA lacks");
+                                              : 64) ||
+                       (name.isWeightStationary && m == 32);
+  const bool hasColumns = name.isWeightStationary ? n >= 64 && std::has_single_bit(n)
+                                                  : n > 0 && n % (8 * name.blocks) == 0;
+  require(hasRows && hasColumns && n <= Factor::mostRows, "has the shape ", m, " by ", n,
+          ", which this MMA lacks");
   if (!scaled) return;
   require(hasPowerScales || name.scaleBlock == 16, "has E4M3 scale factors for blocks of 32");
   const unsigned scales = k / name.scaleBlock;
   require(k == 96 || (a.firstScale % scales == 0 && b.firstScale % scales == 0),
           "has a scale factor ID that is not a multiple of ", scales);
+}
+
+void ColumnMask::apply(Factor& b, unsigned partColumns) const {
+  if (!(bits >> 39 & 1)) return;
+  const auto byte = [&](unsigned index) -> unsigned { return bits >> 8 * index & 0xff; };
+  const unsigned zeros = byte(5) + 1, used = byte(6) + 1;
+  for (unsigned column = 0; column < b.rows; ++column) {
+    const unsigned part = column / partColumns;
+    const bool startsWithZeros = bits >> (32 + part) & 1;
+    const unsigned place = (column % partColumns + byte(part)) % (zeros + used);
+    if (startsWithZeros ? place >= zeros : place < used) continue;
+    for (unsigned k = 0; k < b.depth; ++k) b.values[k][column] = 0;
+    b.undefinedRows.reset(column);
+  }
 }
 
 }  // namespace cutec::sim

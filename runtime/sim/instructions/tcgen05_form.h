@@ -15,7 +15,9 @@ struct MmaName {
 
   unsigned blocks;
   Kind kind;
-  unsigned scaleBlock = 0;  // How many elements share a scale factor.
+  bool isSparse;
+  bool isWeightStationary;
+  unsigned scaleBlock = 0;  // How many stored elements of A share a scale factor.
 };
 
 struct MmaForm {
@@ -28,12 +30,23 @@ struct MmaForm {
   // It reports the lane if the descriptor is not valid.
   MmaForm(const Warp& warp, unsigned lane, const MmaName& name, uint32_t descriptor);
 
-  unsigned m, n, k;
+  unsigned m, n;
+  unsigned k;  // Of A as it is stored.
+  unsigned sparsitySelector;
   Input a, b;
   Type d;
   bool negates;
   bool saturates;
   bool hasPowerScales;
+};
+
+// A weight-stationary MMA's choice of B's columns: where they start, and which count as zeros.
+struct ColumnMask {
+  unsigned shift() const { return bits >> 56 & 63; }
+  // Each `partColumns` of them have their own place in the pattern.
+  void apply(Factor& b, unsigned partColumns) const;
+
+  U64 bits;
 };
 
 }  // namespace cutec::sim

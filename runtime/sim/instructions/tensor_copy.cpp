@@ -1,122 +1,16 @@
-// The tile mode of `cp.async.bulk.tensor`, with its reductions and prefetch.
+// `cp.async.bulk.tensor`, with its reductions and prefetch.
 #include <algorithm>
-#include <array>
 
-#include "runtime/sim/instructions/atomic.h"
 #include "runtime/sim/instructions/bulk_store.h"
 #include "runtime/sim/instructions/load_store.h"
 #include "runtime/sim/instructions/mbarrier.h"
-#include "runtime/sim/instructions/tensor_map.h"
+#include "runtime/sim/instructions/tensor_box.h"
 
 namespace cutec::sim {
 namespace {
 
-constexpr uint32_t chunkBytes = 16;  // What a swizzle keeps together.
+constexpr uint32_t chunkBytes = Box::chunkBytes;
 constexpr uint32_t sharedAlignment = 128;
-
-// `[map, {coordinates}]`
-struct BoxOperand {
-  Address map;
-  Operands coordinates;
-
-  explicit BoxOperand(Decoder& d, size_t index)
-      : map(d.address(index, Space::Generic)), coordinates(d.coordinates(index, b32Type)) {
-    d.take("tile");
-    if (d.requireOneOf({"1d", "2d", "3d", "4d", "5d"}) + size_t{1} != coordinates.size())
-      d.unsupported("it needs a coordinate for each dimension");
-  }
-};
-
-// A box of a tensor. It is *packed* when its rows follow each other, as they are in global memory.
-class Box {
- public:
-  // The part of a row that is inside the tensor.
-  struct Run {
-    Place global;
-    uint32_t packedOffset;
-    uint32_t bytes;
-  };
-
-  Box(Warp& warp, unsigned lane, const BoxOperand& operand)
-      : map(readTensorMap(warp, lane, operand.map)) {
-    if (map.rank != operand.coordinates.size())
-      warp.fail(lane, "invalid-argument",
-                text("this copy has ", counted(operand.coordinates.size(), "coordinate"),
-                     ", but its tensor map has ", counted(map.rank, "dimension")));
-    if (!map.isPlain || map.swizzle == CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B ||
-        (map.swizzle && map.rowBits() != 8 * map.swizzleBytes()))
-      warp.fail(lane, "unsupported",
-                "the simulator lacks tensor maps that interleave, skip elements, fill with NaN, "
-                "flip bytes or have rows shorter than their swizzle");
-    for (unsigned i = 0; i < map.rank; ++i) {
-      warp.requireDefined(operand.coordinates[i], laneBit(lane), "a coordinate of a copy");
-      start_[i] = static_cast<int32_t>(warp.value(operand.coordinates[i], lane));
-      if (i > 0) rows_ *= map.box[i];
-    }
-    if (start_[0] * map.elementBits() % (8 * chunkBytes) != 0)
-      warp.fail(lane, "misaligned",
-                text("a TMA copy's rows must start at a multiple of 16 bytes, not at element ",
-                     start_[0]));
-    if (rows_ * map.rowBits() >> rankShift)
-      warp.fail(lane, "out-of-bounds", "this copy's box is larger than shared memory");
-  }
-
-  uint32_t sharedBytes() const { return rows_ * map.rowBits() / 8; }
-  uint32_t packedBytes() const { return rows_ * bytesOf(map.box[0]); }
-  // How many packed bytes go to each chunk of shared memory.
-  uint32_t chunkContent() const { return map.isPadded() ? bytesOf(16) : chunkBytes; }
-
-  // Where a byte of the box lies, from its start at `base`. The swizzle acts on addresses.
-  uint32_t swizzled(uint32_t base, uint32_t offset) const {
-    const uint32_t address = base + offset;
-    switch (map.swizzle) {
-      case CU_TENSOR_MAP_SWIZZLE_NONE: return offset;
-      case CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B: return offset ^ (address >> 2 & 0x60);
-      case CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B: return offset ^ (address >> 1 & 0x40);
-      default: return offset ^ (address >> 3 & (map.swizzleBytes() - chunkBytes));
-    }
-  }
-
-  void findRuns(Warp& warp, unsigned lane, bool writes) {
-    if (writes && std::ranges::min(start_) < 0)
-      warp.fail(lane, "out-of-bounds", "a TMA store cannot start at a negative coordinate");
-    const int64_t first = std::max<int64_t>(start_[0], 0);
-    const int64_t end = std::min(start_[0] + map.box[0], map.extent(0));
-    for (uint32_t row = 0; first < end && row < rows_; ++row) {
-      uint64_t address = map.address + bytesOf(first);
-      bool inside = true;
-      for (uint32_t i = 1, rest = row; i < map.rank; rest /= map.box[i++]) {
-        const int64_t coordinate = start_[i] + rest % map.box[i];
-        inside &= coordinate >= 0 && coordinate < map.extent(i);
-        address += coordinate * map.strides[i - 1];
-      }
-      if (!inside) continue;
-      const uint32_t bytes = bytesOf(end - first);
-      if (writes && bytes % chunkBytes != 0)
-        warp.fail(lane, "out-of-bounds",
-                  text("a TMA store writes 16 bytes at a time, so this one writes ",
-                       counted(chunkBytes - bytes % chunkBytes, "byte"), " past the end of a row"));
-      runs.push_back({locate(warp, lane, Space::Global, address, {bytes, 1, writes}),
-                      static_cast<uint32_t>(bytesOf(row * map.box[0] + first - start_[0])), bytes});
-    }
-  }
-
-  // Two loads of the same box to the same place do not race.
-  uint32_t content() const {
-    uint64_t hash = map.address;
-    for (const int64_t coordinate : start_) hash = mixHash(hash, coordinate);
-    return hash;
-  }
-
-  const TensorMap map;
-  std::vector<Run> runs;
-
- private:
-  uint64_t bytesOf(uint64_t elements) const { return elements * map.elementBits() / 8; }
-
-  std::array<int64_t, TensorMap::maxRank> start_{};
-  uint64_t rows_ = 1;
-};
 
 void roundToTf32(std::span<uint8_t> bytes) {
   constexpr uint32_t dropped = 0x1fff;
@@ -130,6 +24,9 @@ void roundToTf32(std::span<uint8_t> bytes) {
 
 void load(const Box& box, const Place& to) {
   std::vector<uint8_t> data(box.packedBytes(), 0);
+  // These two bytes, repeated, are a NaN of every width.
+  for (size_t at = 0; box.map.fillsWithNaN && at < data.size(); ++at)
+    data[at] = at % 2 ? 0x7f : 0xf7;
   std::vector<uint8_t> defined(data.size(), 0xff);
   for (const Box::Run& run : box.runs) {
     std::memcpy(&data[run.packedOffset], run.global.data, run.bytes);
@@ -141,7 +38,7 @@ void load(const Box& box, const Place& to) {
 
   const uint32_t content = box.chunkContent();
   for (uint32_t chunk = 0; chunk * content < data.size(); ++chunk) {
-    const uint32_t at = box.swizzled(to.offset, chunk * chunkBytes);
+    const uint32_t at = box.sharedOffset(to.offset, chunk * content);
     std::memcpy(to.data + at, &data[chunk * content], content);
     std::memcpy(to.defined + at, &defined[chunk * content], content);
   }
@@ -149,11 +46,12 @@ void load(const Box& box, const Place& to) {
 
 void decodeLoad(Decoder& d, Space space) {
   const Address to = d.address(0, space);
-  const BoxOperand operand(d, 1);
+  const BoxOperand operand(d, 1, 3);
   const Address signal = d.address(2, space);
   const bool multicasts = d.take("multicast::cluster");
   const bool paired = d.takeOneOf({"cta_group::1", "cta_group::2"}) == 1;
-  const Operand receivers = multicasts ? d.source(3, {Type::Bits, 16}) : d.constant(0);
+  const Operand receivers =
+      multicasts ? d.source(3 + !operand.offsets.empty(), {Type::Bits, 16}) : d.constant(0);
   d.run([=](Warp& warp, Mask lanes) {
     warp.requireDefined(receivers, lanes, "a mask of blocks");
     for (unsigned lane : LanesOf(lanes)) {
@@ -237,7 +135,7 @@ struct Store {
     const auto eachPiece = [box, base = source.offset](auto visit) {
       for (const Box::Run& run : box->runs)
         for (uint32_t at = 0; at < run.bytes; at += chunkBytes)
-          visit(run.global, at, box->swizzled(base, run.packedOffset + at),
+          visit(run.global, at, box->sharedOffset(base, run.packedOffset + at),
                 std::min(chunkBytes, run.bytes - at));
     };
     const bool flushes = box->map.format == CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ;
@@ -246,17 +144,9 @@ struct Store {
         warp, lanes, source, box->sharedBytes(),
         [=, &warp, reduction = reduction](std::span<const uint8_t> data) {
           eachPiece([&](const Place& global, uint32_t at, uint32_t offset, uint32_t bytes) {
-            for (uint32_t done = 0, size = 0; done < bytes; done += size) {
-              size = type ? type->bytes() : std::min(bytes - done, 8U);
-              U64 value = 0;
-              std::memcpy(&value, &data[offset + done], size);
-              if (type && global.undefinedBits(at + done, size))
-                warp.failAt(pc, lane, "uninitialized-read",
-                            "this reduction reads global memory that nothing has written");
-              if (type)
-                value = combine(*reduction, *type, flushes, global.load(at + done, size), value);
-              global.store(at + done, size, value);
-            }
+            const std::span piece = data.subspan(offset, bytes);
+            type ? reduceInto(warp, pc, lane, {*reduction, *type, flushes}, global, at, piece)
+                 : storeInto(global, at, piece);
           });
         });
     eachPiece([&](const Place&, uint32_t, uint32_t offset, uint32_t bytes) {
@@ -282,7 +172,7 @@ void decodeTensorCopy(Decoder& d) {
 void decodePrefetch(Decoder& d) {
   ignoreCacheHints(d);
   d.ignore({"L2", "global"});
-  d.run([operand = BoxOperand(d, 0)](Warp& warp, Mask lanes) {
+  d.run([operand = BoxOperand(d, 0, 1)](Warp& warp, Mask lanes) {
     for (unsigned lane : LanesOf(lanes)) const Box checked(warp, lane, operand);
   });
 }

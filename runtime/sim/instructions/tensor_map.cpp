@@ -1,6 +1,7 @@
 // `tensormap.replace`, `tensormap.cp_fenceproxy` and the fence that acquires a changed map.
 #include "runtime/sim/instructions/tensor_map.h"
 
+#include <algorithm>
 #include <cstddef>
 
 #include "runtime/sim/instructions/load_store.h"
@@ -29,44 +30,47 @@ void requireWritten(const Warp& warp, unsigned lane, const Place& map) {
 // A field, and the simulator's number for each of PTX's if they differ.
 struct Field {
   uint32_t at;
-  uint64_t (*translate)(uint64_t) = [](uint64_t value) { return value; };
+  uint32_t size = 4;
+  uint64_t (*translate)(uint64_t, uint64_t old) = [](uint64_t value, uint64_t) { return value; };
 };
 
 // PTX puts f32.ftz before f64 and bf16, and the driver after them.
-uint64_t toDriverFormat(uint64_t type) { return type == 8 ? 10 : type - (type == 9 || type == 10); }
+uint64_t toDriverFormat(uint64_t type, uint64_t) {
+  return type == 8 ? 10 : type - (type == 9 || type == 10);
+}
+
+// Wider atoms go only with the 128-byte swizzle, which the driver's numbers continue from.
+uint64_t withAtoms(uint64_t atoms, uint64_t swizzle) {
+  constexpr uint64_t widest = CU_TENSOR_MAP_SWIZZLE_128B;
+  return atoms ? widest + atoms : std::min(swizzle, widest);
+}
 
 // An array's element is the instruction's second operand.
 Field takeField(Decoder& d) {
   const auto element = [&](uint32_t start, uint32_t size, uint64_t count) {
     if (d.immediate(1) >= count) d.unsupported("a tensor map has no such dimension");
-    return Field{start + size * static_cast<uint32_t>(d.immediate(1))};
+    return Field{start + size * static_cast<uint32_t>(d.immediate(1)), size};
   };
   const auto require = [&](uint64_t least, uint64_t greatest) {
     const uint64_t value = d.immediate(d.operandCount() - 1);
     if (value < least || value > greatest) d.unsupported("this value of a tensor map's field");
   };
-  // These fields have only their plain value, so nothing reads them.
-  const auto plain = [&](uint64_t value) {
-    require(value, value);
-    return Field{offsetof(TensorMap, reserved)};
-  };
   switch (d.requireOneOf({"global_address", "global_stride", "global_dim", "box_dim", "rank",
                           "elemtype", "swizzle_mode", "swizzle_atomicity", "element_stride",
                           "interleave_layout", "fill_mode"})) {
-    case 0: return {offsetof(TensorMap, address)};
+    case 0: return {offsetof(TensorMap, address), 8};
     case 1: return element(offsetof(TensorMap, strides), 8, TensorMap::maxRank - 1);
     case 2: return element(offsetof(TensorMap, extents), 4, TensorMap::maxRank);
     case 3: return element(offsetof(TensorMap, box), 4, TensorMap::maxRank);
-    case 4: return {offsetof(TensorMap, rank), [](uint64_t last) { return last + 1; }};
-    case 5: return {offsetof(TensorMap, format), toDriverFormat};
+    case 4: return {offsetof(TensorMap, rank), 4, [](uint64_t last, uint64_t) { return last + 1; }};
+    case 5: return {offsetof(TensorMap, format), 4, toDriverFormat};
     case 6: require(0, 3); return {offsetof(TensorMap, swizzle)};
-    case 7:
-      // Wider atoms go only with the 128-byte swizzle, which the driver's numbers continue from.
-      require(1, 3);
-      return {offsetof(TensorMap, swizzle),
-              [](uint64_t atoms) -> uint64_t { return CU_TENSOR_MAP_SWIZZLE_128B + atoms; }};
-    case 8: element(0, 0, TensorMap::maxRank); return plain(1);
-    default: return plain(0);
+    case 7: require(0, 3); return {offsetof(TensorMap, swizzle), 4, withAtoms};
+    case 8:
+      return {element(offsetof(TensorMap, skips), 1, TensorMap::maxRank).at, 1,
+              [](uint64_t step, uint64_t) { return std::min<uint64_t>(step - 1, UINT8_MAX); }};
+    case 9: return {offsetof(TensorMap, interleave), 1};
+    default: return {offsetof(TensorMap, fillsWithNaN), 1};
   }
 }
 
@@ -74,7 +78,6 @@ Field takeField(Decoder& d) {
 void adopt(const Place& map) {
   if (map.load(offsetof(TensorMap, tag), 4) != 0) return;
   map.store(offsetof(TensorMap, tag), 4, TensorMap::validTag);
-  map.store(offsetof(TensorMap, isPlain), 4, 1);
 }
 
 void decodeReplace(Decoder& d) {
@@ -84,11 +87,11 @@ void decodeReplace(Decoder& d) {
   const uint32_t at = replaced.at;
   const Type type = d.type();
   const Operand source = d.source(d.operandCount() - 1, type);
-  d.run([=, size = type.bytes()](Warp& warp, Mask lanes) {
+  d.run([=, size = replaced.size](Warp& warp, Mask lanes) {
     warp.requireDefined(source, lanes, "a field of a tensor map");
     for (unsigned lane : LanesOf(lanes)) {
       const Place map = locate(warp, lane, address, writing);
-      const U64 value = replaced.translate(warp.value(source, lane));
+      const U64 value = replaced.translate(warp.value(source, lane), map.load(at, size));
       if (map.block) {
         Place field = map;
         field.offset += at;

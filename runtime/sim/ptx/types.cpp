@@ -13,6 +13,8 @@ std::optional<Type> parseType(std::string_view name) {
       {"b8", {Bits, 8}},
       {"b16", {Bits, 16}},
       {"b128", {Bits, 128}},
+      {"u4", {Unsigned, 4}},
+      {"s4", {Signed, 4}},
       {"u8", {Unsigned, 8}},
       {"u16", {Unsigned, 16}},
       {"u32", {Unsigned, 32}},
