@@ -6,6 +6,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "sema/eval/walk.h"
+#include "sema/library.h"
 
 namespace cutec::sema {
 namespace {
@@ -83,7 +84,7 @@ Module* findTopLevel(Evaluator& ev, const Module* importer, Symbol name) {
   if (const auto found = session.topLevelModules.find(key); found != session.topLevelModules.end())
     return found->second;
 
-  std::vector<std::string> roots{session.options.libraryDirectory};
+  std::vector<std::string> roots = libraryRoots(session.options);
   if (isUser) {
     roots.push_back(beside);
     if (const std::string main = directoryOf(session, *session.main); main != beside)

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "sema/inspect/resolver.h"
+#include "sema/library.h"
 
 namespace cutec::sema {
 namespace {
@@ -429,7 +430,7 @@ Members membersOfModule(const Subject& subject, llvm::StringRef name) {
     if (name.empty()) {
       const llvm::StringRef path = session.workspace.sources[subject.file.module.file].path();
       members.directories = subject.options.includeDirectories;
-      members.directories.push_back(subject.options.libraryDirectory);
+      llvm::append_range(members.directories, libraryRoots(subject.options));
       members.directories.emplace_back(llvm::sys::path::parent_path(path));
       for (const auto& builtin : session.builtinModules)
         members.known.push_back({.form = Definition::Module, .name = builtin.second->name});
