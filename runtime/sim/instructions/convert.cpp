@@ -102,14 +102,19 @@ void decodeFloatToFloat(Decoder& d, Type to, Type from) {
     elements.push_back(from.count == 1 ? d.source(to.count - i, from)
                                        : d.slice(d.source(1, from), i * from.bits, from.bits));
 
+  // A pair that widens may be multiplied by a pair of scales.
+  const bool scaled = to.bits > from.bits && d.take("scaled::n2::ue8m0");
+  const Operand scales = scaled ? d.source(2, b32Type) : d.constant(0);
+
   Operands parts;
   for (Operand element : elements) {
     const Operand part = to.count == 1 ? d.result() : d.temporary(to.bits);
     const Operand target = finish.target(d, part);
-    d.compute(target, {flushed(d, *from.format, flushesSource, element)}, Spread::Whole,
-              [=](U64 a) {
-                const double value =
+    d.compute(target, {flushed(d, *from.format, flushesSource, element), scales}, Spread::Whole,
+              [=, shift = 8 * parts.size()](U64 a, U64 scale) {
+                double value =
                     from.format == &ue8m0Format ? decodeScale(a) : decodeFloat(*from.format, a);
+                if (scaled) value *= decodeScale(scale >> shift);
                 if (to.format == &ue8m0Format) return encodeScale(value, rounding, finite);
                 // `.rna` only cuts a NaN short, and `.satfinite` then takes one from it.
                 if (value != value && rounding == Rounding::NearestAway)
