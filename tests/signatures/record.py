@@ -51,7 +51,7 @@ def members(cls: type, seen: set[object]) -> Iterator[str]:
     """An enumeration's members, or the methods that no class listed before has."""
     if issubclass(cls, Enum):
         yield from cls.__members__
-    for name in dir(cls):
+    for name in sorted({name for base in cls.__mro__ for name in vars(base)}):
         method = inspect.unwrap(getattr(cls, name, print))
         method = getattr(method, "__func__", method)
         is_public = not name.startswith("_") and "._mlir" not in _home(method)
@@ -73,9 +73,17 @@ def main() -> None:
                 print(path)
                 continue
             seen.add(id(found))
-            print(path if _is_opaque(found) else describe(path, found))
+            print(path if _is_opaque(found) else describe(path, _unwrapped(found)))
             for member in members(found, seen) if isinstance(found, type) else ():
                 print(describe(f"{path}.{member}", getattr(found, member)))
+
+
+def _unwrapped(found: Any) -> Any:
+    """A class that only warns of its new place has its base's parameters."""
+    for each in found.__mro__[:-1] if isinstance(found, type) else ():
+        if each.__name__ == found.__name__ and "(*args **kwargs)" not in describe("", each):
+            return each
+    return found
 
 
 def _is_opaque(found: object) -> bool:
