@@ -17,6 +17,8 @@ dependencies:
   - catch2=3
   - dlpack
   - fmt
+  - tomlplusplus
+  - xxhash
   - zlib
   - zstd-static
   # Build

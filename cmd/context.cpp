@@ -119,8 +119,8 @@ void Context::report(const Diagnostics& diagnostics) {
   llvm::errs().flush();
 }
 
-void Context::reportError(std::string code, std::string message, std::string help) {
-  report({{.code = std::move(code), .message = std::move(message), .help = std::move(help)}});
+void Context::reportError(DiagnosticCode code, std::string message, std::string help) {
+  report({{.code = code, .message = std::move(message), .help = std::move(help)}});
 }
 
 ExitStatus wrongCall(const llvm::Twine& message) {

@@ -23,7 +23,7 @@ class Context : private sema::SourceProvider {
   const ParsedFile* open(const std::string& path);
   // Prints those that it has not printed before.
   void report(const Diagnostics& diagnostics);
-  void reportError(std::string code, std::string message, std::string help = "");
+  void reportError(DiagnosticCode code, std::string message, std::string help = "");
   bool failed() const { return hasErrors(reported_); }
   ExitStatus status() const { return failed() ? ExitStatus::ProgramError : ExitStatus::Success; }
 

@@ -30,10 +30,10 @@ class EpilogueChecker {
 
  private:
   static constexpr const char* syntax = "syntax";
-  static constexpr const char* invalid = "invalid-argument";
+  static constexpr DiagnosticCode invalid = "invalid-argument";
 
   // Only the first error is reported.
-  unsigned fail(const char* code, Span span, std::string message) {
+  unsigned fail(DiagnosticCode code, Span span, std::string message) {
     if (!context_.failed())
       context_.report({{.code = code, .span = span, .message = std::move(message)}});
     return 0;

@@ -1,139 +1,81 @@
 #include "cmd/project_file.h"
 
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/ADT/StringSet.h>
-#include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+
+#include <ranges>
+
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
 
 namespace cutec::cmd {
 namespace {
 
 namespace path = llvm::sys::path;
 
-// Reads the part of TOML that these settings need. It throws a Diagnostic for anything else.
+// It throws a Diagnostic for the first mistake.
 class Reader {
  public:
-  explicit Reader(const SourceFile& file) : file_(file), rest_(file.text()) {}
+  explicit Reader(const SourceFile& file) : file_(file) {}
 
   Invocation read() {
-    bool inDefines = false;
-    while (skipBlankLines(), !rest_.empty()) {
-      if (accept("[")) {
-        if (key() != "defines" || inDefines) fail("there can be one table, `[defines]`");
-        expect("]");
-        inDefines = true;
-        seen_.clear();
-      } else {
-        const std::string name = key();
-        if (!seen_.insert(name).second) fail(fmt::format("`{}` is set twice", name));
-        inDefines ? readDefine(name) : readSetting(name);
-      }
-      skipSpace();
-      if (!rest_.empty()) expect("\n");
+    try {
+      for (const auto& [name, value] : toml::parse(std::string_view(file_.text())))
+        readSetting(name, value);
+    } catch (const toml::parse_error& error) {
+      fail(error.source(), std::string(error.description()));
     }
     return settings_;
   }
 
  private:
-  [[noreturn]] void fail(std::string message) const {
-    const uint32_t end = file_.text().size() - rest_.size();
+  uint32_t offsetOf(toml::source_position position) const {
+    const llvm::StringRef text = file_.text();
+    const auto isBefore = [&](uint32_t offset) {
+      const LineColumn here = file_.position(offset);
+      return std::pair(here.line, here.column) < std::pair(position.line, position.column);
+    };
+    return *std::ranges::partition_point(
+        std::views::iota(uint32_t{0}, static_cast<uint32_t>(text.size())), isBefore);
+  }
+
+  [[noreturn]] void fail(const toml::source_region& place, std::string message) const {
     throw Diagnostic{.code = "project-file",
-                     .span = {file_.id(), tokenStart_, end},
+                     .span = {file_.id(), offsetOf(place.begin), offsetOf(place.end)},
                      .message = std::move(message)};
   }
 
-  void skipSpace() {
-    rest_ = rest_.ltrim(" \t");
-    if (rest_.starts_with("#")) rest_ = rest_.substr(rest_.find('\n'));
-    tokenStart_ = file_.text().size() - rest_.size();
-  }
-  void skipBlankLines() {
-    while (accept("\n")) continue;
-  }
-  bool accept(llvm::StringRef token) {
-    skipSpace();
-    return rest_.consume_front(token);
-  }
-  void expect(llvm::StringRef token) {
-    if (!accept(token))
-      fail(token == "\n" ? "expected the end of the line" : fmt::format("expected `{}`", token));
-  }
-  bool atString() {
-    skipSpace();
-    return rest_.starts_with("\"") || rest_.starts_with("'");
-  }
-  llvm::StringRef take(size_t count) {
-    const llvm::StringRef taken = rest_.take_front(count);
-    rest_ = rest_.substr(count);
-    return taken;
-  }
-  llvm::StringRef word(llvm::StringRef punctuation) {
-    return take(
-        rest_.find_if([&](char c) { return !llvm::isAlnum(c) && !punctuation.contains(c); }));
-  }
-
-  std::string escape() {
-    const llvm::StringRef letter = take(1);
-    if (const size_t known = llvm::StringRef("btnfr\"\\").find(letter);
-        !letter.empty() && known != llvm::StringRef::npos)
-      return {"\b\t\n\f\r\"\\"[known]};
-    unsigned code = 0;
-    char bytes[UNI_MAX_UTF8_BYTES_PER_CODE_POINT];
-    char* end = bytes;
-    if (!letter.equals_insensitive("u") || take(letter == "u" ? 4 : 8).getAsInteger(16, code) ||
-        !llvm::ConvertCodePointToUTF8(code, end))
-      fail("this string has an unknown escape");
-    return {bytes, end};
-  }
-
-  std::string string() {
-    if (!atString()) fail("expected a string in quotes");
-    const llvm::StringRef quote = take(1);
-    std::string text;
-    while (!rest_.consume_front(quote)) {
-      if (rest_.empty() || rest_[0] == '\n') fail("this string does not end on its line");
-      text += quote == "\"" && rest_.consume_front("\\") ? escape() : take(1).str();
-    }
-    return text;
-  }
-
-  std::string key() {
-    std::string name = atString() ? string() : word("_-").str();
-    if (name.empty()) fail("expected a name");
-    return name;
-  }
-
-  void readDefine(const std::string& name) {
-    expect("=");
-    std::string& value = settings_.defines[name];
-    if (atString()) {
-      value = string();
-      return;
-    }
-    value = word("+-.");
-    double number = 0;
-    if (value == "true" || value == "false")
-      value = value == "true" ? "1" : "0";
-    else if (value.empty() || !llvm::to_float(value, number))
-      fail("expected a string, a number, `true` or `false`");
-  }
-
-  void readSetting(const std::string& name) {
+  void readSetting(const toml::key& name, const toml::node& value) {
+    if (name == "defines") return readDefines(value);
     if (name != "arch" && name != "include")
-      fail(fmt::format("unknown setting `{}`; there are `arch`, `include` and `[defines]`", name));
-    expect("=");
-    expect("[");
-    while (skipBlankLines(), !accept("]")) {
-      name == "arch" ? addTarget(string()) : addDirectory(string());
-      skipBlankLines();
-      if (!accept(",")) return expect("]");
+      fail(name.source(),
+           fmt::format("unknown setting `{}`; there are `arch`, `include` and `[defines]`",
+                       name.str()));
+    if (!value.is_array()) fail(value.source(), "expected `[`, and a list of strings");
+    for (const toml::node& item : *value.as_array()) {
+      if (!item.is_string()) fail(item.source(), "expected a string in quotes");
+      name == "arch" ? addTarget(*item.as_string()) : addDirectory(item.as_string()->get());
     }
   }
 
-  void addTarget(const std::string& name) {
-    const std::optional<Target> target = Target::parse(name);
-    if (!target) fail(fmt::format("unknown target '{}'", name));
+  void readDefines(const toml::node& table) {
+    if (!table.is_table()) fail(table.source(), "`defines` is a table");
+    for (const auto& [name, value] : *table.as_table())
+      settings_.defines[std::string(name.str())] = textOf(value);
+  }
+
+  std::string textOf(const toml::node& value) const {
+    if (const auto* text = value.as_string()) return text->get();
+    if (const auto* flag = value.as_boolean()) return flag->get() ? "1" : "0";
+    if (const auto* integer = value.as_integer()) return std::to_string(integer->get());
+    if (!value.is_floating_point())
+      fail(value.source(), "expected a string, a number, `true` or `false`");
+    return file_.text().slice(offsetOf(value.source().begin), offsetOf(value.source().end)).str();
+  }
+
+  void addTarget(const toml::value<std::string>& name) {
+    const std::optional<Target> target = Target::parse(name.get());
+    if (!target) fail(name.source(), fmt::format("unknown target '{}'", name.get()));
     if (!llvm::is_contained(settings_.targets, *target)) settings_.targets.push_back(*target);
   }
 
@@ -144,9 +86,6 @@ class Reader {
   }
 
   const SourceFile& file_;
-  llvm::StringRef rest_;
-  uint32_t tokenStart_ = 0;
-  llvm::StringSet<> seen_;
   Invocation settings_;
 };
 

@@ -94,13 +94,14 @@ class DeviceRunner : public sema::Runner {
       return spanAt(sources, place.path, place.line, place.column);
     };
     if (const std::optional<sim::Report> report = simulated_ ? sim::takeReport() : std::nullopt) {
-      Diagnostic diagnostic{
-          .code = report->code, .span = spanOf(report->place), .message = report->message};
+      Diagnostic diagnostic{.code = DiagnosticCode::find(report->code).value(),
+                            .span = spanOf(report->place),
+                            .message = report->message};
       for (const sim::Note& note : report->notes)
         diagnostic.notes.push_back({spanOf(note.place), note.message});
       return {diagnostic};
     }
-    const char* code = "run-time";
+    DiagnosticCode code = "run-time";
     if (status.code() == Status::InvalidArgument) code = "invalid-argument";
     if (status.code() == Status::InvalidLaunch) code = "launch-limit";
     return {{.code = code, .span = spanOf(status.location()), .message = status.reason()}};

@@ -1,1 +1,1 @@
-cutec_library(cutec_codegen cutec_sema cutec_plan cutec::mlir)
+cutec_library(cutec_codegen cutec_sema_ir cutec_plan cutec::mlir)

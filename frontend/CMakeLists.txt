@@ -32,6 +32,16 @@ cutec_library(cutec_frontend cutec::llvm_support)
 target_sources(cutec_frontend PRIVATE ${generated}/CuteParser.cpp ${generated}/CuteTokens.h)
 target_include_directories(cutec_frontend SYSTEM PRIVATE "${generated}")
 target_link_libraries(cutec_frontend PRIVATE cutec::antlr)
+
+# The manual's headings are the list of diagnostic codes.
+set(errors "${PROJECT_SOURCE_DIR}/docs/errors.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${errors}")
+file(STRINGS "${errors}" codes REGEX "^## [a-z-]+$")
+list(TRANSFORM codes REPLACE "## (.*)" "\"\\1\",\n")
+list(JOIN codes "" codes)
+file(CONFIGURE OUTPUT codes/diagnostic_codes.inc CONTENT "${codes}")
+target_include_directories(cutec_frontend PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/codes")
+
 set_property(SOURCE stored_trees.cpp PROPERTY COMPILE_DEFINITIONS CUTEC_VERSION="${PROJECT_VERSION}")
 
 add_executable(parse_bench EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/tests/bench/parse_bench.cpp")

@@ -122,7 +122,7 @@ void renderText(const Diagnostic& diagnostic, const Sources& sources, llvm::raw_
   // The code stays on the first line, where tools look for it.
   const auto [headline, details] = llvm::StringRef(diagnostic.message).split('\n');
   std::string text = headline.str();
-  if (!diagnostic.code.empty()) text += fmt::format(" [{}]", diagnostic.code);
+  if (diagnostic.code != DiagnosticCode()) text += fmt::format(" [{}]", diagnostic.code.name());
   if (!details.empty()) text += fmt::format("\n{}", details.rtrim('\n'));
   printEntry(diagnostic.span, nameOf(diagnostic.severity), color, '^', text, sources, out);
   if (!diagnostic.help.empty()) {
@@ -141,7 +141,7 @@ void renderJson(const Diagnostic& diagnostic, const Sources& sources, llvm::raw_
   llvm::json::OStream json(out);
   json.object([&] {
     json.attribute("severity", nameOf(diagnostic.severity));
-    json.attribute("code", diagnostic.code);
+    json.attribute("code", llvm::StringRef(diagnostic.code.name()));
     json.attribute("message", jsonText(diagnostic.message));
     writePlace(diagnostic.span, sources, json);
     if (!diagnostic.help.empty()) json.attribute("help", jsonText(diagnostic.help));

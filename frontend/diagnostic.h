@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/diagnostic_code.h"
 #include "frontend/source.h"
 
 namespace cutec {
@@ -20,7 +21,7 @@ struct Label {
 
 struct Diagnostic {
   Severity severity = Severity::Error;
-  std::string code;
+  DiagnosticCode code;
   Span span;
   std::string message;
   // Other places that explain it; each is printed as a `note:` line with its excerpt.

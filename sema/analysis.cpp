@@ -15,7 +15,7 @@ namespace cutec::sema {
 namespace {
 
 Module* addBuiltinModule(Evaluator& ev, const char* name) {
-  return ev.session.builtinModules[name] = makeModule(ev, name, nullptr);
+  return ev.session.modules.builtin[name] = makeModule(ev, name, nullptr);
 }
 
 void defineBuiltinModules(Evaluator& ev) {
@@ -31,16 +31,16 @@ void defineBuiltinModules(Evaluator& ev) {
   for (const Module* module : {primitives, layouts})
     for (const Value value : module->items)
       if (auto* native = value.as<Native>()) native->isPrimitive = true;
-  ev.session.errorUnknown = makeUnknown(ev, Unknown::Error);
+  ev.session.reports.errorUnknown = makeUnknown(ev, Unknown::Error);
 }
 
 // An export is compiled once the whole file has run, so it may use what is defined below it.
 void runDeferred(Evaluator& ev) {
   Session& session = ev.session;
-  session.frame = makeModuleFrame(ev, *session.main);
+  session.running.frame = makeModuleFrame(ev, *session.modules.main);
   // Running one can defer another.
-  for (size_t next = 0; next < session.deferred.size(); ++next) {
-    const auto [function, span] = session.deferred[next];
+  for (size_t next = 0; next < session.staging.deferred.size(); ++next) {
+    const auto [function, span] = session.staging.deferred[next];
     ev.builder.span = span;
     try {
       call(ev, function);
@@ -57,9 +57,9 @@ void evaluateFile(Evaluator& ev, const ParsedFile& file) {
   const std::string& path = session.workspace.sources[file.module.file].path();
   const std::string name =
       session.options.runner ? "__main__" : llvm::json::fixUTF8(llvm::sys::path::stem(path));
-  session.main = session.modulesByPlace[std::to_string(file.module.file)] =
+  session.modules.main = session.modules.byPlace[std::to_string(file.module.file)] =
       makeModule(ev, name, &file);
-  runModule(ev, *session.main);
+  runModule(ev, *session.modules.main);
   if (session.options.observer && !session.options.observer->needsFunctions()) return;
   runDeferred(ev);
   checkUncalledFunctions(ev);
@@ -72,20 +72,19 @@ std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,
   const llvm::TimeTraceScope trace("sema");
   auto analysis = std::make_unique<Analysis>();
   Session session(workspace, options, *analysis);
-  Evaluator ev(session, analysis->module);
+  TreeWalker ev(session, analysis->module);
   startBudget(ev);
   defineBuiltinModules(ev);
   try {
     evaluateFile(ev, file);
   } catch (Stop& stop) {
-    if (stop.reason) session.lateDiagnostics.push_back(std::move(*stop.reason));
+    if (stop.reason) session.reports.late.push_back(std::move(*stop.reason));
   }
   if (options.observer) options.observer->finished(ev);
   Diagnostics& diagnostics = analysis->diagnostics;
-  diagnostics.insert(diagnostics.begin(), session.lateDiagnostics.begin(),
-                     session.lateDiagnostics.end());
-  if (!hasErrors(diagnostics)) ir::linkKernels(session.exports);
-  analysis->exports.assign(session.exports.begin(), session.exports.end());
+  diagnostics.insert(diagnostics.begin(), session.reports.late.begin(), session.reports.late.end());
+  if (!hasErrors(diagnostics)) ir::linkKernels(session.staging.exports);
+  analysis->exports.assign(session.staging.exports.begin(), session.staging.exports.end());
   return analysis;
 }
 

@@ -11,9 +11,16 @@ endfunction()
 
 cutec_unit_tests(frontend cutec_frontend)
 
-cutec_unit_tests(ir cutec_sema)
+# All of a layer must link with only the layers that it names.
+file(CONFIGURE OUTPUT empty_main.cpp CONTENT "int main() {}\n")
+foreach(layer IN ITEMS ir python layout eval primitives)
+  add_executable(links_${layer} "${CMAKE_CURRENT_BINARY_DIR}/empty_main.cpp")
+  target_link_libraries(links_${layer} PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,cutec_sema_${layer}>)
+endforeach()
 
-cutec_unit_tests(layout cutec_sema cutec::cuda_headers)
+cutec_unit_tests(ir cutec_sema_ir)
+
+cutec_unit_tests(layout cutec_sema_layout cutec::cuda_headers)
 target_include_directories(layout_tests SYSTEM PRIVATE ${cuda_include}/cccl unit/layout/host_only)
 
 cutec_unit_tests(device cutec_codegen cutec_sim)

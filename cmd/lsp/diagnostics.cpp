@@ -124,7 +124,7 @@ json::Object convert(const Project& project, const ParsedFile& file, const Diagn
   json::Object result{
       {"range", project.range(isHere ? diagnostic.span : placeIn(sources, file, diagnostic))},
       {"severity", diagnostic.severity == Severity::Error ? 1 : 2},
-      {"code", diagnostic.code},
+      {"code", llvm::StringRef(diagnostic.code.name())},
       {"source", "cutec"},
       {"message", validText(message)},
       {"relatedInformation", std::move(related)}};

@@ -87,7 +87,7 @@ KernelResources readResources(const ir::Function* kernel, StringRef log) {
 
 void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelResources> resources,
                  llvm::ArrayRef<const ir::Function*> kernelsWithSlots) {
-  const auto warn = [&](const ir::Function& kernel, const char* code, std::string message,
+  const auto warn = [&](const ir::Function& kernel, DiagnosticCode code, std::string message,
                         const char* help) {
     compilation.report({Severity::Warning, code, kernel.span, std::move(message), {}, help});
   };

@@ -1,5 +1,7 @@
 #include "runtime/operators/cache.h"
 
+#include <xxhash.h>
+
 #include <array>
 #include <charconv>
 #include <filesystem>
@@ -96,7 +98,8 @@ void appendField(std::string& to, std::string_view field) {
 }
 
 std::string digest(std::string_view bytes) {
-  return std::to_string(std::hash<std::string_view>()(bytes));
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return std::to_string(hash.high64) + '-' + std::to_string(hash.low64);
 }
 
 std::optional<std::string> readFile(const std::string& path) {

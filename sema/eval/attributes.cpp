@@ -1,6 +1,6 @@
 // The type of a value, and reading and writing its attributes.
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -95,9 +95,9 @@ void setThroughDescriptor(Evaluator& ev, Value attribute, Value object, Symbol n
 
 // A patch to the kernel library takes effect, or is refused.
 void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
-  if (!ev.session.frame || !ev.session.frame->isUser) return;
+  if (!ev.session.running.frame || !ev.session.running.frame->isUser) return;
   const auto* type = object.as<Class>();
-  auto* module = type ? ev.session.classModules.lookup(type) : object.as<Module>();
+  auto* module = type ? ev.session.modules.ofClass.lookup(type) : object.as<Module>();
   if (type && type->isBuiltin && !ev.builtins->get(type->name).same(object))
     rejectUnsupported(ev, fmt::format("changing the class `{}`", type->name));
   if (!module || !module->isKernelLibrary) return;
@@ -114,46 +114,6 @@ void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
 }
 
 }  // namespace
-
-Class* typeOf(Evaluator& ev, Value value) {
-  const Types& types = ev.types;
-  switch (value.kind()) {
-    case Kind::Instance: return value.as<Instance>()->type;
-    case Kind::Record: return value.as<Record>()->type;
-    case Kind::Class: return value.as<Class>()->type;
-    case Kind::Singleton: return value.as<Singleton>()->type;
-    case Kind::None: return types.none;
-    case Kind::Bool: return types.boolean;
-    case Kind::Int:
-    case Kind::BigInt: return types.integer;
-    case Kind::Float: return types.real;
-    case Kind::Str: return types.str;
-    case Kind::Bytes: return types.bytes;
-    case Kind::Tuple: return types.tuple;
-    case Kind::Range: return types.range;
-    case Kind::Slice: return types.slice;
-    case Kind::Native: return types.native;
-    case Kind::Method: return types.method;
-    case Kind::Super: return types.super;
-    case Kind::List: return types.list;
-    case Kind::Dict: return types.dict;
-    case Kind::Set: return value.as<Set>()->frozen ? types.frozenset : types.set;
-    case Kind::Module: return types.module;
-    case Kind::Function: return types.function;
-    case Kind::Iterator:
-      return value.as<Iterator>()->isGenerator ? types.generator : types.iterator;
-    case Kind::Descriptor:
-      return std::array{types.property, types.staticMethod,
-                        types.classMethod}[value.as<Descriptor>()->form];
-    case Kind::Dynamic: {
-      const ir::Type type = value.asDynamic()->type;
-      if (type.isPointer()) return types.address;
-      return type.isVector() ? types.vector : scalarClass(ev, type.element);
-    }
-    case Kind::Unknown: throw UnknownOperand{value};
-    default: return types.object;
-  }
-}
 
 Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner) {
   if (bindsSelf(attribute))
@@ -269,7 +229,7 @@ void raiseNoAttribute(Evaluator& ev, Value object, Symbol name) {
   if (const auto* type = object.as<Class>()) owner = fmt::format("type object '{}'", type->name);
   // A suggestion is for a reader, and a handler would see another text than Python's.
   const std::string hint =
-      ev.session.handlerDepth ? "" : suggestion(name.str(), attributeNames(ev, object));
+      ev.session.running.handlerDepth ? "" : suggestion(name.str(), attributeNames(ev, object));
   raise(ev, ev.types.attributeError, "{} has no attribute '{}'{}", owner, name,
         asNextSentence(hint));
 }

@@ -39,12 +39,12 @@ const void* findStackLimit() {
 void startBudget(Evaluator& ev) {
   static thread_local const void* const stackLimit = findStackLimit();
   ev.stackLimit = stackLimit;
-  ev.session.stepsLeft = ev.session.options.limits.steps;
+  ev.session.budget.stepsLeft = ev.session.options.limits.steps;
   ev.stepsUntilCheck = stepsBetweenChecks;
 }
 
 bool runWithin(Evaluator& ev, int64_t steps, llvm::function_ref<void()> body) {
-  int64_t& left = ev.session.stepsLeft;
+  int64_t& left = ev.session.budget.stepsLeft;
   const int64_t reserve = std::max<int64_t>(left - steps, 0);
   left -= reserve;
   const auto refund = llvm::make_scope_exit([&] { left += reserve; });
@@ -65,12 +65,13 @@ void stopAtLimit(Evaluator& ev, std::string message, std::string help) {
                         .help = std::move(help)}};
 }
 
-void Evaluator::checkBudget() {
+void TreeWalker::checkBudget() {
   const Limits& limits = session.options.limits;
-  session.stepsLeft -= stepsBetweenChecks - std::exchange(stepsUntilCheck, stepsBetweenChecks);
+  session.budget.stepsLeft -=
+      stepsBetweenChecks - std::exchange(stepsUntilCheck, stepsBetweenChecks);
   if (session.options.cancelled && *session.options.cancelled) throw Stop{};
   if (session.options.observer) session.options.observer->stepped();
-  if (session.stepsLeft < 0)
+  if (session.budget.stepsLeft < 0)
     stopAtLimit(
         *this, fmt::format("compile-time code ran for more than {} steps", limits.steps),
         "check that this loop ends; in a jit function, `for` over `range` runs at run time");
@@ -80,15 +81,15 @@ void Evaluator::checkBudget() {
   checkMemory(*this, 0);
 }
 
-void Evaluator::reserve(uint64_t count, uint64_t size) {
+void TreeWalker::reserve(uint64_t count, uint64_t size) {
   const uint64_t bytes = llvm::SaturatingMultiply(count, size);
-  session.reservedBytes = llvm::SaturatingAdd(session.reservedBytes, bytes);
-  if (session.reservedBytes < bytesBetweenChecks) return;
-  session.reservedBytes = 0;
+  session.budget.reservedBytes = llvm::SaturatingAdd(session.budget.reservedBytes, bytes);
+  if (session.budget.reservedBytes < bytesBetweenChecks) return;
+  session.budget.reservedBytes = 0;
   checkMemory(*this, bytes);
 }
 
-void Evaluator::stackOverflow() {
+void TreeWalker::stackOverflow() {
   stopAtLimit(*this, "values or calls are nested too deeply", "check for one that contains itself");
 }
 

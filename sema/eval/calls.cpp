@@ -4,8 +4,8 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "sema/eval/observer.h"
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -101,8 +101,8 @@ void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope) {
 void bindArguments(Evaluator& ev, const Function& function, Values positional, Keywords keywords,
                    llvm::MutableArrayRef<Value> slots) {
   const llvm::SaveAndRestore blame(
-      ev.session.inPrimitive,
-      ev.session.inPrimitive || function.enclosing->module->isKernelLibrary);
+      ev.session.running.inPrimitive,
+      ev.session.running.inPrimitive || function.enclosing->module->isKernelLibrary);
   const size_t direct = std::min<size_t>(positional.size(), function.positionalCount);
   for (size_t index = 0; index < direct; ++index) slots[index] = positional[index];
   if (function.varArgs >= 0) {
@@ -124,7 +124,7 @@ void bindArguments(Evaluator& ev, const Function& function, Values positional, K
 }
 
 Value runFrame(Evaluator& ev, Frame& frame) {
-  const Value outerGuard = ev.session.guard;
+  const Value outerGuard = ev.session.doubts.guard;
   const auto settle = llvm::make_scope_exit([&] {
     if (frame.uncertain.isBound()) settleUncertainty(ev, frame, outerGuard);
   });
@@ -141,7 +141,7 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
   const ast::Code& code = *function.code;
   const Scope& scope = function.enclosing->names->scopes[code.scope];
   if (code.isAsync) rejectUnsupported(ev, "calling an `async` function");
-  if (session.calls.size() >= maxCallDepth)
+  if (session.running.calls.size() >= maxCallDepth)
     stopAtLimit(
         ev, fmt::format("calls are nested more than {} deep", maxCallDepth),
         "calls are expanded at compile time, so a recursion must end on a static condition");
@@ -156,7 +156,8 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
   bindArguments(ev, function, positional, keywords, frame.items);
 
   if (frame.isUser) {
-    if (!session.checkingUncalled && !session.guard.isBound()) session.called.insert(&code);
+    if (!session.uncalled.isChecking && !session.doubts.guard.isBound())
+      session.uncalled.called.insert(&code);
     if (function.role >= Function::Jit) checkConstexprParameters(ev, function, frame);
   } else if (frame.module->isKernelLibrary) {
     const Values arguments = Values(frame.items).take_front(code.parameters.size());

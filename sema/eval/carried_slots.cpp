@@ -2,7 +2,7 @@
 
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -17,7 +17,7 @@ bool isTypable(Value value) {
 
 bool isPlainObject(const Evaluator& ev, const Cells* owner) {
   if (owner->kind != Kind::Instance) return false;
-  if (ev.session.entry && ev.session.entry->frontendNext) return false;
+  if (ev.session.staging.entry && ev.session.staging.entry->frontendNext) return false;
   const Class* type = static_cast<const Instance*>(owner)->type;
   return llvm::none_of(type->mro, [](const Class* base) { return base->isLibrary; }) &&
          !type->lookup("__cutec_carried__"_sym).isBound() &&
@@ -107,7 +107,8 @@ void CarriedSlots::widen(const Writes::Place& place, Slot& slot, const Outcome& 
     }
     if (!next.isBound()) return lose(slot, Escaped::DefinedInside);
   }
-  if (carry.state == Carry::Same && isVariable(owner) && isTypable(carry.base))
+  if (carry.state == Carry::Same && isVariable(owner) &&
+      (isTypable(carry.base) || carry.base.isLiteral()))
     merge_.makeLeaf(carry);
 
   switch (merge_.widen(carry, next, outcome, /*baseAdapts=*/false)) {
@@ -132,7 +133,7 @@ void CarriedSlots::widenResult(const Arm& then, const Arm& arm) {
   const llvm::SaveAndRestore open(then.block->open, true);
   const Merge::Fit fit = merge_.widen(result_, arm.result, arm.outcome(), true, then.writes);
   if (fit == Merge::Fit::Failed) {
-    result_.lose(ev_.session.errorUnknown);
+    result_.lose(ev_.session.reports.errorUnknown);
   } else if (fit != Merge::Fit::Covered) {
     result_.lose(reportDependentType(ev_, region_, then.result, arm.result));
   }
@@ -228,7 +229,7 @@ ValueVector CarriedSlots::rebuildAll(Merge::LeafMaker makeLeaf) {
   const auto makeNotedLeaf = [&](ir::Type type, const ir::Facts& facts) {
     ir::Value* leaf = makeLeaf(type, facts);
     if (!leaf->isConstant())
-      ev_.session.origins.try_emplace(
+      ev_.session.regions.origins.try_emplace(
           leaf, Label{region_, "it is written under this, which is decided at run time"});
     return leaf;
   };
@@ -287,7 +288,7 @@ Value CarriedSlots::leave(llvm::ArrayRef<ir::Value*> results) {
     if (slot.otherType.isBound()) {
       value = reportTypeChange(place, slot);
     } else if (slot.failed) {
-      value = ev_.session.errorUnknown;
+      value = ev_.session.reports.errorUnknown;
     } else if (slot.carry.state == Carry::Same) {
       continue;
     } else if (slot.carry.state != Carry::Lost && isPlainObject(ev_, place.first)) {
@@ -298,7 +299,8 @@ Value CarriedSlots::leave(llvm::ArrayRef<ir::Value*> results) {
   }
   for (Cells* container : resized_)
     poison(ev_, container,
-           ev_.session.guard.isBound() ? ev_.session.guard : ev_.session.errorUnknown);
+           ev_.session.doubts.guard.isBound() ? ev_.session.doubts.guard
+                                              : ev_.session.reports.errorUnknown);
   const auto* unknown = values.back().as<Unknown>();
   return unknown && unknown->origin != Unknown::Stale ? withDynamic(ev_, values.back(), true)
                                                       : values.back();

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "sema/eval/parts.h"
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {

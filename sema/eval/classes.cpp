@@ -118,12 +118,12 @@ Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value 
   fillClass(ev, *type, *dict);
 
   // The class statement that is being completed: its methods may use `super()` from here on.
-  auto& pending = ev.session.pendingClasses;
+  auto& pending = ev.session.running.pendingClasses;
   if (!pending.empty() && pending.back()->className == type->name &&
       !pending.back()->items[0].isBound()) {
     pending.back()->items[0] = type;
     type->isLibrary = !pending.back()->isUser;
-    ev.session.classModules[type] = pending.back()->module;
+    ev.session.modules.ofClass[type] = pending.back()->module;
   }
   for (size_t slot = 0; slot < type->names.size(); ++slot)
     if (const Value value = type->items[slot]; value.is(Kind::Instance))
@@ -172,8 +172,8 @@ Value executeClassBody(Evaluator& ev, Frame& outer, const ast::ClassDef& node) {
   if (execute(ev, frame, node.body) == Flow::Return) return frame.result;
 
   at(ev, outer, node.target->span);
-  ev.session.pendingClasses.push_back(&frame);
-  const auto done = llvm::make_scope_exit([&] { ev.session.pendingClasses.pop_back(); });
+  ev.session.running.pendingClasses.push_back(&frame);
+  const auto done = llvm::make_scope_exit([&] { ev.session.running.pendingClasses.pop_back(); });
   return call(ev, metaclass, {name, bases, frame.classNamespace}, keywords);
 }
 

@@ -1,8 +1,8 @@
 // Comprehensions and generator expressions. They always unroll.
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {

@@ -4,21 +4,10 @@
 
 #include "frontend/walk.h"
 #include "sema/eval/regions.h"
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
-
-Raised prepare(Evaluator& ev, Value exception) {
-  ev.step(unwindingSteps);
-  const Session& session = ev.session;
-  if (!session.handling.empty() && !session.handling.back().exception.same(exception))
-    if (auto* instance = exception.as<Instance>())
-      instance->init("__context__"_sym, session.handling.back().exception);
-  const bool fromLibrary =
-      ev.session.inPrimitive || (session.frame && session.frame->module->isKernelLibrary);
-  return {exception, ev.builder.span, callChain(ev), fromLibrary};
-}
 
 // Whether an `except` clause of this type, or tuple of types, takes the class.
 bool catches(Evaluator& ev, Value type, const Class* raised) {
@@ -31,7 +20,7 @@ bool catches(Evaluator& ev, Value type, const Class* raised) {
 bool raisesImportError(Evaluator& ev, Frame& frame, const ast::Handler& handler) {
   const auto* last = handler.body.back()->dynCast<ast::Raise>();
   // What only a package's `__init__` imports may need a module that the kernel does not.
-  if (!last || !last->exception || ev.session.holdsErrors) return last != nullptr;
+  if (!last || !last->exception || ev.session.reports.holdsErrors) return last != nullptr;
   const auto* made = last->exception->dynCast<ast::Call>();
   const auto* type = made && made->callee->kind == ast::Kind::Name
                          ? tryAnnotation(ev, frame, made->callee).as<Class>()
@@ -49,11 +38,11 @@ bool catchesImportError(Evaluator& ev, Frame& frame, const ast::Try& node) {
 
 // Runs `body` as the handler of `raised`.
 Flow whileHandling(Evaluator& ev, const Raised& raised, llvm::function_ref<Flow()> body) {
-  const size_t depth = ev.session.handling.size();
-  ev.session.handling.push_back(raised);
+  const size_t depth = ev.session.running.handling.size();
+  ev.session.running.handling.push_back(raised);
   // A generator that yields from a handler leaves its entry, so cut rather than pop.
   const auto done = llvm::make_scope_exit([&] {
-    if (ev.session.handling.size() > depth) ev.session.handling.resize(depth);
+    if (ev.session.running.handling.size() > depth) ev.session.running.handling.resize(depth);
   });
   return body();
 }
@@ -61,26 +50,26 @@ Flow whileHandling(Evaluator& ev, const Raised& raised, llvm::function_ref<Flow(
 // While it lives, an unknown that may raise puts the statements after it in doubt.
 class Swallowing {
  public:
-  Swallowing(Session& session, Session::Catching kind)
+  Swallowing(Session& session, Doubts::Catching kind)
       : session_(session),
-        isActive_(kind != Session::Catching::Nothing),
-        outer_(std::exchange(session.catching, std::max(session.catching, kind))),
-        earlier_(isActive_ && outer_ == Session::Catching::Nothing
-                     ? std::exchange(session.mayHaveRaised, {})
+        isActive_(kind != Doubts::Catching::Nothing),
+        outer_(std::exchange(session.doubts.catching, std::max(session.doubts.catching, kind))),
+        earlier_(isActive_ && outer_ == Doubts::Catching::Nothing
+                     ? std::exchange(session.doubts.mayHaveRaised, {})
                      : Value()) {}
   Swallowing(const Swallowing&) = delete;
   ~Swallowing() {
-    session_.catching = outer_;
-    if (isActive_ && outer_ == Session::Catching::Nothing) session_.mayHaveRaised = earlier_;
+    session_.doubts.catching = outer_;
+    if (isActive_ && outer_ == Doubts::Catching::Nothing) session_.doubts.mayHaveRaised = earlier_;
   }
 
   // The unknown that may have raised, or Unbound.
-  Value doubt() const { return isActive_ ? session_.mayHaveRaised : Value(); }
+  Value doubt() const { return isActive_ ? session_.doubts.mayHaveRaised : Value(); }
 
  private:
   Session& session_;
   bool isActive_;
-  Session::Catching outer_;
+  Doubts::Catching outer_;
   Value earlier_;
 };
 
@@ -88,11 +77,10 @@ bool onlyRaises(const ast::Handler& handler) {
   return handler.body.back()->kind == ast::Kind::Raise;
 }
 
-Session::Catching swallowedBy(Evaluator& ev, Frame& frame, const ast::Try& node) {
-  using enum Session::Catching;
-  Session::Catching widest = Nothing;
-  // A generator may yield from the body, and what its caller does is not in it.
-  if (!frame.isUser || frame.generator) return widest;
+Doubts::Catching swallowedBy(Evaluator& ev, Frame& frame, const ast::Try& node) {
+  using enum Doubts::Catching;
+  Doubts::Catching widest = Nothing;
+  if (!frame.isUser) return widest;
   for (const ast::Handler& handler : node.handlers) {
     if (onlyRaises(handler)) continue;
     const auto* type = handler.type ? tryAnnotation(ev, frame, handler.type).as<Class>() : nullptr;
@@ -112,12 +100,12 @@ bool returnsValue(const ast::Node& node) {
   return found;
 }
 
-Session::Catching swallowedBy(const Frame& frame, const Class& manager) {
+Doubts::Catching swallowedBy(const Frame& frame, const Class& manager) {
   const auto* exit = manager.lookup("__exit__"_sym).as<Function>();
   const bool swallows =
       frame.isUser && !frame.generator && exit &&
       llvm::any_of(exit->code->body, [](auto* each) { return returnsValue(*each); });
-  return swallows ? Session::Catching::Anything : Session::Catching::Nothing;
+  return swallows ? Doubts::Catching::Anything : Doubts::Catching::Nothing;
 }
 
 Flow runHandler(Evaluator& ev, Frame& frame, const ast::Handler& handler, const Raised& raised) {
@@ -168,11 +156,13 @@ Flow executeHandlers(Evaluator& ev, Frame& frame, const ast::Try& node) {
   return doubt.isBound() ? handleUnknown(ev, frame, node.handlers, doubt, finish) : finish();
 }
 
-std::string uncaughtCode(Evaluator& ev, const Raised& raised) {
+DiagnosticCode uncaughtCode(Evaluator& ev, const Raised& raised) {
   const Class* type = typeOf(ev, raised.exception);
-  if (const auto* code = type->lookup("__cutec_code__"_sym).as<Str>()) return code->text.str();
+  if (const auto* code = type->lookup("__cutec_code__"_sym).as<Str>())
+    return DiagnosticCode::find(code->text).value_or(DiagnosticCode("exception"));
   if (!raised.fromLibrary) return "exception";
-  return type->derivesFrom(ev.types.notImplementedError) ? "unsupported" : "invalid-argument";
+  if (type->derivesFrom(ev.types.notImplementedError)) return "unsupported";
+  return "invalid-argument";
 }
 
 bool isSuccessfulExit(Evaluator& ev, Value exception) {
@@ -191,15 +181,22 @@ Value toException(Evaluator& ev, Value value) {
   return value;
 }
 
-void raiseException(Evaluator& ev, Value exception) { throw prepare(ev, exception); }
-
-void raiseMessage(Evaluator& ev, Class* type, llvm::StringRef message) {
-  raiseException(ev, call(ev, type, makeStr(ev, message)));
+Raised prepare(Evaluator& ev, Value exception) {
+  ev.step(unwindingSteps);
+  const Session& session = ev.session;
+  if (!session.running.handling.empty() &&
+      !session.running.handling.back().exception.same(exception))
+    if (auto* instance = exception.as<Instance>())
+      instance->init("__context__"_sym, session.running.handling.back().exception);
+  const bool fromLibrary =
+      ev.session.running.inPrimitive ||
+      (session.running.frame && session.running.frame->module->isKernelLibrary);
+  return {exception, ev.builder.span, callChain(ev), fromLibrary};
 }
 
 std::optional<Raised> attempt(Evaluator& ev, llvm::function_ref<void()> body) {
-  ++ev.session.handlerDepth;
-  const auto done = llvm::make_scope_exit([&] { --ev.session.handlerDepth; });
+  ++ev.session.running.handlerDepth;
+  const auto done = llvm::make_scope_exit([&] { --ev.session.running.handlerDepth; });
   // Handlers run after the C++ catch block has ended, because a generator may yield from one.
   try {
     body();
@@ -218,9 +215,9 @@ Value catching(Evaluator& ev, Class* type, llvm::function_ref<void()> body) {
 
 void executeRaise(Evaluator& ev, Frame& frame, const ast::Raise& node) {
   if (!node.exception) {
-    if (ev.session.handling.empty())
+    if (ev.session.running.handling.empty())
       raise(ev, ev.types.runtimeError, "No active exception to reraise");
-    throw Raised(ev.session.handling.back());
+    throw Raised(ev.session.running.handling.back());
   }
   Value exception = evaluate(ev, frame, node.exception);
   // An unknown message must not make the exception itself unknown.
@@ -312,7 +309,7 @@ Flow executeWith(Evaluator& ev, Frame& frame, const ast::With& node, size_t firs
 }
 
 Value reportUncaught(Evaluator& ev, const Raised& raised) {
-  if (!ev.session.checkingUncalled && !ev.session.holdsErrors &&
+  if (!ev.session.uncalled.isChecking && !ev.session.reports.holdsErrors &&
       isSuccessfulExit(ev, raised.exception))
     throw Stop{};
   std::string text;
@@ -327,7 +324,7 @@ Value reportUncaught(Evaluator& ev, const Raised& raised) {
     diagnostic.message =
         fmt::format("{}{}{}", typeName(ev, raised.exception), text.empty() ? "" : ": ", text);
 
-  const auto& regions = ev.session.regions;
+  const auto& regions = ev.session.regions.open;
   if (raised.frame && !regions.empty() && regions.back().frame == raised.frame) {
     diagnostic.code = "early-exit";
     diagnostic.message = "`raise` cannot leave a run-time branch or loop";
@@ -335,7 +332,7 @@ Value reportUncaught(Evaluator& ev, const Raised& raised) {
     diagnostic.help =
         "exceptions exist only at compile time: test a static condition, or use "
         "`cutec.require(condition, message)` in the entry";
-  } else if (ev.session.checkingUncalled && raised.frame && !raised.fromLibrary &&
+  } else if (ev.session.uncalled.isChecking && raised.frame && !raised.fromLibrary &&
              diagnostic.code == "exception") {
     // A function that only raises, such as an abstract method, is fine until it is called.
     return makeUnknown(ev, Unknown::Unspecialised);
@@ -343,7 +340,8 @@ Value reportUncaught(Evaluator& ev, const Raised& raised) {
   llvm::append_range(diagnostic.notes, raised.callers);
   // The program's own `raise` would end the import under Python too.
   const bool isOwn = raised.frame && static_cast<const Frame*>(raised.frame)->isUser;
-  const llvm::SaveAndRestore holds(ev.session.holdsErrors, ev.session.holdsErrors && !isOwn);
+  const llvm::SaveAndRestore holds(ev.session.reports.holdsErrors,
+                                   ev.session.reports.holdsErrors && !isOwn);
   return emit(ev, std::move(diagnostic));
 }
 

@@ -4,8 +4,8 @@
 #include <llvm/ADT/SmallPtrSet.h>
 
 #include "frontend/walk.h"
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -102,6 +102,7 @@ class Exposure {
           forgetData(*module);
         return;
       case Kind::Function:
+        if (value.as<Function>()->enclosing->isUser) forgetData(*value.as<Function>());
         add(value.as<Function>()->items);
         return visitFunction(value, *value.as<Function>(), {});
       case Kind::Method: {
@@ -116,14 +117,14 @@ class Exposure {
   }
 
   // Nothing is compiled from a function that is only being checked.
-  bool mayCall() const { return liberties_.calls && !ev_.session.checkingUncalled; }
+  bool mayCall() const { return liberties_.calls && !ev_.session.uncalled.isChecking; }
 
   void forget(Cells& object) {
     if (liberties_.changes) poison(ev_, &object, unknown_);
   }
 
   void visitIterator(Iterator& iterator) {
-    if (mayCall() && !iterator.lost.isBound() && ev_.session.unknownBranchDepth < maxCallbackDepth)
+    if (mayCall() && !iterator.lost.isBound() && ev_.session.doubts.branchDepth < maxCallbackDepth)
       branchOnUnknown(
           ev_, nullptr, unknown_,
           [&] {
@@ -140,7 +141,7 @@ class Exposure {
 
   void visitInstance(Instance& instance) {
     // Other code does not reach inside a tensor or an atom.
-    const Module* home = ev_.session.classModules.lookup(instance.type);
+    const Module* home = ev_.session.modules.ofClass.lookup(instance.type);
     if (home && home->isKernelLibrary) return;
     add(instance.base);
     add(instance.items);
@@ -176,10 +177,10 @@ class Exposure {
     if (mayCall()) runCallback(ev_, function, self, unknown_);
   }
 
-  // A class or a module keeps its functions and classes.
+  // A class, a module or a function keeps its functions and classes.
   void forgetData(Table& table) {
     if (!liberties_.changes) return;
-    lasting_.push_back(&table);
+    if (table.kind != Kind::Function) lasting_.push_back(&table);
     for (uint32_t slot = 0; slot < table.names.size(); ++slot) {
       const Value held = table.items[slot];
       if (!held.isBound() || isDefinition(held) || table.names[slot].str().starts_with("__"))
@@ -221,19 +222,20 @@ void runCallback(Evaluator& ev, Function& function, Value self, Value unknown) {
     reportSkipped(ev, unknown, "this call");
     return;
   }
-  if (function.code->isAsync || llvm::is_contained(session.callbacks, function.code)) return;
+  if (function.code->isAsync || llvm::is_contained(session.doubts.callbacks, function.code)) return;
   // Within the outermost callback, each other one runs once.
-  const bool isOutermost = session.callbacks.empty();
-  session.callbacks.push_back(function.code);
+  const bool isOutermost = session.doubts.callbacks.empty();
+  session.doubts.callbacks.push_back(function.code);
   const auto done = llvm::make_scope_exit([&] {
-    if (isOutermost) session.callbacks.clear();
+    if (isOutermost) session.doubts.callbacks.clear();
   });
   const auto evaluateIt = [&] {
     repeatOnUnknown(ev, nullptr, unknown,
                     [&] { return callWithUnknowns(ev, function, self, unknown); });
   };
   // A package's `__init__` hands hundreds of functions to its frameworks, so there it is only read.
-  const bool canEvaluate = !session.holdsErrors && session.unknownBranchDepth < maxCallbackDepth;
+  const bool canEvaluate =
+      !session.reports.holdsErrors && session.doubts.branchDepth < maxCallbackDepth;
   if (!canEvaluate || !runWithin(ev, maxCallbackSteps, evaluateIt))
     Reader(ev, unknown).read(function, self);
 }

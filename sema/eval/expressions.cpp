@@ -1,6 +1,6 @@
 #include "sema/eval/observer.h"
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -215,7 +215,7 @@ Value dispatch(Evaluator& ev, Frame& frame, const ast::Expr& node) {
     }
     case Lambda: return makeFunction(ev, frame, node.as<ast::Lambda>().code);
     case Yield: return evaluateYield(ev, frame, node.as<ast::Yield>());
-    case Invalid: return ev.session.errorUnknown;
+    case Invalid: return ev.session.reports.errorUnknown;
     default: break;
   }
   at(ev, frame, node.span);

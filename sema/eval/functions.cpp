@@ -1,8 +1,8 @@
 // Function objects and their annotations.
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -15,8 +15,8 @@ const ast::Expr* annotationExpr(const ast::Code& code, size_t index) {
 Value quietly(Evaluator& ev, llvm::function_ref<Value()> evaluateAnnotation) {
   const llvm::SaveAndRestore span(ev.builder.span);
   const size_t reported = diagnosticsOf(ev).size();
-  const llvm::SaveAndRestore holds(ev.session.holdsErrors, false);
-  const llvm::SaveAndRestore catching(ev.session.catching, Session::Catching::Nothing);
+  const llvm::SaveAndRestore holds(ev.session.reports.holdsErrors, false);
+  const llvm::SaveAndRestore catching(ev.session.doubts.catching, Doubts::Catching::Nothing);
   Value annotation;
   attempt(ev, [&] { annotation = evaluateAnnotation(); });
   if (diagnosticsOf(ev).size() == reported) return annotation;
@@ -25,8 +25,8 @@ Value quietly(Evaluator& ev, llvm::function_ref<Value()> evaluateAnnotation) {
 }
 
 void remember(Evaluator& ev, Function* function) {
-  const bool isCheckable = function->enclosing->module == ev.session.main && !isStaging(ev);
-  if (isCheckable) ev.session.defined[function->code] = function;
+  const bool isCheckable = function->enclosing->module == ev.session.modules.main && !isStaging(ev);
+  if (isCheckable) ev.session.uncalled.defined[function->code] = function;
 }
 
 Value positionalDefaults(Evaluator& ev, const Function& function) {
@@ -108,8 +108,8 @@ Value annotationOf(Evaluator& ev, Function& function, size_t index, bool strict)
   Frame& frame = *function.enclosing;
   if (!annotation.isBound()) {
     const llvm::SaveAndRestore span(ev.builder.span);
-    const llvm::SaveAndRestore<const Frame*> running(ev.session.frame, &frame);
-    const llvm::SaveAndRestore primitive(ev.session.inPrimitive, false);
+    const llvm::SaveAndRestore<const Frame*> running(ev.session.running.frame, &frame);
+    const llvm::SaveAndRestore primitive(ev.session.running.inPrimitive, false);
     annotation = strict ? evaluate(ev, frame, expr) : tryAnnotation(ev, frame, expr);
   }
   if (const Value resolved = resolveAnnotation(ev, *frame.module, annotation); resolved.isBound())

@@ -15,12 +15,12 @@ constexpr unsigned maxLiveStacks = 2000;
 
 llvm::sys::OwningMemoryBlock takeStack(Evaluator& ev) {
   Session& session = ev.session;
-  if (++session.liveStacks > maxLiveStacks)
+  if (++session.running.liveStacks > maxLiveStacks)
     stopAtLimit(ev, fmt::format("more than {} generators are unfinished", maxLiveStacks),
                 "finish or close them, or build lists instead");
-  if (!session.spareStacks.empty()) {
-    llvm::sys::OwningMemoryBlock stack = std::move(session.spareStacks.back());
-    session.spareStacks.pop_back();
+  if (!session.running.spareStacks.empty()) {
+    llvm::sys::OwningMemoryBlock stack = std::move(session.running.spareStacks.back());
+    session.running.spareStacks.pop_back();
     return stack;
   }
   using llvm::sys::Memory;
@@ -51,8 +51,8 @@ struct Generator final : Iterator {
     thrown = exception;
     switchIn(ev);
     if (state == Suspended) return yielded;
-    ev.session.spareStacks.push_back(std::move(stack));
-    --ev.session.liveStacks;
+    ev.session.running.spareStacks.push_back(std::move(stack));
+    --ev.session.running.liveStacks;
     if (failure) {
       // It must not pass for the generator's own end.
       catching(ev, ev.types.stopIteration,
@@ -67,8 +67,8 @@ struct Generator final : Iterator {
   // Called on the generator's own stack. Returns what the caller sent.
   Value yield(Evaluator& ev, Value value) {
     if (ev.journal.floor() != floor) {
-      if (ev.session.guard.isBound()) {
-        lostYield = ev.session.guard;
+      if (ev.session.doubts.guard.isBound()) {
+        lostYield = ev.session.doubts.guard;
         return lostYield;
       }
       reject(ev,
@@ -112,15 +112,17 @@ struct Generator final : Iterator {
     const ActiveCall active(ev, frame);
     const llvm::SaveAndRestore<const void*> limit(ev.stackLimit,
                                                   static_cast<char*>(stack.base()) + stackMargin);
-    const llvm::SaveAndRestore guard(session.guard);
-    const unsigned outerHandlers = session.handlerDepth;
-    const llvm::SaveAndRestore handlers(session.handlerDepth, outerHandlers + ownHandlers);
+    const llvm::SaveAndRestore guard(session.doubts.guard);
+    // What its caller does between two turns is not in its `try`.
+    const llvm::SaveAndRestore catching(session.doubts.catching);
+    const unsigned outerHandlers = session.running.handlerDepth;
+    const llvm::SaveAndRestore handlers(session.running.handlerDepth, outerHandlers + ownHandlers);
     constexpr int64_t switchingSteps = 20;
     ev.step(switchingSteps);
     floor = ev.journal.floor();
     state = Running;
     swapcontext(&caller, &own);
-    ownHandlers = session.handlerDepth - outerHandlers;
+    ownHandlers = session.running.handlerDepth - outerHandlers;
   }
 
   // makecontext cannot pass pointers.

@@ -29,7 +29,7 @@ bool mayHaveBeen(Value chosen, Value other) {
 
 // The kernel library asks only in order to take a short cut.
 bool canAnswerNo(const Evaluator& ev) {
-  return ev.session.frame && ev.session.frame->module->isKernelLibrary;
+  return ev.session.running.frame && ev.session.running.frame->module->isKernelLibrary;
 }
 
 void age(Evaluator& ev, Value value, llvm::SmallPtrSetImpl<const Object*>& seen) {
@@ -57,9 +57,9 @@ bool isSameObject(Evaluator& ev, Value left, Value right) {
 int64_t identityOf(Evaluator& ev, Value value) {
   auto& identities = ev.session.identities;
   // Python's modules number objects only for a memo.
-  if (value.isObject() && value.chosen() != Value::Chosen::No && ev.session.frame->isUser)
+  if (value.isObject() && value.chosen() != Value::Chosen::No && ev.session.running.frame->isUser)
     rejectIdentity(ev, {});
-  if (const auto* cells = value.as<Cells>(); cells && ev.session.frame->isUser)
+  if (const auto* cells = value.as<Cells>(); cells && ev.session.running.frame->isUser)
     for (const Alias* alias = cells->aliases; alias; alias = alias->next)
       if (identities.contains(keyOf(alias->other))) rejectIdentity(ev, alias->stale->span);
   return identities.try_emplace(keyOf(value), 16 * (identities.size() + 1)).first->second;

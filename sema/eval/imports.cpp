@@ -56,7 +56,7 @@ Module* searchDirectories(Evaluator& ev, llvm::ArrayRef<std::string> directories
 
   const std::string place =
       file ? std::to_string(file->module.file) : session.workspace.provider.identity(parts[0]);
-  Module*& module = session.modulesByPlace[place];
+  Module*& module = session.modules.byPlace[place];
   if (!module) {
     const bool isNamed = parent && !parent->name.empty();
     module =
@@ -77,22 +77,23 @@ Module* findSubmodule(Evaluator& ev, Module& package, Symbol name) {
 
 Module* findTopLevel(Evaluator& ev, const Module* importer, Symbol name) {
   Session& session = ev.session;
-  if (Module* builtin = session.builtinModules.lookup(name.str())) return builtin;
+  if (Module* builtin = session.modules.builtin.lookup(name.str())) return builtin;
   const bool isUser = importer && !importer->isLibrary;
   const std::string beside = isUser ? directoryOf(session, *importer) : "";
   const std::string key = fmt::format("{}:{}", isUser ? importer->file->module.file : 0, name);
-  if (const auto found = session.topLevelModules.find(key); found != session.topLevelModules.end())
+  if (const auto found = session.modules.topLevel.find(key);
+      found != session.modules.topLevel.end())
     return found->second;
 
   std::vector<std::string> roots = libraryRoots(session.options);
   if (isUser) {
     roots.push_back(beside);
-    if (const std::string main = directoryOf(session, *session.main); main != beside)
+    if (const std::string main = directoryOf(session, *session.modules.main); main != beside)
       roots.push_back(main);
     llvm::append_range(roots, session.options.includeDirectories);
   }
   Module* module = searchDirectories(ev, roots, name, nullptr, isUser ? importer->file : nullptr);
-  return session.topLevelModules[key] = module;
+  return session.modules.topLevel[key] = module;
 }
 
 // The package that `level` leading dots name. Outside any package they name folders.
@@ -119,7 +120,7 @@ Value missingModule(Evaluator& ev, const Frame* frame, const std::string& name) 
 // the world, so what cutec cannot evaluate there is an error only if compiled code depends on it.
 void runPackage(Evaluator& ev, Module& package) {
   if (package.isLibrary || package.state != Module::Pending) return;
-  const llvm::SaveAndRestore holds(ev.session.holdsErrors, true);
+  const llvm::SaveAndRestore holds(ev.session.reports.holdsErrors, true);
   const size_t reported = diagnosticsOf(ev).size();
   runModule(ev, package);
   for (Diagnostic& each : llvm::drop_begin(diagnosticsOf(ev), reported))
@@ -243,12 +244,12 @@ void runModule(Evaluator& ev, Module& module) {
   Session& session = ev.session;
   module.state = Module::Running;
   const Diagnostics& syntax = module.file->diagnostics;
-  llvm::append_range(session.lateDiagnostics, syntax);
+  llvm::append_range(session.reports.late, syntax);
   if (hasErrors(syntax) && !session.options.observer) {
-    module.fallback = session.errorUnknown;
+    module.fallback = session.reports.errorUnknown;
     return;
   }
-  if (session.importDepth >= maxImportDepth)
+  if (session.modules.importDepth >= maxImportDepth)
     stopAtLimit(ev, fmt::format("imports are nested more than {} deep", maxImportDepth), "");
 
   // A module runs once, wherever it is first needed, so nothing that is open there applies to it.
@@ -256,18 +257,18 @@ void runModule(Evaluator& ev, Module& module) {
   const size_t reported = diagnosticsOf(ev).size();
   const auto resume = llvm::make_scope_exit([&] {
     ev.journal.commit(mark);
-    if (!session.openTransactions) return;
-    llvm::append_range(session.lateDiagnostics, llvm::drop_begin(diagnosticsOf(ev), reported));
+    if (!session.reports.openTransactions) return;
+    llvm::append_range(session.reports.late, llvm::drop_begin(diagnosticsOf(ev), reported));
     diagnosticsOf(ev).resize(reported);
   });
   Frame* frame = makeModuleFrame(ev, module);
-  const llvm::SaveAndRestore regions(session.regions, {});
-  const llvm::SaveAndRestore guard(session.guard, Value());
-  const llvm::SaveAndRestore branches(session.unknownBranchDepth, 0U);
-  const llvm::SaveAndRestore catching(session.catching, Session::Catching::Nothing);
-  const llvm::SaveAndRestore primitive(session.inPrimitive, false);
-  const llvm::SaveAndRestore<const Frame*> running(session.frame, frame);
-  const llvm::SaveAndRestore depth(session.importDepth, session.importDepth + 1);
+  const llvm::SaveAndRestore regions(session.regions.open, {});
+  const llvm::SaveAndRestore guard(session.doubts.guard, Value());
+  const llvm::SaveAndRestore branches(session.doubts.branchDepth, 0U);
+  const llvm::SaveAndRestore catching(session.doubts.catching, Doubts::Catching::Nothing);
+  const llvm::SaveAndRestore primitive(session.running.inPrimitive, false);
+  const llvm::SaveAndRestore<const Frame*> running(session.running.frame, frame);
+  const llvm::SaveAndRestore depth(session.modules.importDepth, session.modules.importDepth + 1);
   const llvm::SaveAndRestore span(ev.builder.span);
   try {
     if (execute(ev, *frame, module.file->module.body) != Flow::Next)
@@ -334,10 +335,11 @@ Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement
 
 Value importByName(Evaluator& ev, llvm::StringRef name) {
   // The nearest of the user's functions is the importer.
-  const auto calls = llvm::reverse(ev.session.calls);
+  const auto calls = llvm::reverse(ev.session.running.calls);
   const auto user =
       llvm::find_if(calls, [](auto& call) { return call.function->enclosing->isUser; });
-  Module* importer = user == calls.end() ? ev.session.main : user->function->enclosing->module;
+  Module* importer =
+      user == calls.end() ? ev.session.modules.main : user->function->enclosing->module;
   llvm::SmallVector<Symbol> path;
   for (const llvm::StringRef part : llvm::split(name, '.')) path.emplace_back(part);
   const Value found = importPath(ev, importer, makeModuleFrame(ev, *importer), nullptr, path);
@@ -346,7 +348,7 @@ Value importByName(Evaluator& ev, llvm::StringRef name) {
 }
 
 Value libraryValue(Evaluator& ev, llvm::StringRef name, Symbol attribute) {
-  Module*& module = ev.session.libraryModules[name];
+  Module*& module = ev.session.modules.library[name];
   if (!module) {
     llvm::SmallVector<Symbol> path;
     for (const llvm::StringRef part : llvm::split(name, '.')) path.emplace_back(part);

@@ -1,6 +1,6 @@
 // Conditions, and the expressions that evaluate only one side.
 #include "sema/eval/regions.h"
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {

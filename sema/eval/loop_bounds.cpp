@@ -1,6 +1,6 @@
 #include "sema/eval/loop_bounds.h"
 
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {

@@ -52,10 +52,10 @@ Cells* followRoute(Frame& frame, const Route& route) {
 }
 
 LoopMemory* LoopMemory::ofInner(Evaluator& ev, const ast::Node* loop) {
-  LoopMemory* outer = ev.session.loop;
+  LoopMemory* outer = ev.session.regions.loop;
   if (!outer || !loop) return nullptr;
   llvm::hash_code calls = 0;
-  for (const CallRecord& call : ev.session.calls)
+  for (const CallRecord& call : ev.session.running.calls)
     calls = llvm::hash_combine(calls, call.site.begin);
   const Site site(loop, calls);
   auto& remembered = outer->inner_[{site, outer->visits_[site]++}];

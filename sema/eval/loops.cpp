@@ -5,7 +5,7 @@
 #include "sema/eval/loop_bounds.h"
 #include "sema/eval/loop_memory.h"
 #include "sema/eval/regions.h"
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -67,15 +67,15 @@ std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While
   Session& session = ev.session;
   Transaction transaction(ev);
   // What the inner loops learn here serves the region too.
-  const llvm::SaveAndRestore current(session.loop, &memory);
+  const llvm::SaveAndRestore current(session.regions.loop, &memory);
   memory.beginEvaluation(ev.journal.floor());
   const ir::Builder::Mark mark = ev.builder.mark();
-  const llvm::SaveAndRestore floor(session.replayFloor, ev.journal.floor());
-  const bool wasImpossible = std::exchange(session.replayImpossible, false);
+  const llvm::SaveAndRestore floor(session.regions.replayFloor, ev.journal.floor());
+  const bool wasImpossible = std::exchange(session.regions.replayImpossible, false);
   std::optional<Flow> flow = Flow::Next;
   const auto end = llvm::make_scope_exit([&] {
     if (flow) transaction.commit();
-    session.replayImpossible |= wasImpossible;
+    session.regions.replayImpossible |= wasImpossible;
   });
   flow = runStaticWhile(ev, frame, node);
   if (flow) return flow;
@@ -83,7 +83,7 @@ std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While
   transaction.undoReports();
   ev.builder.rewind(mark);
   at(ev, frame, node.condition->span);
-  if (session.replayImpossible)
+  if (session.regions.replayImpossible)
     rejectUnsupported(ev, "advancing an iterator in a run-time `while`");
   return flow;
 }
@@ -123,7 +123,7 @@ Flow executeFor(Evaluator& ev, Frame& frame, const ast::For& node) {
     return execute(ev, frame, node.otherwise);
   }
 
-  const Value outerGuard = ev.session.guard;
+  const Value outerGuard = ev.session.doubts.guard;
   const bool wasCertain = !frame.uncertain.isBound();
   Flow flow = Flow::Next;
   if (iterable.isUnknown()) {
@@ -143,7 +143,7 @@ Flow executeFor(Evaluator& ev, Frame& frame, const ast::For& node) {
 }
 
 Flow executeWhile(Evaluator& ev, Frame& frame, const ast::While& node) {
-  const Value outerGuard = ev.session.guard;
+  const Value outerGuard = ev.session.doubts.guard;
   const bool wasCertain = !frame.uncertain.isBound();
   // A generator cannot yield from inside a transaction.
   const bool canUndo = frame.staged && isStaging(ev) && !frame.generator;

@@ -1,6 +1,6 @@
 // The `match` statement. A value pattern on a dynamic subject makes its case a region.
 #include "sema/eval/regions.h"
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {

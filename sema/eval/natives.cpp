@@ -1,4 +1,4 @@
-// Defines and calls the functions that C++ implements.
+// Calls the functions that C++ implements.
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -70,22 +70,6 @@ void checkReceiver(Evaluator& ev, const Native& native, Values positional) {
   raise(ev, ev.types.typeError, "method '{}' needs a '{}' object", native.name, owner->name);
 }
 
-// `tuple.__new__(Point, …)` gives a Point that wraps the tuple.
-Value callConstructor(Evaluator& ev, Native& native, Class* owner, Values positional,
-                      Keywords keywords) {
-  auto* type = positional.empty() ? nullptr : known(positional[0]).as<Class>();
-  const bool isOtherBuiltin = type && type->isBuiltin && type != owner &&
-                              owner != ev.types.object &&
-                              !type->derivesFrom(ev.types.baseException);
-  if (!type || !type->derivesFrom(owner) || isOtherBuiltin)
-    raise(ev, ev.types.typeError, "{0}.__new__ needs a subclass of {0}", owner->name);
-  const Value made = callNative(ev, native, positional, keywords);
-  if (type == owner || made.isUnknown() || typeOf(ev, made) != owner) return made;
-  Instance* instance = makeInstance(ev, type);
-  instance->base = made;
-  return instance;
-}
-
 // The result may be an item of an argument, and a function among them may have been called.
 Value skipCall(Evaluator& ev, const Native& native, Value unknown, Values positional,
                Keywords keywords) {
@@ -107,88 +91,7 @@ Value skipCall(Evaluator& ev, const Native& native, Value unknown, Values positi
   return reaching(ev, unknown, items);
 }
 
-Value describe(Evaluator& ev, Descriptor::Form form, Value function) {
-  auto* descriptor = ev.make<Descriptor>();
-  descriptor->form = form;
-  descriptor->function = function;
-  return descriptor;
-}
-
-Native* makeMethod(Evaluator& ev, Class* owner, const NativeSpec& spec) {
-  Native* native = makeNative(ev, spec);
-  native->owner = owner;
-  return native;
-}
-
-Value makeConstructor(Evaluator& ev, Class* owner, const NativeSpec& spec) {
-  static constexpr NativeSpec checked{"__new__", "native, /, *arguments, **keywords",
-                                      [](Evaluator& ev, const Args& args) {
-                                        const Values closure = args[0].as<Tuple>()->items;
-                                        return callConstructor(ev, *closure[0].as<Native>(),
-                                                               closure[1].as<Class>(), args.rest,
-                                                               args.keywords);
-                                      },
-                                      OnUnknown::Accept};
-  auto* method = ev.make<Method>();
-  method->function = makeNative(ev, checked);
-  Native* constructor = makeNative(ev, spec);
-  constructor->name = owner->name;
-  method->self = makeTuple(ev, {constructor, owner});
-  return method;
-}
-
 }  // namespace
-
-Native* makeNative(Evaluator& ev, const NativeSpec& spec) {
-  auto* native = ev.make<Native>();
-  native->name = Symbol(spec.name);
-  native->function = spec.function;
-  native->onUnknown = spec.onUnknown;
-  native->signature = spec.signature;
-  return native;
-}
-
-void defineFunctions(Evaluator& ev, Table* owner, llvm::ArrayRef<NativeSpec> specs) {
-  for (const NativeSpec& spec : specs) {
-    Native* native = makeNative(ev, spec);
-    owner->init(native->name, native);
-  }
-}
-
-void defineMethods(Evaluator& ev, Class* owner, llvm::ArrayRef<NativeSpec> specs) {
-  for (const NativeSpec& spec : specs) {
-    if (llvm::StringRef(spec.name) == "__new__") {
-      owner->init("__new__"_sym, makeConstructor(ev, owner, spec));
-    } else {
-      Native* native = makeMethod(ev, owner, spec);
-      owner->init(native->name, native);
-    }
-  }
-}
-
-void defineClassMethods(Evaluator& ev, Class* owner, llvm::ArrayRef<NativeSpec> specs) {
-  for (const NativeSpec& spec : specs)
-    owner->init(Symbol(spec.name), describe(ev, Descriptor::ClassMethod, makeNative(ev, spec)));
-}
-
-void defineProperties(Evaluator& ev, Class* owner, llvm::ArrayRef<NativeSpec> specs) {
-  for (const NativeSpec& spec : specs)
-    owner->init(Symbol(spec.name), describe(ev, Descriptor::Property, makeMethod(ev, owner, spec)));
-}
-
-Class* makeBuiltinClass(Evaluator& ev, llvm::StringRef name, Class* base) {
-  if (!base) base = ev.types.object;
-  auto* type = ev.make<Class>();
-  type->type = ev.types.type;
-  type->name = Symbol(name);
-  type->isBuiltin = true;
-  type->mro.push_back(type);
-  if (base) {
-    type->bases.push_back(base);
-    type->mro.append(base->mro);
-  }
-  return type;
-}
 
 Value callNative(Evaluator& ev, Native& native, Values positional, Keywords keywords) {
   if (!native.parameters) native.parameters = parseSignature(ev, native.signature);
@@ -203,8 +106,8 @@ Value callNative(Evaluator& ev, Native& native, Values positional, Keywords keyw
     for (const Keyword& keyword : keywords) look(keyword.value);
     if (unknown.isBound()) return skipCall(ev, native, unknown, positional, keywords);
   }
-  const llvm::SaveAndRestore primitive(ev.session.inPrimitive,
-                                       native.isPrimitive || ev.session.inPrimitive);
+  const llvm::SaveAndRestore primitive(ev.session.running.inPrimitive,
+                                       native.isPrimitive || ev.session.running.inPrimitive);
   constexpr int64_t primitiveSteps = 80;
   if (native.isPrimitive) ev.step(primitiveSteps);
   if (native.owner) checkReceiver(ev, native, positional);
@@ -229,7 +132,7 @@ Value callNative(Evaluator& ev, Native& native, Values positional, Keywords keyw
   }
 
   if (native.onUnknown != OnUnknown::Report) return native.function(ev, args);
-  ++ev.session.effects;
+  ++ev.session.doubts.effects;
   try {
     return native.function(ev, args);
   } catch (const UnknownOperand& operand) {

@@ -2,8 +2,8 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -44,7 +44,8 @@ Value attributeDict(Evaluator& ev, const Args& args) {
     const bool isHidden = args[0].is(Kind::Class) && name == "__qualname__"_sym;
     if (value.isBound() && !isHidden) insertItem(ev, dict, makeStr(ev, name.str()), value);
   }
-  if (args[0].is(Kind::Class) || !ev.session.frame || !ev.session.frame->isUser) return dict;
+  if (args[0].is(Kind::Class) || !ev.session.running.frame || !ev.session.running.frame->isUser)
+    return dict;
   return call(ev, libraryValue(ev, "_attributes", "Attributes"_sym), {args[0], dict});
 }
 
@@ -329,7 +330,8 @@ Value newSuper(Evaluator& ev, const Args& args) {
   Value after = args[1];
   Value self = args[2];
   // With no arguments: the first argument of the running method, and the class that holds it.
-  for (const Frame* frame = ev.session.frame; !after.isBound() && frame; frame = frame->parent) {
+  for (const Frame* frame = ev.session.running.frame; !after.isBound() && frame;
+       frame = frame->parent) {
     if (frame->className) after = frame->items[0];
     if (frame->function && frame->function->positionalCount) self = frame->items[0];
   }
@@ -402,7 +404,7 @@ constexpr NativeSpec functions[] = {
      [](Evaluator& ev, const Args& args) { return Value::integer(identityOf(ev, args[0])); }},
     {"globals", "",
      [](Evaluator& ev, const Args&) {
-       const Value module = ev.session.frame->module;
+       const Value module = ev.session.running.frame->module;
        return attributeDict(ev, {module});
      }},
 };

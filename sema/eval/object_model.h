@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sema/eval/evaluator.h"
+#include "sema/python/evaluator.h"
 
 namespace cutec::sema {
 

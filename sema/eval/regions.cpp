@@ -5,7 +5,7 @@
 
 #include "sema/eval/carried_slots.h"
 #include "sema/eval/loop_bounds.h"
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -16,18 +16,19 @@ constexpr size_t maxRegionDepth = 200;
 Writes evaluateRegion(Evaluator& ev, const RegionSite& site, Transaction& transaction,
                       llvm::function_ref<void(ir::Block*)> body) {
   Session& session = ev.session;
-  if (session.regions.size() >= maxRegionDepth)
+  if (session.regions.open.size() >= maxRegionDepth)
     stopAtLimit(
         ev, fmt::format("run-time branches and loops are nested more than {} deep", maxRegionDepth),
         "calls are expanded at compile time, so a recursion must end on a static condition");
   ev.step(20);
-  const bool hasHandler = session.handlerDepth;
-  const llvm::SaveAndRestore handlers(session.handlerDepth, site.frame ? 0 : session.handlerDepth);
-  session.regions.push_back({ev.journal.floor(), site.span, site.frame});
+  const bool hasHandler = session.running.handlerDepth;
+  const llvm::SaveAndRestore handlers(session.running.handlerDepth,
+                                      site.frame ? 0 : session.running.handlerDepth);
+  session.regions.open.push_back({ev.journal.floor(), site.span, site.frame});
   ir::Block* block = ev.builder.beginBlock();
   const auto end = llvm::make_scope_exit([&] {
     ev.builder.endBlock();
-    session.regions.pop_back();
+    session.regions.open.pop_back();
     ev.builder.span = site.span;
   });
   try {
@@ -52,8 +53,8 @@ Arm evaluateArm(Evaluator& ev, const RegionSite& site, const ir::Value* conditio
   Transaction transaction(ev);
   arm.writes = evaluateRegion(ev, site, transaction, [&](ir::Block* block) {
     arm.block = block;
-    ev.session.regions.back().controls = {condition};
-    ev.session.regions.back().taken = taken;
+    ev.session.regions.open.back().controls = {condition};
+    ev.session.regions.open.back().taken = taken;
     arm.result = body();
   });
   return arm;
@@ -70,7 +71,7 @@ class Loop {
 
   // `begin` may add the block's first arguments; the carried values follow them.
   ir::Block* settle(llvm::function_ref<void(ir::Block*)> begin, llvm::function_ref<void()> body) {
-    const llvm::SaveAndRestore current(ev_.session.loop, &memory_);
+    const llvm::SaveAndRestore current(ev_.session.regions.loop, &memory_);
     memory_.exploring = slots_.empty() ? ev_.builder.function() : nullptr;
     while (true) {
       Transaction transaction(ev_);
@@ -123,7 +124,7 @@ class Loop {
   Evaluator& ev_;
   RegionSite site_;
   CarriedSlots slots_;
-  LoopMemory* outer_ = ev_.session.loop;
+  LoopMemory* outer_ = ev_.session.regions.loop;
   LoopMemory own_;
   LoopMemory& memory_;
 };
@@ -138,7 +139,7 @@ bool opensRegion(const Evaluator& ev, const RegionSite& site, Value test) {
 }
 
 bool isRecursive(const Evaluator& ev, const Frame& frame) {
-  return llvm::count_if(ev.session.calls, [&](const CallRecord& call) {
+  return llvm::count_if(ev.session.running.calls, [&](const CallRecord& call) {
            return frame.function && call.function->code == frame.function->code;
          }) > 1;
 }
@@ -165,12 +166,12 @@ void forRegion(Evaluator& ev, const RegionSite& where, const Range& range,
   ir::Value* index = nullptr;
   ir::Block* block = loop.settle(
       [&](ir::Block* made) {
-        ev.session.regions.back().controls = {start, stop, step};
+        ev.session.regions.open.back().controls = {start, stop, step};
         index =
             ev.builder.addArgument(made, start->type, ir::Builder::indexFacts(start, stop, step));
-        ev.session.origins[index] = {site.span,
-                                     "this loop counts at run time; "
-                                     "`cutlass.range_constexpr` would unroll it"};
+        ev.session.regions.origins[index] = {site.span,
+                                             "this loop counts at run time; "
+                                             "`cutlass.range_constexpr` would unroll it"};
       },
       [&] { body(Value::dynamic(index)); });
   const ir::Unroll unroll{range.unrollFull, range.unrollCount};
@@ -203,15 +204,15 @@ void whileRegion(Evaluator& ev, const RegionSite& where, llvm::function_ref<Valu
 
 void checkNoExit(Evaluator& ev, Flow flow) {
   // An exit with no place follows from an error.
-  if (flow == Flow::Next || !ev.session.exitSpan) return;
+  if (flow == Flow::Next || !ev.session.running.exitSpan) return;
   const char* keyword = flow == Flow::Return  ? "return"
                         : flow == Flow::Break ? "break"
                                               : "continue";
   report(ev,
          {.code = "early-exit",
-          .span = ev.session.exitSpan,
+          .span = ev.session.running.exitSpan,
           .message = fmt::format("`{}` cannot leave a run-time branch or loop", keyword),
-          .notes = {{ev.session.regions.back().span, "this is decided at run time"}},
+          .notes = {{ev.session.regions.open.back().span, "this is decided at run time"}},
           .help = flow == Flow::Break ? "use a `while` loop whose condition tests a flag"
                                       : "put the rest of the code under the opposite condition"});
 }
@@ -253,12 +254,12 @@ Flow branch(Evaluator& ev, const RegionSite& site, Value condition, llvm::functi
   // The exit was refused, but ignoring it could make a loop or a recursion endless.
   if (exit == Flow::Break) return exit;
   if (exit != Flow::Return || !isRecursive(ev, *site.frame)) return Flow::Next;
-  site.frame->result = ev.session.errorUnknown;
+  site.frame->result = ev.session.reports.errorUnknown;
   return exit;
 }
 
 void beforeResize(Evaluator& ev, Cells* container) {
-  const auto& regions = ev.session.regions;
+  const auto& regions = ev.session.regions.open;
   if (!regions.empty() && container->birth < regions.back().floor)
     report(ev,
            {.code = "container-mutation",
@@ -274,15 +275,15 @@ void beforeResize(Evaluator& ev, Cells* container) {
 void beforeAdvance(Evaluator& ev, Iterator* iterator) {
   Session& session = ev.session;
   if (iterator->lost.isBound()) throw UnknownOperand{iterator->lost};
-  if (session.guard.isBound() && iterator->birth < session.guardFloor)
-    iterator->lost = session.guard;
-  if (!session.regions.empty() && iterator->birth < session.regions.back().floor)
+  if (session.doubts.guard.isBound() && iterator->birth < session.doubts.guardFloor)
+    iterator->lost = session.doubts.guard;
+  if (!session.regions.open.empty() && iterator->birth < session.regions.open.back().floor)
     reject(ev,
            {.code = "container-mutation",
             .message = "this advances an iterator that was made outside a run-time branch or loop",
-            .notes = {{session.regions.back().span, "this is decided at run time"}},
+            .notes = {{session.regions.open.back().span, "this is decided at run time"}},
             .help = "take its items into a tuple first"});
-  if (iterator->birth < session.replayFloor) session.replayImpossible = true;
+  if (iterator->birth < session.regions.replayFloor) session.regions.replayImpossible = true;
 }
 
 }  // namespace cutec::sema

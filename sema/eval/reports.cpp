@@ -10,7 +10,8 @@ constexpr size_t maxDiagnostics = 200;
 // Follows operands back to the parameter, region or operation that made `value` dynamic.
 std::optional<Label> dynamicOrigin(const Session& session, const ir::Value* value) {
   while (true) {
-    if (const auto found = session.origins.find(value); found != session.origins.end())
+    if (const auto found = session.regions.origins.find(value);
+        found != session.regions.origins.end())
       return found->second;
     const ir::Op* op = value->op;
     if (!op) return std::nullopt;
@@ -25,7 +26,7 @@ std::optional<Label> dynamicOrigin(const Session& session, const ir::Value* valu
 
 std::vector<Label> callChain(const Evaluator& ev) {
   std::vector<Label> chain;
-  for (const CallRecord& call : llvm::reverse(ev.session.calls)) {
+  for (const CallRecord& call : llvm::reverse(ev.session.running.calls)) {
     if (!call.function->enclosing->isUser || !call.site) continue;
     if (call.site == call.function->code->nameSpan) continue;
     if (!chain.empty() && chain.back().span == call.site) continue;
@@ -40,12 +41,12 @@ Value emit(Evaluator& ev, Diagnostic diagnostic) {
   ev.step(4 * unwindingSteps);
   Session& session = ev.session;
   const bool isError = diagnostic.severity == Severity::Error;
-  if (session.guard.isBound()) {
+  if (session.doubts.guard.isBound()) {
     // It may not hold for every value of the guard.
-    if (isError) ++session.effects;
-    return session.guard;
+    if (isError) ++session.doubts.effects;
+    return session.doubts.guard;
   }
-  if (isError && session.holdsErrors) return holdBack(ev, std::move(diagnostic));
+  if (isError && session.reports.holdsErrors) return holdBack(ev, std::move(diagnostic));
   Diagnostics& all = diagnosticsOf(ev);
   const auto isRepeat = [&](const Diagnostic& earlier) {
     return earlier.span == diagnostic.span && earlier.code == diagnostic.code;
@@ -54,20 +55,21 @@ Value emit(Evaluator& ev, Diagnostic diagnostic) {
     stopAtLimit(ev, fmt::format("stopped after {} diagnostics", maxDiagnostics), "");
   if (llvm::none_of(all, isRepeat) && all.size() < maxDiagnostics)
     all.push_back(std::move(diagnostic));
-  return session.errorUnknown;
+  return session.reports.errorUnknown;
 }
 
 void takeBackDiagnostics(Evaluator& ev, size_t count) {
   Diagnostics& all = diagnosticsOf(ev);
   for (Diagnostic& diagnostic : llvm::reverse(llvm::drop_begin(all, count)))
-    if (diagnostic.severity == Severity::Error) ev.session.undoneError = std::move(diagnostic);
+    if (diagnostic.severity == Severity::Error)
+      ev.session.reports.undoneError = std::move(diagnostic);
   all.resize(count);
 }
 
 Value holdBack(Evaluator& ev, Diagnostic error) {
   const Value unknown = makeUnknown(ev, Unknown::Missing);
   unknown.as<Unknown>()->isForeign = false;
-  unknown.as<Unknown>()->cause = &ev.session.heldErrors.emplace_back(std::move(error));
+  unknown.as<Unknown>()->cause = &ev.session.reports.heldErrors.emplace_back(std::move(error));
   return unknown;
 }
 
@@ -77,21 +79,14 @@ Value report(Evaluator& ev, Diagnostic diagnostic) {
   return emit(ev, std::move(diagnostic));
 }
 
-void reject(Evaluator& ev, Diagnostic diagnostic) {
-  throw UnknownOperand{report(ev, std::move(diagnostic))};
-}
-
 void rejectUnsupported(Evaluator& ev, llvm::StringRef what) {
   reject(ev, {.code = "unsupported", .message = fmt::format("{} is not supported", what)});
 }
 
-void rejectDynamic(Evaluator& ev, Value dynamic, llvm::StringRef code, std::string message,
-                   std::string help) {
-  Diagnostic diagnostic{.code = code.str(), .message = std::move(message), .help = std::move(help)};
-  if (const Value leaf = findDynamic(ev, dynamic, false); leaf.isBound())
-    if (auto origin = dynamicOrigin(ev.session, leaf.asDynamic()); origin && origin->span)
-      diagnostic.notes.push_back(std::move(*origin));
-  reject(ev, std::move(diagnostic));
+std::optional<Label> whyDynamic(Evaluator& ev, Value dynamic) {
+  const Value leaf = findDynamic(ev, dynamic, false);
+  const auto origin = leaf.isBound() ? dynamicOrigin(ev.session, leaf.asDynamic()) : std::nullopt;
+  return origin && origin->span ? origin : std::nullopt;
 }
 
 std::string suggestion(llvm::StringRef name, llvm::ArrayRef<Symbol> candidates) {
@@ -113,17 +108,17 @@ std::string suggestion(llvm::StringRef name, llvm::ArrayRef<Symbol> candidates) 
 
 void printText(Evaluator& ev, llvm::StringRef text) {
   Session& session = ev.session;
-  if (!session.options.output || session.checkingUncalled || hasFailed(ev)) return;
+  if (!session.options.output || session.uncalled.isChecking || hasFailed(ev)) return;
   ev.reserve(text.size(), 1);
-  session.pendingOutput += text;
+  session.reports.pendingOutput += text;
   flushOutput(ev);
 }
 
 void flushOutput(Evaluator& ev) {
   Session& session = ev.session;
-  if (session.openTransactions || session.pendingOutput.empty()) return;
-  *session.options.output << session.pendingOutput;
-  session.pendingOutput.clear();
+  if (session.reports.openTransactions || session.reports.pendingOutput.empty()) return;
+  *session.options.output << session.reports.pendingOutput;
+  session.reports.pendingOutput.clear();
 }
 
 }  // namespace cutec::sema

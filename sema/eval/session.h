@@ -1,4 +1,4 @@
-// What the evaluator knows of the running program: frames, modules, regions and results.
+// What the evaluator knows of the running program: modules, calls, regions and results.
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
@@ -6,81 +6,13 @@
 #include <llvm/Support/Memory.h>
 
 #include "sema/analysis.h"
-#include "sema/eval/evaluator.h"
+#include "sema/eval/objects.h"
+#include "sema/eval/services.h"
 #include "sema/ir/threads.h"
 
 namespace cutec::sema {
 
-struct Function;
-struct Generator;
 struct LoopMemory;
-
-struct Module : ObjectOf<Kind::Module, Table> {
-  std::string name;
-  Module* parent = nullptr;
-  // Null for a builtin module, or a package with no __init__.
-  const ParsedFile* file = nullptr;
-  // Where a package's submodules are.
-  std::vector<std::string> directories;
-  llvm::DenseMap<Symbol, Module*> submodules;
-  enum State : uint8_t { Pending, Running, Done } state = Pending;
-  bool isLibrary = false;
-  // Part of `cutlass` or `cutec`, rather than one of Python's modules.
-  bool isKernelLibrary = false;
-  // If set, an unknown that stands for every name that the module lacks.
-  Value fallback;
-
-  // A library module's imports, by slot, until each is first read.
-  struct LazyImport {
-    const ast::Stmt* statement;
-    const ast::Alias* alias;
-  };
-  llvm::DenseMap<uint32_t, LazyImport> lazyImports;
-};
-
-struct Frame : ObjectOf<Kind::Frame, Cells> {
-  Frame* parent = nullptr;
-  Module* module = nullptr;
-  const Resolution* names = nullptr;
-  const Scope* scope = nullptr;
-  Function* function = nullptr;
-  Generator* generator = nullptr;
-  // Its loops and branches can be regions.
-  bool staged = false;
-  bool isUser = false;
-  // For a class body.
-  Symbol className;
-  Value classNamespace;
-  bool annotationsAsText = false;
-  bool catchesImportError = false;
-  Value result;
-  // Its latest expression statement, whose value is thrown away.
-  const ast::Expr* discarded = nullptr;
-  // The unknown on which it may already have returned, broken or continued.
-  Value uncertain;
-  bool mayHaveReturned = false;
-};
-
-struct Function : ObjectOf<Kind::Function, Table> {
-  enum Role : uint8_t { Plain, Nested, Jit, Kernel };  // Nested is inside a Jit or Kernel.
-  const ast::Code* code = nullptr;
-  Frame* enclosing = nullptr;
-  Role role = Plain;
-  // By parameter; Unbound where there is none.
-  llvm::SmallVector<Value, 0> defaults;
-  // By parameter, then the result's; Unbound until evaluated.
-  llvm::SmallVector<Value, 0> annotations;
-  uint32_t positionalCount = 0;
-  int varArgs = -1;
-  int varKeywords = -1;
-};
-
-// Fills a variable or field that cannot be read after a region.
-struct Escaped : ObjectOf<Kind::Escaped> {
-  enum Reason : uint8_t { DefinedInside, PlainField, Unmergeable } reason;
-  Span region;
-  Span write;
-};
 
 struct Region {
   uint32_t floor;
@@ -118,30 +50,21 @@ struct Stop {
   std::optional<Diagnostic> reason;
 };
 
-struct Session {
-  Session(Workspace& workspace, const Options& options, Analysis& analysis)
-      : workspace(workspace), options(options), analysis(analysis) {}
-
-  Workspace& workspace;
-  const Options& options;
-  Analysis& analysis;
-
-  // Modules
+// What has been imported.
+struct Modules {
   Module* main = nullptr;
-  llvm::StringMap<Module*> modulesByPlace;
-  llvm::StringMap<Module*> builtinModules;
+  llvm::StringMap<Module*> byPlace;
+  llvm::StringMap<Module*> builtin;
   // By importing file and name; null if absent.
-  llvm::StringMap<Module*> topLevelModules;
-  llvm::StringMap<Module*> libraryModules;
+  llvm::StringMap<Module*> topLevel;
+  llvm::StringMap<Module*> library;
   // Where a class was defined, for its string annotations.
-  llvm::DenseMap<const Class*, Module*> classModules;
+  llvm::DenseMap<const Class*, Module*> ofClass;
   unsigned importDepth = 0;
-  // The running code is imported only by a parent package's `__init__`, so its errors are held
-  // back.
-  bool holdsErrors = false;
-  std::deque<Diagnostic> heldErrors;
+};
 
-  // The running code
+// The code that is running.
+struct Running {
   std::vector<CallRecord> calls;
   const Frame* frame = nullptr;
   // The open `try` and `with` statements, and natives, that might catch an exception.
@@ -152,13 +75,13 @@ struct Session {
   Span exitSpan;
   // The frames of the class statements whose metaclass is running.
   std::vector<Frame*> pendingClasses;
-  llvm::DenseMap<const ast::Node*, Value> literals;
-  llvm::DenseMap<std::pair<unsigned, uint64_t>, int64_t> identities;
   std::vector<llvm::sys::OwningMemoryBlock> spareStacks;
   unsigned liveStacks = 0;
+};
 
-  // Regions
-  std::vector<Region> regions;
+// The run-time branches and loops.
+struct Regions {
+  std::vector<Region> open;
   // The floor of the innermost transaction that may be evaluated again.
   uint32_t replayFloor = 0;
   bool replayImpossible = false;
@@ -166,16 +89,13 @@ struct Session {
   LoopMemory* loop = nullptr;
   // Why a value is dynamic.
   llvm::DenseMap<const ir::Value*, Label> origins;
+};
 
-  // Unknowns
-  Value errorUnknown;
-  // Errors that no transaction undoes.
-  Diagnostics lateDiagnostics;
-  // The latest error that was taken back, in case its unknown outlives it.
-  std::optional<Diagnostic> undoneError;
+// How far the running code depends on unknowns.
+struct Doubts {
   // While set, the running code is reached only for some values of this unknown.
   Value guard;
-  unsigned unknownBranchDepth = 0;
+  unsigned branchDepth = 0;
   // The journal's floor in the innermost code that is reached only for some values of an unknown.
   uint32_t guardFloor = 0;
   // What the user's open `try` and `with` statements would swallow.
@@ -188,9 +108,25 @@ struct Session {
   llvm::StringMap<std::vector<Value>> handed;
   // Counts what a program does beyond computing values, such as stores and launches.
   uint64_t effects = 0;
+};
 
-  // Staging
-  std::array<Class*, std::size(dtypeInfos)> scalarClasses{};
+// Diagnostics and output that are not final yet.
+struct Reports {
+  Value errorUnknown;
+  // Errors that no transaction undoes.
+  Diagnostics late;
+  // The latest error that was taken back, in case its unknown outlives it.
+  std::optional<Diagnostic> undoneError;
+  // The running code is imported only by a parent package's `__init__`, so its errors are held
+  // back.
+  bool holdsErrors = false;
+  std::deque<Diagnostic> heldErrors;
+  std::string pendingOutput;
+  unsigned openTransactions = 0;
+};
+
+// The entries and kernels that are being built.
+struct Staging {
   std::array<Value, 8> spaceNames;
   std::deque<Entry> entries;
   Entry* entry = nullptr;
@@ -200,22 +136,46 @@ struct Session {
   llvm::DenseMap<const ir::Function*, std::unique_ptr<ir::ThreadAnalysis>> threadAnalyses;
   std::vector<std::pair<Value, Span>> deferred;
   std::vector<ir::Function*> exports;
+};
 
-  // The main file's functions, until they are called.
+// The main file's functions, until they are called.
+struct Uncalled {
   llvm::MapVector<const ast::Code*, Function*> defined;
   llvm::DenseSet<const ast::Code*> called;
-  bool checkingUncalled = false;
+  bool isChecking = false;
+};
 
-  // Output and budgets
-  std::string pendingOutput;
-  unsigned openTransactions = 0;
+// What is left of the limits.
+struct Budget {
   int64_t stepsLeft = 0;
   uint64_t reservedBytes = 0;
 };
 
+// The parts of one analysis.
+struct Session {
+  Session(Workspace& workspace, const Options& options, Analysis& analysis)
+      : workspace(workspace), options(options), analysis(analysis) {}
+
+  Workspace& workspace;
+  const Options& options;
+  Analysis& analysis;
+
+  Modules modules;
+  Running running;
+  Regions regions;
+  Doubts doubts;
+  Reports reports;
+  Staging staging;
+  Uncalled uncalled;
+  Budget budget;
+
+  llvm::DenseMap<const ast::Node*, Value> literals;
+  llvm::DenseMap<std::pair<unsigned, uint64_t>, int64_t> identities;
+};
+
 inline Diagnostics& diagnosticsOf(Evaluator& ev) { return ev.session.analysis.diagnostics; }
 inline bool hasFailed(Evaluator& ev) {
-  return hasErrors(diagnosticsOf(ev)) || hasErrors(ev.session.lateDiagnostics);
+  return hasErrors(diagnosticsOf(ev)) || hasErrors(ev.session.reports.late);
 }
 
 }  // namespace cutec::sema

@@ -10,11 +10,11 @@ class OpenFunction {
   OpenFunction(Evaluator& ev, bool isKernel)
       : function(ev.builder.beginFunction(isKernel)),
         ev_(ev),
-        regions_(std::exchange(ev.session.regions, {})) {}
+        regions_(std::exchange(ev.session.regions.open, {})) {}
   OpenFunction(const OpenFunction&) = delete;
   ~OpenFunction() {
     ev_.builder.endFunction();
-    ev_.session.regions = std::move(regions_);
+    ev_.session.regions.open = std::move(regions_);
   }
 
   ir::Function* const function;

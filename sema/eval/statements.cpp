@@ -3,7 +3,7 @@
 #include "frontend/walk.h"
 #include "sema/eval/observer.h"
 #include "sema/eval/regions.h"
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -22,12 +22,13 @@ void noteSkippedCall(Evaluator& ev, const Frame& frame, const ast::Call& call, V
   const Unknown& cause = *unknown.as<Unknown>();
   Session& session = ev.session;
   if (cause.cause && cause.cause->code == "unsupported" && cause.cause->span == call.span) {
-    const llvm::SaveAndRestore holds(session.holdsErrors, false);
+    const llvm::SaveAndRestore holds(session.reports.holdsErrors, false);
     emit(ev, *cause.cause);
   }
-  const bool wouldRun = session.entry ? !session.entry->dependsOnMissing
-                                      : session.options.runner && frame.module == session.main;
-  if (cause.origin != Unknown::Missing || cause.cause || !wouldRun || session.checkingUncalled ||
+  const bool wouldRun = session.staging.entry
+                            ? !session.staging.entry->dependsOnMissing
+                            : session.options.runner && frame.module == session.modules.main;
+  if (cause.origin != Unknown::Missing || cause.cause || !wouldRun || session.uncalled.isChecking ||
       hasFailed(ev))
     return;
   report(ev, {.severity = Severity::Warning,
@@ -167,7 +168,7 @@ Flow executeIf(Evaluator& ev, Frame& frame, const ast::If& node) {
 }
 
 Flow leave(Evaluator& ev, const Frame& frame, const ast::Stmt& node, Flow flow) {
-  if (frame.isUser) ev.session.exitSpan = node.span;
+  if (frame.isUser) ev.session.running.exitSpan = node.span;
   return flow;
 }
 
@@ -249,12 +250,12 @@ Flow executeAndRecover(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
     const Value unknown = reportUncaught(ev, raised);
     forgetWrites(ev, frame, node, unknown);
     const bool inOwnRegion =
-        !ev.session.regions.empty() && ev.session.regions.back().frame == &frame;
+        !ev.session.regions.open.empty() && ev.session.regions.open.back().frame == &frame;
     const bool isGuard = node->kind == ast::Kind::Raise || node->kind == ast::Kind::Assert;
     if (!isGuard || inOwnRegion) return Flow::Next;
     // What follows relies on it not having been raised.
     frame.result = unknown;
-    ev.session.exitSpan = {};
+    ev.session.running.exitSpan = {};
     return Flow::Return;
   }
 }
@@ -275,7 +276,8 @@ void reportGlobals(Evaluator& ev, const ast::Node& node) {
 }
 
 Flow execute(Evaluator& ev, Frame& frame, ast::Body body) {
-  const bool recovers = frame.isUser && (frame.staged || !frame.parent) && !ev.session.handlerDepth;
+  const bool recovers =
+      frame.isUser && (frame.staged || !frame.parent) && !ev.session.running.handlerDepth;
   for (const ast::Stmt* statement : body) {
     ev.step();
     at(ev, frame, statement->span);
@@ -285,8 +287,9 @@ Flow execute(Evaluator& ev, Frame& frame, ast::Body body) {
       return recovers ? executeAndRecover(ev, frame, statement)
                       : executeStatement(ev, frame, statement);
     };
-    const bool isInDoubt = frame.uncertain.isBound() ||
-                           (frame.isUser && ev.session.catching != Session::Catching::Nothing);
+    const bool isInDoubt =
+        frame.uncertain.isBound() ||
+        (frame.isUser && ev.session.doubts.catching != Doubts::Catching::Nothing);
     const Flow flow = isInDoubt ? executeInDoubt(ev, frame, statement, run) : run();
     if (flow != Flow::Next) return flow;
   }

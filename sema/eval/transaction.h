@@ -38,14 +38,14 @@ class Transaction {
       : ev_(ev),
         mark_(ev.journal.begin()),
         diagnostics_(diagnosticsOf(ev).size()),
-        output_(ev.session.pendingOutput.size()),
+        output_(ev.session.reports.pendingOutput.size()),
         observed_(ev.session.options.observer ? ev.session.options.observer->mark() : 0) {
-    ++ev.session.openTransactions;
+    ++ev.session.reports.openTransactions;
   }
   Transaction(const Transaction&) = delete;
   ~Transaction() {
     if (open_) ev_.journal.rollBack(mark_);
-    --ev_.session.openTransactions;
+    --ev_.session.reports.openTransactions;
     flushOutput(ev_);
   }
 
@@ -77,11 +77,11 @@ class Transaction {
     return undone;
   }
 
-  bool hasPrinted() const { return ev_.session.pendingOutput.size() > output_; }
+  bool hasPrinted() const { return ev_.session.reports.pendingOutput.size() > output_; }
 
   void undoReports() {
     takeBackDiagnostics(ev_, diagnostics_);
-    ev_.session.pendingOutput.resize(output_);
+    ev_.session.reports.pendingOutput.resize(output_);
     if (Observer* observer = ev_.session.options.observer) observer->forgetSince(observed_);
   }
 

@@ -55,7 +55,8 @@ void check(Evaluator& ev, Function& function) {
     return;
   }
   // Plain Python has no rules of its own. It runs only to define the jit functions inside it.
-  const llvm::SaveAndRestore guard(ev.session.guard, makeUnknown(ev, Unknown::Unspecialised));
+  const llvm::SaveAndRestore guard(ev.session.doubts.guard,
+                                   makeUnknown(ev, Unknown::Unspecialised));
   attempt(ev, [&] { callWithPlaceholders(ev, function); });
 }
 
@@ -86,14 +87,14 @@ void forgiveHelper(Evaluator& ev, const Function& function, size_t firstDiagnost
     return callsByName(*statement, code.name);
   };
   if (function.role == Function::Jit && std::any_of(first, all.end(), blamesParameter) &&
-      llvm::any_of(ev.session.main->file->module.body, callsIt))
+      llvm::any_of(ev.session.modules.main->file->module.body, callsIt))
     all.erase(std::remove_if(first, all.end(), blamesParameter), all.end());
 }
 
 bool needsCheck(const Session& session, const Function& function) {
   const ast::Code& code = *function.code;
   const Scope& scope = function.enclosing->names->scopes[code.scope];
-  if (session.called.contains(&code) || code.isAsync || scope.isGenerator) return false;
+  if (session.uncalled.called.contains(&code) || code.isAsync || scope.isGenerator) return false;
   return function.role != Function::Plain || scope.frameEscapes;
 }
 
@@ -101,10 +102,10 @@ bool needsCheck(const Session& session, const Function& function) {
 
 void checkUncalledFunctions(Evaluator& ev) {
   Session& session = ev.session;
-  session.checkingUncalled = true;
+  session.uncalled.isChecking = true;
   // Checking one can define more.
-  for (size_t next = 0; next < session.defined.size(); ++next) {
-    Function& function = *(session.defined.begin() + static_cast<ptrdiff_t>(next))->second;
+  for (size_t next = 0; next < session.uncalled.defined.size(); ++next) {
+    Function& function = *(session.uncalled.defined.begin() + static_cast<ptrdiff_t>(next))->second;
     // A declaration holds whether or not it is reached.
     if (function.role != Function::Plain)
       for (const ast::Stmt* statement : function.code->body) reportGlobals(ev, *statement);
@@ -115,7 +116,7 @@ void checkUncalledFunctions(Evaluator& ev) {
       check(ev, function);
       forgiveHelper(ev, function, reported);
     });
-    if (session.stepsLeft <= 0) return;
+    if (session.budget.stepsLeft <= 0) return;
   }
 }
 

@@ -1,8 +1,8 @@
 // Calls of an unknown, and writes through one.
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -38,7 +38,7 @@ bool mayBeTest(Evaluator& ev, const ast::Call& call, Value callee, bool isDiscar
   };
   if (isNamed({"assert", "raises"})) return true;
   if (!isDiscarded) return false;
-  const bool hasResults = llvm::any_of(ev.session.entries, std::mem_fn(&Entry::linked));
+  const bool hasResults = llvm::any_of(ev.session.staging.entries, std::mem_fn(&Entry::linked));
   return isNamed({"test", "check", "verify", "validate", "expect", "compare", "equal"}) ||
          (hasResults && !hasOnlyLiterals(call));
 }
@@ -55,17 +55,18 @@ void noteCall(Evaluator& ev, Value callee, Values positional, Keywords keywords)
         llvm::any_of(keywords, [&](const Keyword& keyword) { return isDynamic(keyword.value); }))
       dependOn(ev, callee);
   }
-  if (session.catching != Session::Catching::Nothing && isMissing(callee) &&
-      !session.mayHaveRaised.isBound())
-    session.mayHaveRaised = asDecider(ev, callee);
+  if (session.doubts.catching != Doubts::Catching::Nothing && isMissing(callee) &&
+      !session.doubts.mayHaveRaised.isBound())
+    session.doubts.mayHaveRaised = asDecider(ev, callee);
 }
 
 void noteHanded(Evaluator& ev, Value callee, Values given) {
-  if (!isMissing(callee) || isWellBehaved(callee) || ev.session.holdsErrors || ev.journal.floor())
+  if (!isMissing(callee) || isWellBehaved(callee) || ev.session.reports.holdsErrors ||
+      ev.journal.floor())
     return;
   for (const Value value : given)
     if (value.as<Cells>() || value.is(Kind::Method))
-      ev.session.handed[moduleOf(callee)].push_back(value);
+      ev.session.doubts.handed[moduleOf(callee)].push_back(value);
 }
 
 bool needsArguments(const Function& function) {
@@ -86,8 +87,8 @@ Value callUnknownAt(Evaluator& ev, const Frame& frame, const ast::Call& node, Va
     reportSkipped(ev, callee, "this call");
   noteCall(ev, callee, positional, keywords);
   // A call that is made only for its effect may use what its module was given before.
-  if (const auto kept = session.handed.find(moduleOf(callee));
-      isDiscarded && kept != session.handed.end())
+  if (const auto kept = session.doubts.handed.find(moduleOf(callee));
+      isDiscarded && kept != session.doubts.handed.end())
     expose(ev, callee, std::vector(kept->second));
   noteHanded(ev, callee, positional);
   return expose(ev, callee, positional, keywords,
@@ -107,8 +108,8 @@ Value decorateWithUnknown(Evaluator& ev, Value decorator, Value definition) {
   auto* function = definition.as<Function>();
   if (function && function->enclosing->isUser && !needsArguments(*function) &&
       !isWellBehaved(decorator)) {
-    const llvm::SaveAndRestore uncalled(ev.session.checkingUncalled,
-                                        ev.session.checkingUncalled || !isStaging(ev));
+    const llvm::SaveAndRestore uncalled(ev.session.uncalled.isChecking,
+                                        ev.session.uncalled.isChecking || !isStaging(ev));
     runCallback(ev, *function, {}, asDecider(ev, decorator));
   }
   return reaching(ev, withDynamic(ev, decorator, false), definition);
@@ -156,7 +157,7 @@ void forgetGlobals(Evaluator& ev, Module& module, Value unknown) {
   const auto isImportedDefinition = [&](Value value, Symbol name) {
     if (const auto* function = value.as<Function>()) return function->enclosing->module->isLibrary;
     if (const auto* type = value.as<Class>())
-      return type->name == name && ev.session.classModules.lookup(type) != &module;
+      return type->name == name && ev.session.modules.ofClass.lookup(type) != &module;
     return value.is(Kind::Module) || value.is(Kind::Native);
   };
   for (uint32_t slot = 0; slot < module.names.size(); ++slot) {

@@ -1,8 +1,8 @@
 // Control flow that depends on an unknown. Whatever it may or may not write becomes unknown.
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "sema/eval/scalars.h"
 #include "sema/eval/transaction.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -15,9 +15,10 @@ class Guarded {
  public:
   Guarded(Evaluator& ev, Value unknown)
       : transaction(ev),
-        guard_(ev.session.guard, ev.session.guard.isBound() ? ev.session.guard : unknown),
-        floor_(ev.session.guardFloor, ev.journal.floor()),
-        catching_(ev.session.catching, Session::Catching::Nothing) {}
+        guard_(ev.session.doubts.guard,
+               ev.session.doubts.guard.isBound() ? ev.session.doubts.guard : unknown),
+        floor_(ev.session.doubts.guardFloor, ev.journal.floor()),
+        catching_(ev.session.doubts.catching, Doubts::Catching::Nothing) {}
 
   Transaction transaction;
 
@@ -25,7 +26,7 @@ class Guarded {
   llvm::SaveAndRestore<Value> guard_;
   llvm::SaveAndRestore<uint32_t> floor_;
   // All that it writes is in doubt already.
-  llvm::SaveAndRestore<Session::Catching> catching_;
+  llvm::SaveAndRestore<Doubts::Catching> catching_;
 };
 
 struct UnknownArm {
@@ -38,7 +39,7 @@ struct UnknownArm {
 UnknownArm evaluateArm(Evaluator& ev, Frame* frame, Value unknown,
                        llvm::function_ref<Flow()> body) {
   Session& session = ev.session;
-  const llvm::SaveAndRestore depth(session.unknownBranchDepth, session.unknownBranchDepth + 1);
+  const llvm::SaveAndRestore depth(session.doubts.branchDepth, session.doubts.branchDepth + 1);
   const Span site = ev.builder.span;
   const llvm::SaveAndRestore span(ev.builder.span);
   UnknownArm arm;
@@ -97,7 +98,7 @@ Flow mergeFlows(Evaluator& ev, Frame& frame, const UnknownArm& first, const Unkn
                        ? first.result
                        : reaching(ev, unknown, {first.result, second.result});
   }
-  if (!ev.session.guard.isBound()) ev.session.guard = frame.uncertain;
+  if (!ev.session.doubts.guard.isBound()) ev.session.doubts.guard = frame.uncertain;
   return flow;
 }
 
@@ -105,20 +106,20 @@ Flow branchOnce(Evaluator& ev, Frame* frame, Value unknown, llvm::function_ref<F
                 llvm::function_ref<Flow()> otherwise, bool& hasSpread) {
   Session& session = ev.session;
   unknown = asDecider(ev, unknown);
-  if (session.unknownBranchDepth >= maxUnknownBranchDepth) {
+  if (session.doubts.branchDepth >= maxUnknownBranchDepth) {
     if (isStaging(ev)) dependOn(ev, unknown);
     throw UnknownOperand{unknown};
   }
-  const uint64_t effects = session.effects;
+  const uint64_t effects = session.doubts.effects;
   const auto mark = isStaging(ev) ? std::optional(ev.builder.mark()) : std::nullopt;
   const auto takeOnly = [&](llvm::function_ref<Flow()> body, const UnknownArm& raising) {
     if (mark) ev.builder.rewind(*mark);
-    if (session.catching != Session::Catching::Nothing &&
+    if (session.doubts.catching != Doubts::Catching::Nothing &&
         unknown.as<Unknown>()->origin == Unknown::Missing) {
       mergeWrites(ev, raising.writes, {}, unknown, frame);
-      if (!session.mayHaveRaised.isBound()) session.mayHaveRaised = unknown;
+      if (!session.doubts.mayHaveRaised.isBound()) session.doubts.mayHaveRaised = unknown;
     }
-    const llvm::SaveAndRestore depth(session.unknownBranchDepth, session.unknownBranchDepth + 1);
+    const llvm::SaveAndRestore depth(session.doubts.branchDepth, session.doubts.branchDepth + 1);
     return body();
   };
   const UnknownArm first = evaluateArm(ev, frame, unknown, then);
@@ -126,7 +127,7 @@ Flow branchOnce(Evaluator& ev, Frame* frame, Value unknown, llvm::function_ref<F
   const UnknownArm second = evaluateArm(ev, frame, unknown, otherwise);
   if (second.raised) return takeOnly(then, second);
 
-  if (session.effects != effects && isStaging(ev)) dependOn(ev, unknown);
+  if (session.doubts.effects != effects && isStaging(ev)) dependOn(ev, unknown);
   hasSpread = mergeWrites(ev, first.writes, second.writes, unknown, frame);
   return frame ? mergeFlows(ev, *frame, first, second, unknown) : Flow::Next;
 }
@@ -152,17 +153,18 @@ Flow repeatOnUnknown(Evaluator& ev, Frame* frame, Value unknown, llvm::function_
 Flow executeInDoubt(Evaluator& ev, Frame& frame, const ast::Stmt* statement,
                     llvm::function_ref<Flow()> run) {
   Session& session = ev.session;
-  const bool mayHaveRaised =
-      session.catching != Session::Catching::Nothing && session.mayHaveRaised.isBound();
-  Value doubt = mayHaveRaised ? session.mayHaveRaised : frame.uncertain;
+  const bool mayHaveRaised = session.doubts.catching != Doubts::Catching::Nothing &&
+                             session.doubts.mayHaveRaised.isBound();
+  Value doubt = mayHaveRaised ? session.doubts.mayHaveRaised : frame.uncertain;
   if (!doubt.isBound()) {
     const Flow flow = run();
-    if (session.mayHaveRaised.isBound()) forgetWrites(ev, frame, statement, session.mayHaveRaised);
+    if (session.doubts.mayHaveRaised.isBound())
+      forgetWrites(ev, frame, statement, session.doubts.mayHaveRaised);
     return flow;
   }
 
   doubt = asDecider(ev, doubt);
-  const uint64_t effects = session.effects;
+  const uint64_t effects = session.doubts.effects;
   Guarded guarded(ev, doubt);
   Flow flow = Flow::Next;
   std::optional<Raised> raised;
@@ -180,14 +182,14 @@ Flow executeInDoubt(Evaluator& ev, Frame& frame, const ast::Stmt* statement,
       ev.journal.write(place.first, place.second, reaching(ev, doubt, {write.old, write.value}));
   }
   for (Cells* container : writes.resized) poison(ev, container, doubt);
-  if (session.effects != effects && isStaging(ev)) dependOn(ev, doubt);
+  if (session.doubts.effects != effects && isStaging(ev)) dependOn(ev, doubt);
   if (raised) throw Raised(std::move(*raised));
   return flow;
 }
 
 void settleUncertainty(Evaluator& ev, Frame& frame, Value outerGuard) {
   frame.uncertain = {};
-  ev.session.guard = outerGuard;
+  ev.session.doubts.guard = outerGuard;
 }
 
 }  // namespace cutec::sema

@@ -1,6 +1,6 @@
 // Unknown values: how they spread, and when depending on one is an error.
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -19,8 +19,8 @@ void addLateError(Session& session, Diagnostic error) {
   const auto isRepeat = [&](const Diagnostic& earlier) {
     return earlier.span == error.span && earlier.code == error.code;
   };
-  if (llvm::none_of(session.lateDiagnostics, isRepeat))
-    session.lateDiagnostics.push_back(std::move(error));
+  if (llvm::none_of(session.reports.late, isRepeat))
+    session.reports.late.push_back(std::move(error));
 }
 
 Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {
@@ -57,14 +57,6 @@ Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name) {
   return unknown;
 }
 
-Value withDynamic(Evaluator& ev, Value value, bool surelyDynamic) {
-  const Unknown& unknown = *value.as<Unknown>();
-  if (unknown.surelyDynamic == surelyDynamic) return value;
-  auto* copy = ev.make<Unknown>(unknown);
-  copy->surelyDynamic = surelyDynamic;
-  return copy;
-}
-
 Value asDecider(Evaluator& ev, Value value) {
   if (value.as<Unknown>()->origin != Unknown::Missing) return withDynamic(ev, value, false);
   auto* copy = ev.make<Unknown>(*value.as<Unknown>());
@@ -88,31 +80,13 @@ Value spreadUnknown(Evaluator& ev, Value left, Value right) {
                                       : Values(other));
 }
 
-Value reaching(Evaluator& ev, Value value, Values more) {
-  const Unknown& unknown = *value.as<Unknown>();
-  if (unknown.origin != Unknown::Missing) return value;
-  ValueVector all;
-  llvm::copy_if(more, std::back_inserter(all), [&](Value each) {
-    if (const auto* other = each.as<Unknown>()) return other != &unknown && !other->reaches.empty();
-    return each.as<Cells>() || each.is(Kind::Tuple) || each.is(Kind::Method) ||
-           each.is(Kind::Iterator);
-  });
-  if (all.empty()) return value;
-  if (!unknown.reaches.empty()) all.push_back(value);
-  ev.step(std::ssize(all));
-  auto* copy = ev.make<Unknown>(unknown);
-  copy->isForeign = false;
-  copy->reaches = Values(all).copy(ev.heap.arena());
-  return copy;
-}
-
 Value noteUnknown(Evaluator& ev, Value value) {
   Session& session = ev.session;
   const Unknown& unknown = *value.as<Unknown>();
   if (unknown.origin == Unknown::Stale) return reportStale(ev, unknown);
-  if (unknown.origin == Unknown::Missing && session.catching == Session::Catching::Anything &&
-      !session.mayHaveRaised.isBound())
-    session.mayHaveRaised = asDecider(ev, value);
+  if (unknown.origin == Unknown::Missing && session.doubts.catching == Doubts::Catching::Anything &&
+      !session.doubts.mayHaveRaised.isBound())
+    session.doubts.mayHaveRaised = asDecider(ev, value);
   return value;
 }
 
@@ -120,28 +94,29 @@ void dependOn(Evaluator& ev, Value value) {
   Session& session = ev.session;
   const Unknown& unknown = *value.as<Unknown>();
   if (unknown.origin == Unknown::Stale) reportStale(ev, unknown);
-  if (session.checkingUncalled) return;
+  if (session.uncalled.isChecking) return;
   if (unknown.origin == Unknown::Missing) {
-    if (session.entry && !session.entry->dependsOnMissing)
-      session.entry->dependsOnMissing = describeMissing(ev, unknown);
-    if (!session.entry && session.options.runner) reportMissing(ev, value);
-  } else if (session.undoneError && !hasFailed(ev)) {
+    if (session.staging.entry && !session.staging.entry->dependsOnMissing)
+      session.staging.entry->dependsOnMissing = describeMissing(ev, unknown);
+    if (!session.staging.entry && session.options.runner) reportMissing(ev, value);
+  } else if (session.reports.undoneError && !hasFailed(ev)) {
     // The error was taken back, but its unknown lives on in a cache or a module.
-    diagnosticsOf(ev).push_back(*session.undoneError);
+    diagnosticsOf(ev).push_back(*session.reports.undoneError);
   }
 }
 
 void reportMissing(Evaluator& ev, Value value) {
   const Unknown& unknown = *value.as<Unknown>();
-  if (unknown.origin != Unknown::Missing || ev.session.checkingUncalled) return;
+  if (unknown.origin != Unknown::Missing || ev.session.uncalled.isChecking) return;
   addLateError(ev.session, describeMissing(ev, unknown));
 }
 
 bool reportSkipped(Evaluator& ev, Value value, llvm::StringRef what) {
   Session& session = ev.session;
   const Unknown& unknown = *value.as<Unknown>();
-  const bool isProgram = session.importDepth <= 1 && session.frame && session.frame->isUser;
-  if (!session.options.runner || !isProgram || session.checkingUncalled ||
+  const bool isProgram =
+      session.modules.importDepth <= 1 && session.running.frame && session.running.frame->isUser;
+  if (!session.options.runner || !isProgram || session.uncalled.isChecking ||
       unknown.origin != Unknown::Missing)
     return false;
   Diagnostic diagnostic = describeMissing(ev, unknown);
@@ -156,12 +131,6 @@ bool reportSkipped(Evaluator& ev, Value value, llvm::StringRef what) {
 ir::Value* standIn(Evaluator& ev, Value unknown, ir::Type type) {
   dependOn(ev, unknown);
   return ev.builder.add(ir::Opcode::Intrinsic, {}, type, ir::Intrinsic{"unknown"})[0];
-}
-
-void poison(Evaluator& ev, Cells* container, Value unknown) {
-  if (container->poison.isBound()) return;
-  ev.journal.write(container, Cells::whole,
-                   reaching(ev, withDynamic(ev, unknown, false), Value(container)));
 }
 
 }  // namespace cutec::sema

@@ -1,7 +1,7 @@
 // Reading and writing names, and assignment targets.
 #include "sema/eval/observer.h"
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {

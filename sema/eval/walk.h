@@ -18,16 +18,16 @@ class ActiveCall {
  public:
   ActiveCall(Evaluator& ev, const Frame& frame)
       : ev_(ev),
-        caller_(std::exchange(ev.session.frame, &frame)),
-        inPrimitive_(std::exchange(ev.session.inPrimitive, false)) {
-    ev.session.calls.push_back({frame.function, ev.builder.span});
+        caller_(std::exchange(ev.session.running.frame, &frame)),
+        inPrimitive_(std::exchange(ev.session.running.inPrimitive, false)) {
+    ev.session.running.calls.push_back({frame.function, ev.builder.span});
   }
   ActiveCall(const ActiveCall&) = delete;
   ~ActiveCall() {
-    ev_.builder.span = ev_.session.calls.back().site;
-    ev_.session.calls.pop_back();
-    ev_.session.frame = caller_;
-    ev_.session.inPrimitive = inPrimitive_;
+    ev_.builder.span = ev_.session.running.calls.back().site;
+    ev_.session.running.calls.pop_back();
+    ev_.session.running.frame = caller_;
+    ev_.session.running.inPrimitive = inPrimitive_;
   }
 
  private:
@@ -162,8 +162,6 @@ Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name);
 
 // unknowns.cpp
 Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name = {});
-// The same unknown, known or not known to be a run-time value.
-Value withDynamic(Evaluator& ev, Value unknown, bool surelyDynamic);
 // The same unknown, for what it only decides: it reaches nothing, and may be anybody's value.
 Value asDecider(Evaluator& ev, Value unknown);
 // The result of an operator, if an operand is unknown; otherwise Unbound.

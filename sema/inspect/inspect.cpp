@@ -103,8 +103,8 @@ class Watcher final : public Observer {
     if (busy_ || !nodes_.contains(&node)) return;
     if (!value.isBound() || value.isUnknown() || value.is(Kind::Escaped)) return;
     llvm::hash_code place =
-        llvm::hash_combine(&node, ev.session.entry, ev.session.options.target.sm);
-    for (const CallRecord& call : ev.session.calls)
+        llvm::hash_combine(&node, ev.session.staging.entry, ev.session.options.target.sm);
+    for (const CallRecord& call : ev.session.running.calls)
       place = llvm::hash_combine(place, call.site.file, call.site.begin);
     if (counts_[place] == maxSightingsEach) return;
     // A `__repr__` may be the user's own code.
@@ -130,7 +130,7 @@ class Watcher final : public Observer {
     sighting.staging = !hasDynamicPart(ev, value, seen) ? Sighting::Static
                        : value.isDynamic()              ? Sighting::Dynamic
                                                         : Sighting::PartlyDynamic;
-    for (const CallRecord& call : ev.session.calls)
+    for (const CallRecord& call : ev.session.running.calls)
       if (call.function->enclosing->isUser)
         sighting.calls.push_back({call.site, call.function->code->name.str().str()});
     if (llvm::is_contained({Kind::Function, Kind::Method, Kind::Native, Kind::Module},
@@ -181,7 +181,7 @@ class Finder final : public Observer {
     Resolver resolver(ev);
     for (Reference& reference : references)
       afterwards(ev, [&] {
-        for (const Site site : sitesOf(resolver, *ev.session.main, reference)) {
+        for (const Site site : sitesOf(resolver, *ev.session.modules.main, reference)) {
           Definition found = resolver.describe(site);
           reference.isOpen |= !found.span;
           reference.overrides |= resolver.overrides(site);
@@ -262,9 +262,9 @@ class Probe final : public Observer {
         return frame->items[slot - frame->scope->slots.begin()];
     for (ast::ScopeId outer = scope; outer; outer = index.scopes[outer].parent)
       if (!index.scopes[outer].type && index.declaration(outer, name))
-        return ev.session.errorUnknown;
-    const int slot = ev.session.main->find(name);
-    return slot < 0 ? Value() : readGlobal(ev, *ev.session.main, slot);
+        return ev.session.reports.errorUnknown;
+    const int slot = ev.session.modules.main->find(name);
+    return slot < 0 ? Value() : readGlobal(ev, *ev.session.modules.main, slot);
   }
 
   void look(Evaluator& ev, const Frame* frame) {
@@ -306,8 +306,9 @@ class Importer final : public Observer {
     statement.module = path;
     afterwards(ev, [&] {
       Resolver resolver(ev);
-      use_(resolver,
-           name_.empty() ? Value() : importedModule(ev, *ev.session.main, statement, nullptr));
+      use_(resolver, name_.empty()
+                         ? Value()
+                         : importedModule(ev, *ev.session.modules.main, statement, nullptr));
     });
   }
   bool needsFunctions() const override { return false; }
@@ -383,7 +384,7 @@ Members membersOf(const Subject& subject, uint32_t offset, llvm::StringRef objec
         if (scope == place->scope || !index.scopes[scope].type)
           for (const Occurrence& name : index.occurrences)
             if (name.form == Occurrence::Variable && name.binds && name.scope == scope)
-              add(name.name, [&] { return Site{ev.session.main, &name}; });
+              add(name.name, [&] { return Site{ev.session.modules.main, &name}; });
         if (!scope) break;
       }
       owner = ev.builtins;
@@ -432,7 +433,7 @@ Members membersOfModule(const Subject& subject, llvm::StringRef name) {
       members.directories = subject.options.includeDirectories;
       llvm::append_range(members.directories, libraryRoots(subject.options));
       members.directories.emplace_back(llvm::sys::path::parent_path(path));
-      for (const auto& builtin : session.builtinModules)
+      for (const auto& builtin : session.modules.builtin)
         members.known.push_back({.form = Definition::Module, .name = builtin.second->name});
     } else if (const auto* module = owner.as<Module>()) {
       members.directories = module->directories;

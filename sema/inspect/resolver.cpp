@@ -75,7 +75,7 @@ bool harmlessly(Evaluator& ev, llvm::function_ref<void()> body) {
 void afterwards(Evaluator& ev, llvm::function_ref<void()> body) {
   // A runaway program may have used up the budget.
   startBudget(ev);
-  ev.session.frame = makeModuleFrame(ev, *ev.session.main);
+  ev.session.running.frame = makeModuleFrame(ev, *ev.session.modules.main);
   try {
     harmlessly(ev, body);
   } catch (const Stop&) {
@@ -126,14 +126,14 @@ Site Resolver::global(Module& module, Symbol name) {
 }
 
 Site Resolver::classSite(const Class& type) {
-  if (Module* module = ev.session.classModules.lookup(&type); module && module->file) {
+  if (Module* module = ev.session.modules.ofClass.lookup(&type); module && module->file) {
     const Index& index = indexOf(*module);
     for (const Index::Extent& scope : index.scopes)
       if (scope.type && scope.type->target->symbol == type.name)
         return {module, index.at(scope.type->target->span.begin)};
   }
   if (type.isBuiltin)
-    for (const auto& builtin : ev.session.builtinModules)
+    for (const auto& builtin : ev.session.modules.builtin)
       if (const Site site = declared(sourceOf(*builtin.second), 0, type.name);
           definedAt<ast::ClassDef>(site))
         return site;
@@ -159,7 +159,7 @@ bool Resolver::overrides(Site site) {
   if (!site.occurrence || describe(site).scope) return false;
   const Symbol name = site.occurrence->name;
   // Looking for a member can import modules, which adds classes.
-  for (const Class* type : llvm::to_vector(llvm::make_first_range(ev.session.classModules))) {
+  for (const Class* type : llvm::to_vector(llvm::make_first_range(ev.session.modules.ofClass))) {
     if (type->isLibrary) continue;
     bool hasIt = false;
     bool hasOther = false;
@@ -358,7 +358,7 @@ std::optional<Definition> Resolver::signature(Value callee) {
     result.name = native->name.str();
     for (const llvm::StringRef parameter : llvm::split(native->signature, ", "))
       if (!parameter.empty() && parameter != "/") result.parameters.emplace_back(parameter);
-    for (const auto& builtin : ev.session.builtinModules)
+    for (const auto& builtin : ev.session.modules.builtin)
       if (builtin.second->get(native->name).same(callee))
         if (const Site site = global(*builtin.second, native->name); site.module)
           result = describe(site);

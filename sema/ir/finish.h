@@ -1,6 +1,7 @@
 // Turns the IR that the evaluator built into what codegen reads.
 #pragma once
 
+#include "frontend/diagnostic_code.h"
 #include "sema/ir/builder.h"
 
 namespace cutec::ir {
@@ -10,7 +11,7 @@ namespace cutec::ir {
 struct FinishError {
   Span span;
   std::string message;
-  const char* code = "limit";
+  DiagnosticCode code = "limit";
 };
 
 // Finds an ended kernel's `dynamicSharedOffset` and `sharedBytes`, or the allocation that passes

@@ -1,8 +1,8 @@
 #include "sema/layout/boundary.h"
 
-#include "sema/eval/scalars.h"
 #include "sema/layout/structure.h"
 #include "sema/python/protocols.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -139,25 +139,25 @@ Tree LayoutCall::path(size_t index) const {
 }
 
 bool LayoutCall::isTensor(size_t index) const {
-  return isPlainObject(args[index]) && findAttribute(ev, args[index], "layout"_sym).isBound();
+  return isPlainObject(args[index]) && ev.findAttribute(args[index], "layout"_sym).isBound();
 }
 
 Tree LayoutCall::operand(size_t index) const {
   const Value layout =
-      isPlainObject(args[index]) ? findAttribute(ev, args[index], "layout"_sym) : Value();
+      isPlainObject(args[index]) ? ev.findAttribute(args[index], "layout"_sym) : Value();
   return cx.toTree(layout.isBound() ? layout : args[index]);
 }
 
 Tree LayoutCall::shape(size_t index) const {
   const Value shape = isPlainObject(args[index]) && !isTensor(index)
-                          ? findAttribute(ev, args[index], "shape"_sym)
+                          ? ev.findAttribute(args[index], "shape"_sym)
                           : Value();
   return layout::shapeOf(cx, shape.isBound() ? cx.toTree(shape) : operand(index));
 }
 
 Value LayoutCall::resultLike(size_t index, Tree tree) const {
   if (!isPlainObject(args[index])) return result(tree);
-  return call(ev, getAttribute(ev, args[index], "_with_layout"_sym), result(tree));
+  return ev.call(ev.getAttribute(args[index], "_with_layout"_sym), result(tree));
 }
 
 Value runLayoutNative(Evaluator& ev, const Args& args, const char* name, LayoutBody body) {

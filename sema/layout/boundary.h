@@ -1,8 +1,8 @@
 // Between the evaluator's values and the algebra's trees.
 #pragma once
 
-#include "sema/eval/evaluator.h"
 #include "sema/layout/tree.h"
+#include "sema/python/evaluator.h"
 
 namespace cutec::sema {
 

@@ -104,7 +104,7 @@ Tree shapeOfMode(Call c) {
 Value size(Call c) {
   // A tiled copy or MMA has a size but no shape.
   if (c.args[0].is(Kind::Instance) && !c.args[1].isGiven() && !c.isTensor(0))
-    if (const Value size = findAttribute(c.ev, c.args[0], "size"_sym); size.isBound()) return size;
+    if (const Value size = c.ev.findAttribute(c.args[0], "size"_sym); size.isBound()) return size;
   return c.result(layout::product(c.cx, shapeOfMode(c)));
 }
 
@@ -255,8 +255,8 @@ Value coordToIndex(Call c) {
 Value domainOffset(Call c) {
   const layout::View view{c.operand(1), layout::offsetOf(c.cx, c.operand(1), c.tree(0))};
   if (!c.isTensor(1)) return viewResult(c, view);
-  return call(c.ev, getAttribute(c.ev, c.args[1], "_view"_sym),
-              {c.result(view.layout), c.result(view.offset)});
+  return c.ev.call(c.ev.getAttribute(c.args[1], "_view"_sym),
+                   {c.result(view.layout), c.result(view.offset)});
 }
 
 Value offsetsAt(Call c) {
@@ -274,7 +274,7 @@ Value callOnce(Call c) {
   for (const Value argument : c.args.rest) arguments.push_back(c.cx.toTree(argument));
   const Tree function = c.cx.integer(static_cast<int64_t>(c.args[0].identity()));
   return c.result(c.cx.memoised(function, c.cx.tuple(arguments),
-                                [&] { return c.cx.toTree(call(c.ev, c.args[0], c.args.rest)); }));
+                                [&] { return c.cx.toTree(c.ev.call(c.args[0], c.args.rest)); }));
 }
 
 void defineOffsets(Evaluator& ev, Table* module) {

@@ -28,7 +28,7 @@ Label whereLost(const Session& session, const ir::Value* address, uint64_t neede
     address = earlier;
   const ir::Op* op = address->op;
   if (!op) {
-    const Label origin = session.origins.lookup(address);
+    const Label origin = session.regions.origins.lookup(address);
     return {origin.span,
             fmt::format("{}, and its stated alignment is less than {} bytes", origin.text, needed)};
   }

@@ -11,16 +11,16 @@ namespace cutec::sema {
 namespace {
 
 Entry& openEntry(Evaluator& ev) {
-  if (!ev.session.entry || ev.builder.block() != ev.session.entry->function->body)
+  if (!ev.session.staging.entry || ev.builder.block() != ev.session.staging.entry->function->body)
     raise(ev, ev.types.runtimeError, "parameters are declared at the start of an entry");
-  return *ev.session.entry;
+  return *ev.session.staging.entry;
 }
 
 Entry& entryArgument(Evaluator& ev, Value handle) {
   const auto index = static_cast<uint64_t>(toIndex(ev, handle));
-  if (index >= ev.session.entries.size() || isStaging(ev))
+  if (index >= ev.session.staging.entries.size() || isStaging(ev))
     raise(ev, ev.types.runtimeError, "a compiled function cannot be used inside a jit function");
-  return ev.session.entries[index];
+  return ev.session.staging.entries[index];
 }
 
 // Those that the next parameter will join.
@@ -52,7 +52,7 @@ Value declareParameter(Evaluator& ev, const Args& args) {
   ValueVector leaves;
   for (const ir::Type type : types) {
     ir::Value* leaf = ev.builder.addArgument(entry.function->body, type, ir::Facts::of(type));
-    ev.session.origins[leaf] = {
+    ev.session.regions.origins[leaf] = {
         entry.function->span,
         fmt::format("`{}` is a run-time argument of this entry", parameter.name)};
     parameter.leaves.push_back(leaf);
@@ -93,21 +93,21 @@ Value setDefault(Evaluator& ev, const Args& args) {
 
 Value buildEntry(Evaluator& ev, const Args& args) {
   Session& session = ev.session;
-  if (session.checkingUncalled) return makeUnknown(ev, Unknown::Unspecialised);
-  if (!session.callbacks.empty() && session.guard.isBound()) {
+  if (session.uncalled.isChecking) return makeUnknown(ev, Unknown::Unspecialised);
+  if (!session.doubts.callbacks.empty() && session.doubts.guard.isBound()) {
     // A callback is evaluated only for what it writes.
-    if (session.options.runner) reportMissing(ev, session.guard);
-    return session.guard;
+    if (session.options.runner) reportMissing(ev, session.doubts.guard);
+    return session.doubts.guard;
   }
   if (isStaging(ev))
     raise(ev, ev.types.runtimeError, "`cute.compile` cannot be used inside a jit function");
   const Function& function = functionArgument(ev, args[0]);
-  const auto handle = Value::integer(static_cast<int64_t>(session.entries.size()));
-  Entry& entry = session.entries.emplace_back();
+  const auto handle = Value::integer(static_cast<int64_t>(session.staging.entries.size()));
+  Entry& entry = session.staging.entries.emplace_back();
   entry.frontendNext = flagArgument(ev, args[2]);
-  const llvm::SaveAndRestore current(session.entry, &entry);
-  const llvm::SaveAndRestore effects(session.effects);
-  const llvm::SaveAndRestore holds(session.holdsErrors, false);
+  const llvm::SaveAndRestore current(session.staging.entry, &entry);
+  const llvm::SaveAndRestore effects(session.doubts.effects);
+  const llvm::SaveAndRestore holds(session.reports.holdsErrors, false);
   const OpenFunction open(ev, /*isKernel=*/false);
   entry.function = open.function;
   entry.function->name = function.code->name.str();
@@ -121,7 +121,7 @@ Value buildEntry(Evaluator& ev, const Args& args) {
         report(ev, {.code = "dynamic-return",
                     .message = fmt::format("`{}` is an entry, and returns a run-time `{}`",
                                            function.code->name, typeName(ev, dynamic)),
-                    .notes = {{session.exitSpan, "it returns here"}},
+                    .notes = {{session.running.exitSpan, "it returns here"}},
                     .help = "write the result to a tensor, or call it from another jit function"});
   return makeTuple(ev, {handle, result});
 }
@@ -129,8 +129,8 @@ Value buildEntry(Evaluator& ev, const Args& args) {
 // Whether the entry can be turned into code. If not, an error says why.
 bool finish(Evaluator& ev, Entry& entry) {
   Session& session = ev.session;
-  if (session.guard.isBound()) {
-    reportMissing(ev, session.guard);
+  if (session.doubts.guard.isBound()) {
+    reportMissing(ev, session.doubts.guard);
     return false;
   }
   if (entry.dependsOnMissing) emit(ev, *entry.dependsOnMissing);
@@ -152,8 +152,9 @@ bool finish(Evaluator& ev, Entry& entry) {
 
 // Only the named file's exports go into its header.
 bool isExporting(const Session& session) {
-  const bool isImporting = session.importDepth > (session.main->state == Module::Running ? 1 : 0);
-  return !session.options.runner && !session.checkingUncalled && !isImporting;
+  const bool isImporting =
+      session.modules.importDepth > (session.modules.main->state == Module::Running ? 1 : 0);
+  return !session.options.runner && !session.uncalled.isChecking && !isImporting;
 }
 
 Value exportEntry(Evaluator& ev, const Args& args) {
@@ -163,7 +164,7 @@ Value exportEntry(Evaluator& ev, const Args& args) {
     if (argument.isUnknown()) reportMissing(ev, argument);
   Entry& entry = entryArgument(ev, args[0]);
   const llvm::StringRef name = toText(ev, args[1]);
-  for (const ir::Function* other : session.exports)
+  for (const ir::Function* other : session.staging.exports)
     if (other->name == name || other == entry.function)
       reject(ev, {.code = "invalid-argument",
                   .message = other->name == name
@@ -178,7 +179,7 @@ Value exportEntry(Evaluator& ev, const Args& args) {
                 .notes = {{entry.function->span, "it is defined here"}},
                 .help = "write the value to a tensor, or export a function that calls this one"});
   entry.function->name = name;
-  if (finish(ev, entry)) session.exports.push_back(entry.function);
+  if (finish(ev, entry)) session.staging.exports.push_back(entry.function);
   return Value::none();
 }
 
@@ -190,7 +191,7 @@ void checkRun(Evaluator& ev, Diagnostics diagnostics) {
 }
 
 bool isRunning(Evaluator& ev) {
-  return ev.session.options.runner && !ev.session.checkingUncalled && !hasFailed(ev);
+  return ev.session.options.runner && !ev.session.uncalled.isChecking && !hasFailed(ev);
 }
 
 Value runEntry(Evaluator& ev, const Args& args) {
@@ -231,7 +232,7 @@ Value uploadArray(Evaluator& ev, const Args& args) {
 }
 
 Value downloadArray(Evaluator& ev, const Args& args) {
-  if (hasFailed(ev)) return ev.session.errorUnknown;
+  if (hasFailed(ev)) return ev.session.reports.errorUnknown;
   if (!isRunning(ev))
     return makeUnknown(ev, Unknown::Missing, "an array's contents outside `cutec run`");
   const DType type = dtypeArgument(ev, args[0]);
@@ -295,9 +296,9 @@ constexpr NativeSpec specs[] = {
     {"defer", "function",
      [](Evaluator& ev, const Args& args) {
        Session& session = ev.session;
-       if (session.guard.isBound()) reportMissing(ev, session.guard);
-       if (isExporting(session) && !session.guard.isBound())
-         session.deferred.emplace_back(args[0], ev.builder.span);
+       if (session.doubts.guard.isBound()) reportMissing(ev, session.doubts.guard);
+       if (isExporting(session) && !session.doubts.guard.isBound())
+         session.staging.deferred.emplace_back(args[0], ev.builder.span);
        return Value::none();
      }},
     {"run", "entry, leaves", runEntry, OnUnknown::Report},

@@ -14,10 +14,10 @@ ir::ThreadAnalysis* threadAnalysis(Evaluator& ev) {
   Session& session = ev.session;
   if (!isStaging(ev) || isOnHost(ev)) return nullptr;
   const ir::Function* kernel = ev.builder.function();
-  auto& analysis = session.threadAnalyses[kernel];
+  auto& analysis = session.staging.threadAnalyses[kernel];
   if (!analysis)
     analysis = std::make_unique<ir::ThreadAnalysis>(
-        *kernel, kernel->requiredBlock.value_or(typicalBlock), session.threadRoles);
+        *kernel, kernel->requiredBlock.value_or(typicalBlock), session.staging.threadRoles);
   return analysis.get();
 }
 
@@ -33,7 +33,7 @@ struct Reach {
 
 Reach reachOf(const Evaluator& ev, ir::ThreadAnalysis& analysis) {
   Reach reach{std::vector(analysis.threads(), true)};
-  for (const Region& region : ev.session.regions) {
+  for (const Region& region : ev.session.regions.open) {
     for (const ir::Value* control : region.controls) {
       const Spread& spread = analysis.of(control);
       const bool isBranch = control->type == DType::Bool;
@@ -69,7 +69,7 @@ Value hasWholeWarps(Evaluator& ev, const Args&) {
     const Spread& spread = analysis->of(control);
     return knowsBlock && spread.form != Spread::Opaque && !spread.variesByLane();
   };
-  return Value::boolean(llvm::all_of(ev.session.regions, [&](const Region& region) {
+  return Value::boolean(llvm::all_of(ev.session.regions.open, [&](const Region& region) {
     // A `while` loop's test has no controls, and lanes may have left before it runs again.
     return !region.controls.empty() && llvm::all_of(region.controls, keepsLanes);
   }));
@@ -79,7 +79,8 @@ Value markThreadIndex(Evaluator& ev, const Args& args) {
   const int64_t axis = toIndex(ev, args[1]);
   if (axis < 0 || axis > ir::ThreadRole::Lane)
     raise(ev, ev.types.valueError, "there is no axis {}", axis);
-  ev.session.threadRoles[integerArgument(ev, args[0])] = {static_cast<ir::ThreadRole::Form>(axis)};
+  ev.session.staging.threadRoles[integerArgument(ev, args[0])] = {
+      static_cast<ir::ThreadRole::Form>(axis)};
   return args[0];
 }
 
@@ -87,13 +88,14 @@ Value markCopy(Evaluator& ev, const Args& args) {
   const ir::Value* copy = integerArgument(ev, args[0]);
   const ir::Value* source = integerArgument(ev, args[1]);
   // Values are numbered in order, so this keeps the roles free of cycles.
-  if (source->id < copy->id) ev.session.threadRoles[copy] = {ir::ThreadRole::CopyOf, source};
+  if (source->id < copy->id)
+    ev.session.staging.threadRoles[copy] = {ir::ThreadRole::CopyOf, source};
   return args[0];
 }
 
 Value isUnder(Evaluator& ev, const Args& args) {
   const llvm::StringRef name = toText(ev, args[0]);
-  return Value::boolean(llvm::any_of(ev.session.regions, [&](const Region& region) {
+  return Value::boolean(llvm::any_of(ev.session.regions.open, [&](const Region& region) {
     const ir::Op* op =
         region.taken && region.controls.size() == 1 ? region.controls[0]->op : nullptr;
     return op && op->opcode == ir::Opcode::Intrinsic && op->get<ir::Intrinsic>().name == name;
@@ -116,7 +118,7 @@ constexpr NativeSpec specs[] = {
 
 void checkWholeWarp(Evaluator& ev, llvm::function_ref<std::string()> name) {
   ir::ThreadAnalysis* analysis = threadAnalysis(ev);
-  if (!analysis || ev.session.regions.empty()) return;
+  if (!analysis || ev.session.regions.open.empty()) return;
   const Reach reach = reachOf(ev, *analysis);
   if (!reach.excludes && !reach.partsLanes) return;
   const bool isParted =
@@ -137,12 +139,12 @@ void checkOneThread(Evaluator& ev, llvm::function_ref<std::string()> name,
                     const ir::Value* address) {
   ir::ThreadAnalysis* analysis = threadAnalysis(ev);
   // A jit function's callers may already have chosen a thread.
-  const auto& calls = ev.session.calls;
+  const auto& calls = ev.session.running.calls;
   const bool isInKernel =
       llvm::any_of(calls, [](auto& call) { return call.function->role == Function::Kernel; });
   if (!analysis || !isInKernel) return;
   // Most are under an election, which settles it at once.
-  for (const Region& region : llvm::reverse(ev.session.regions))
+  for (const Region& region : llvm::reverse(ev.session.regions.open))
     for (const ir::Value* control : region.controls)
       if (analysis->of(control).form == Spread::Opaque) return;
   const Reach reach = reachOf(ev, *analysis);

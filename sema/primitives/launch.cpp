@@ -93,8 +93,8 @@ enum Argument : uint8_t {
 // The kernel sees the entry's own objects, and undoing its writes makes that a copy.
 ir::Function* evaluateKernel(Evaluator& ev, const Args& args, llvm::ArrayRef<ir::Value*> extents) {
   Session& session = ev.session;
-  const llvm::SaveAndRestore grid(session.grid, args[Grid]);
-  const llvm::SaveAndRestore block(session.block, args[Block]);
+  const llvm::SaveAndRestore grid(session.staging.grid, args[Grid]);
+  const llvm::SaveAndRestore block(session.staging.block, args[Block]);
   const Transaction transaction(ev);
   const OpenFunction open(ev, /*isKernel=*/true);
   open.function->requiredBlock = constantExtents(extents);
@@ -102,7 +102,7 @@ ir::Function* evaluateKernel(Evaluator& ev, const Args& args, llvm::ArrayRef<ir:
   if (!result.isNone() && !result.isUnknown())
     report(ev, {.code = "dynamic-return",
                 .message = "a kernel cannot return a value",
-                .notes = {{session.exitSpan, "it returns here"}},
+                .notes = {{session.running.exitSpan, "it returns here"}},
                 .help = "write the result to a tensor"});
   return open.function;
 }
@@ -114,7 +114,7 @@ Value launchKernel(Evaluator& ev, const Args& args) {
   for (const Argument level : {Grid, Block, Cluster}) appendExtents(ev, args[level], operands);
   operands.push_back(extentOperand(ev, args[Shared].isGiven() ? args[Shared] : Value::integer(0)));
   const ir::Type streamType = ir::Type::pointer(ir::Space::Generic);
-  const Entry* entry = ev.session.entry;
+  const Entry* entry = ev.session.staging.entry;
   ir::Value* stream = entry && entry->stream ? entry->stream : ev.builder.constant(streamType, 0);
   operands.push_back(args[Stream].isGiven()
                          ? ev.builder.cast(addressArgument(ev, args[Stream]), streamType)
@@ -145,8 +145,8 @@ constexpr NativeSpec specs[] = {
      "min_blocks, "
      "cooperative, dependent",
      launchKernel, OnUnknown::Report},
-    {"grid", "", [](Evaluator& ev, const Args&) { return ev.session.grid; }},
-    {"block", "", [](Evaluator& ev, const Args&) { return ev.session.block; }},
+    {"grid", "", [](Evaluator& ev, const Args&) { return ev.session.staging.grid; }},
+    {"block", "", [](Evaluator& ev, const Args&) { return ev.session.staging.block; }},
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ Value allocateShared(Evaluator& ev, Value size, Value alignment, ir::Allocation:
   ir::Allocation allocation = allocationOf(ev, size, alignment, maxSharedBytes);
   allocation.area = area;
   // It may not be made at all, so it does not count towards the kernel's limit.
-  if (ev.session.guard.isBound()) allocation.bytes = 0;
+  if (ev.session.doubts.guard.isBound()) allocation.bytes = 0;
   return Value::dynamic(ev.builder.shared(allocation));
 }
 
@@ -112,7 +112,7 @@ constexpr NativeSpec specs[] = {
     {"space_of", "address",
      [](Evaluator& ev, const Args& args) {
        const ir::Space space = spaceOf(ev, args[0]);
-       Value& name = ev.session.spaceNames[static_cast<size_t>(space)];
+       Value& name = ev.session.staging.spaceNames[static_cast<size_t>(space)];
        if (!name.isBound()) name = makeStr(ev, spaceName(space));
        return name;
      }},

@@ -17,7 +17,7 @@ Value bindScalarClass(Evaluator& ev, const Args& args) {
   if (!type || type->isBuiltin || found == std::end(dtypeInfos))
     raise(ev, ev.types.valueError, "cannot make a scalar class for '{}'", name);
   type->dtype = static_cast<int8_t>(found - dtypeInfos);
-  ev.session.scalarClasses[found - dtypeInfos] = type;
+  ev.scalarClasses[found - dtypeInfos] = type;
   return Value::none();
 }
 

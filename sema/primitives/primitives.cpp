@@ -96,7 +96,7 @@ void requireKernel(Evaluator& ev, llvm::StringRef what) {
 
 void requireHost(Evaluator& ev, llvm::StringRef what) {
   requireStaging(ev, what);
-  if (!isOnHost(ev) && !ev.session.checkingUncalled)
+  if (!isOnHost(ev) && !ev.session.uncalled.isChecking)
     raise(ev, ev.types.runtimeError, "{} is possible only in host code, not in a kernel", what);
 }
 

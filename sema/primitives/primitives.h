@@ -1,8 +1,8 @@
 // The module `_cutec`, which stdlib/_cutec.pyi describes.
 #pragma once
 
-#include "sema/eval/scalars.h"
 #include "sema/eval/walk.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 

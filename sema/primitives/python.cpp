@@ -18,7 +18,7 @@ Value noteEnvironment(Evaluator& ev, const Args& args) {
   const Options& options = ev.session.options;
   const auto* name = unwrap(args[0]).as<Str>();
   if (name && options.isInEnvironment && options.isInEnvironment(name->text) &&
-      !ev.session.checkingUncalled)
+      !ev.session.uncalled.isChecking)
     report(ev,
            {.severity = Severity::Warning,
             .code = "environment-ignored",
@@ -30,7 +30,7 @@ Value noteEnvironment(Evaluator& ev, const Args& args) {
 
 Value listModules(Evaluator& ev, const Args&) {
   std::map<std::string, Module*> sorted;
-  for (const auto* modules : {&ev.session.builtinModules, &ev.session.modulesByPlace})
+  for (const auto* modules : {&ev.session.modules.builtin, &ev.session.modules.byPlace})
     for (const auto& entry : *modules) sorted[entry.second->name] = entry.second;
   Dict* dict = makeDict(ev);
   for (const auto& [name, module] : sorted) insertItem(ev, dict, makeStr(ev, name), module);
@@ -52,8 +52,8 @@ Value fieldAnnotation(Evaluator& ev, const Class& type, Value name) {
     const auto* annotations = owner->get("__annotations__"_sym).as<Dict>();
     const Value written = annotations ? findItem(ev, annotations, name) : Value();
     if (!written.isBound()) continue;
-    Module* module = ev.session.classModules.lookup(owner);
-    return resolveAnnotation(ev, module ? *module : *ev.session.main, written);
+    Module* module = ev.session.modules.ofClass.lookup(owner);
+    return resolveAnnotation(ev, module ? *module : *ev.session.modules.main, written);
   }
   return {};
 }
@@ -114,8 +114,10 @@ Value storeAttribute(Evaluator& ev, const Args& args) {
 }
 
 Diagnostic diagnosticFrom(Evaluator& ev, const Args& args, Severity severity) {
+  const auto code = DiagnosticCode::find(toText(ev, args[0]));
+  if (!code) raise(ev, ev.types.valueError, "there is no diagnostic `{}`", toText(ev, args[0]));
   return {.severity = severity,
-          .code = toText(ev, args[0]).str(),
+          .code = *code,
           .message = toText(ev, args[1]).str(),
           .help = args[2].isGiven() ? toText(ev, args[2]).str() : ""};
 }

@@ -62,7 +62,7 @@ Value placeholder(Evaluator& ev, const Args& args) {
   if (!args[0].isGiven()) return withDynamic(ev, unknown, flagArgument(ev, args[1]));
   requireStaging(ev, "a placeholder");
   ir::Value* value = standIn(ev, unknown, dtypeArgument(ev, args[0]));
-  ev.session.origins[value] = {ev.builder.span, "this parameter is a run-time value"};
+  ev.session.regions.origins[value] = {ev.builder.span, "this parameter is a run-time value"};
   return Value::dynamic(value);
 }
 

@@ -17,9 +17,9 @@ Value print(Evaluator& ev, const Args& args) {
   }
   text += args[1].isGiven() ? toText(ev, args[1]) : "\n";
   if (args[2].isGiven()) {
-    call(ev, getAttribute(ev, args[2], "write"_sym), {makeStr(ev, text)});
+    ev.call(ev.getAttribute(args[2], "write"_sym), {makeStr(ev, text)});
   } else {
-    printText(ev, text);
+    ev.printText(text);
   }
   return Value::none();
 }
@@ -34,7 +34,7 @@ Value extremeOfTwo(Evaluator& ev, bool isMax, Value best, Value item) {
     if (!result.same(ev.types.notImplemented)) return result;
   }
   if (best.is(Kind::Instance)) {
-    const Value own = callSpecial(ev, best, "__cutec_extreme__"_sym, {item, Value::boolean(isMax)});
+    const Value own = ev.callSpecial(best, "__cutec_extreme__"_sym, {item, Value::boolean(isMax)});
     if (own.isBound()) return own;
   }
   return beats(ev, isMax, item, best) ? item : best;
@@ -47,7 +47,7 @@ Value extreme(Evaluator& ev, const Args& args) {
   const auto consider = [&](Value item) {
     if (!key.isGiven()) {
       best = best.isBound() ? extremeOfTwo(ev, IsMax, best, item) : item;
-    } else if (const Value itemKey = call(ev, key, {item});
+    } else if (const Value itemKey = ev.call(key, {item});
                !best.isBound() || beats(ev, IsMax, itemKey, bestKey)) {
       best = item;
       bestKey = itemKey;
@@ -99,7 +99,7 @@ Value join(Evaluator& ev, const Args& args) {
 
 Value abs(Evaluator& ev, const Args& args) {
   if (args[0].isDynamic()) return typedAbs(ev, args[0]);
-  const Value result = callSpecial(ev, args[0], "__abs__"_sym);
+  const Value result = ev.callSpecial(args[0], "__abs__"_sym);
   if (!result.isBound()) raiseType(ev, "bad operand type for abs(): '{}'", args[0]);
   return result;
 }
@@ -151,7 +151,7 @@ Value pow(Evaluator& ev, const Args& args) {
 Value round(Evaluator& ev, const Args& args) {
   const Value number = constant(ev, args[0], "the argument of `round`");
   const Value result =
-      callSpecial(ev, number, "__round__"_sym, args.named.slice(1, args[1].isGiven()));
+      ev.callSpecial(number, "__round__"_sym, args.named.slice(1, args[1].isGiven()));
   if (!result.isBound()) raiseType(ev, "type {} doesn't define __round__ method", number);
   return result;
 }
@@ -184,7 +184,7 @@ Value open(Evaluator& ev, const Args&) {
 }
 
 Value exit(Evaluator& ev, const Args& args) {
-  raiseException(ev, call(ev, ev.types.systemExit, args.rest));
+  raiseException(ev, ev.call(ev.types.systemExit, args.rest));
 }
 
 template <SymbolText Name>

@@ -104,7 +104,7 @@ Value search(Evaluator& ev, Value iterable, Value item) {
 Value contains(Evaluator& ev, Value container, Value item) {
   const Value result = isPlain(known(container))
                            ? plainContains(ev, container, item)
-                           : callSpecial(ev, container, "__contains__"_sym, {item});
+                           : ev.callSpecial(container, "__contains__"_sym, {item});
   if (!result.isBound()) return search(ev, container, item);
   return result.is(Kind::Bool) ? result : condition(ev, known(result));
 }
@@ -119,7 +119,7 @@ bool identical(Evaluator& ev, Value left, Value right) {
     if (const auto* unknown = one.as<Unknown>();
         unknown && !(unknown->surelyDynamic && other.isNone()))
       throw UnknownOperand{one};
-  return isSameObject(ev, left, right);
+  return ev.isSameObject(left, right);
 }
 
 uint64_t mix(uint64_t hash, uint64_t next) {
@@ -232,7 +232,7 @@ Value compare(Evaluator& ev, CompareOp op, Value left, Value right) {
   Value result = dispatch(ev, symbolOf(op), symbolOf(mirrored(op)), left, right);
   if (!result.isBound()) result = plainCompare(ev, op, left, right);
   if (result.isBound()) return result;
-  if (isEquality(op)) return Value::boolean(isSameObject(ev, left, right) == (op == CompareOp::Eq));
+  if (isEquality(op)) return Value::boolean(ev.isSameObject(left, right) == (op == CompareOp::Eq));
   raise(ev, ev.types.typeError, "'{}' not supported between instances of '{}' and '{}'",
         ast::spelling(op), typeName(ev, left), typeName(ev, right));
 }
@@ -272,7 +272,7 @@ uint64_t hashOf(Evaluator& ev, Value value) {
   if (isPlain(known(value))) return plainHash(ev, value);
   if (!typeOf(ev, value)->lookup("__hash__"_sym).isGiven())
     raiseType(ev, "unhashable type: '{}'", value);
-  const Value hash = unwrap(known(callSpecial(ev, value, "__hash__"_sym)));
+  const Value hash = unwrap(known(ev.callSpecial(value, "__hash__"_sym)));
   if (!isInt(hash))
     raiseMessage(ev, ev.types.typeError, "__hash__ method should return an integer");
   return hash.isSmallInt() && hash.asInt() != -1 ? hash.asInt() : hashNumber(hash);

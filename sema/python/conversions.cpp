@@ -55,7 +55,7 @@ void python::raiseType(Evaluator& ev, llvm::StringRef problem, Value value) {
 }
 
 void python::raiseKeyError(Evaluator& ev, Value key) {
-  raiseException(ev, call(ev, ev.types.keyError, {key}));
+  raiseException(ev, ev.call(ev.types.keyError, {key}));
 }
 
 void python::rejectUnsupported(Evaluator& ev, llvm::StringRef what) {
@@ -86,7 +86,7 @@ Value python::constant(Evaluator& ev, Value value, llvm::StringRef need) {
 Value python::findInteger(Evaluator& ev, Value value) {
   value = unwrap(constant(ev, value, "a Python integer"));
   if (!isPlain(value)) {
-    value = callSpecial(ev, value, "__index__"_sym);
+    value = ev.callSpecial(value, "__index__"_sym);
     if (!value.isBound()) return {};
     value = unwrap(constant(ev, value, "a Python integer"));
     if (!isInt(value)) raiseType(ev, "__index__ returned non-int (type {})", value);
@@ -120,7 +120,7 @@ int64_t toIndex(Evaluator& ev, Value value) {
 double toDouble(Evaluator& ev, Value value) {
   Value number = unwrap(constant(ev, value, "a Python number"));
   if (!isPlain(number)) {
-    const Value real = callSpecial(ev, number, "__float__"_sym);
+    const Value real = ev.callSpecial(number, "__float__"_sym);
     number =
         real.isBound() ? unwrap(constant(ev, real, "a Python number")) : findInteger(ev, value);
   }
@@ -153,7 +153,7 @@ bool truth(Evaluator& ev, Value value) {
     default: break;
   }
   if (isPlain(value)) return plainLength(ev, value).asBool();
-  if (const Value result = callSpecial(ev, value, "__bool__"_sym); result.isBound()) {
+  if (const Value result = ev.callSpecial(value, "__bool__"_sym); result.isBound()) {
     if (!result.is(Kind::Bool) && !result.isDynamic())
       raiseType(ev, "__bool__ should return bool, returned {}", result);
     return truth(ev, result);

@@ -144,7 +144,7 @@ Value copy(Evaluator& ev, const Args& args) {
 }
 
 Value fromKeys(Evaluator& ev, const Args& args) {
-  const Value result = call(ev, args[0]);
+  const Value result = ev.call(args[0]);
   for (const Value key : collect(ev, args[1]))
     setItem(ev, result, key, orElse(args[2], Value::none()));
   return result;
@@ -167,8 +167,8 @@ void updateDict(Evaluator& ev, Dict* dict, Value source, Keywords keywords) {
       return true;
     });
   } else if (source.isBound()) {
-    const Value keys = findAttribute(ev, known(source), "keys"_sym);
-    for (const Value element : collect(ev, keys.isBound() ? call(ev, keys) : source)) {
+    const Value keys = ev.findAttribute(known(source), "keys"_sym);
+    for (const Value element : collect(ev, keys.isBound() ? ev.call(keys) : source)) {
       if (keys.isBound()) {
         insertItem(ev, dict, element, getItem(ev, source, element));
       } else {

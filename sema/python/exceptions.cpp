@@ -75,12 +75,12 @@ Value initException(Evaluator& ev, const Args& args) {
 }
 
 Value initImportError(Evaluator& ev, const Args& args) {
-  if (args[1].isBound()) setAttribute(ev, args[0], "name"_sym, args[1]);
+  if (args[1].isBound()) ev.setAttribute(args[0], "name"_sym, args[1]);
   return initException(ev, args);
 }
 
 ValueVector argumentsOf(Evaluator& ev, const Args& args) {
-  return collect(ev, getAttribute(ev, args[0], "args"_sym));
+  return collect(ev, ev.getAttribute(args[0], "args"_sym));
 }
 
 template <std::string (*Show)(Evaluator&, Value)>
@@ -101,9 +101,9 @@ Value firstArgument(Evaluator& ev, const Args& args) {
 }
 
 Value addNote(Evaluator& ev, const Args& args) {
-  const Value notes = orElse(findAttribute(ev, args[0], "__notes__"_sym), makeList(ev));
-  setAttribute(ev, args[0], "__notes__"_sym,
-               binary(ev, BinaryOp::Add, notes, makeList(ev, {args[1]})));
+  const Value notes = orElse(ev.findAttribute(args[0], "__notes__"_sym), makeList(ev));
+  ev.setAttribute(args[0], "__notes__"_sym,
+                  binary(ev, BinaryOp::Add, notes, makeList(ev, {args[1]})));
   return Value::none();
 }
 

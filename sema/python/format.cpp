@@ -324,7 +324,7 @@ class BraceFormatter {
     Value value = argument(consumeName(text));
     while (const char accessor = consumeAny(text, ".[")) {
       if (accessor == '.') {
-        value = getAttribute(ev_, value, Symbol(consumeName(text)));
+        value = ev_.getAttribute(value, Symbol(consumeName(text)));
         continue;
       }
       const auto [key, after] = text.split(']');
@@ -371,7 +371,7 @@ std::string formatField(Evaluator& ev, Value value, char conversion, StringRef s
   known(value);
   if (conversion) value = makeStr(ev, converted(ev, value, conversion));
   if (!isPlain(value) && !value.is(Kind::Singleton))
-    return toText(ev, callSpecial(ev, value, "__format__"_sym, {makeStr(ev, spec)})).str();
+    return toText(ev, ev.callSpecial(value, "__format__"_sym, {makeStr(ev, spec)})).str();
   if (spec.empty() || (value.isDynamic() && !value.isLiteral())) return strOf(ev, value);
   return plainFormat(ev, staticValue(ev, value), spec);
 }

@@ -101,7 +101,7 @@ void rebuild(Evaluator& ev, HashedCells* table) {
 }
 
 void removeEntry(Evaluator& ev, HashedCells* table, size_t index) {
-  beforeResize(ev, table);
+  ev.beforeResize(table);
   table->keys[index] = Value();
   table->items[index] = Value::none();
   if (--table->size * 2 + linearLimit < table->keys.size()) rebuild(ev, table);
@@ -139,7 +139,7 @@ void insertItem(Evaluator& ev, HashedCells* table, Value key, Value item) {
     return;
   }
   if (hash == unknownHash && table->kind == Kind::Dict) doubtItems(ev, table, key);
-  beforeResize(ev, table);
+  ev.beforeResize(table);
   table->keys.push_back(key);
   table->hashes.push_back(hash);
   table->items.push_back(item);
@@ -167,7 +167,7 @@ std::pair<Value, Value> python::popEntry(Evaluator& ev, HashedCells* table, bool
 
 void python::clearTable(Evaluator& ev, HashedCells* table) {
   if (table->size == 0) return;
-  beforeResize(ev, table);
+  ev.beforeResize(table);
   table->keys.clear();
   table->size = 0;
   rebuild(ev, table);

@@ -3,8 +3,8 @@
 
 #include <compare>
 
-#include "sema/eval/scalars.h"
 #include "sema/python/protocols.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema::python {
 

@@ -9,7 +9,7 @@ namespace {
 // Unbound if `produce` raises a `type`.
 Value orEnd(Evaluator& ev, Class* type, llvm::function_ref<Value()> produce) {
   Value item;
-  catching(ev, type, [&] { item = produce(); });
+  ev.catching(type, [&] { item = produce(); });
   return item;
 }
 
@@ -23,7 +23,7 @@ Value iteratorOf(Evaluator& ev, Value iterable) {
   if (known(iterable).is(Kind::Iterator)) return iterable;
   Value iterator = isPlain(iterable) ? plainIterate(ev, iterable) : Value();
   if (iterator.isBound()) return iterator;
-  iterator = callSpecial(ev, iterable, "__iter__"_sym);
+  iterator = ev.callSpecial(iterable, "__iter__"_sym);
   if (iterator.isBound()) {
     requireNext(ev, iterator, "iter() returned non-iterator of type '{}'");
     return iterator;
@@ -39,19 +39,19 @@ Value iteratorOf(Evaluator& ev, Value iterable) {
 Value iter(Evaluator& ev, const Args& args) {
   if (!args[1].isBound()) return iteratorOf(ev, args[0]);
   return makeIterator(ev, [function = args[0], sentinel = args[1]](Evaluator& ev) {
-    const Value item = call(ev, function);
+    const Value item = ev.call(function);
     return equal(ev, item, sentinel) ? Value() : item;
   });
 }
 
-[[noreturn]] void raiseStop(Evaluator& ev) { raiseException(ev, call(ev, ev.types.stopIteration)); }
+[[noreturn]] void raiseStop(Evaluator& ev) { raiseException(ev, ev.call(ev.types.stopIteration)); }
 
 Value next(Evaluator& ev, const Args& args) {
   requireNext(ev, args[0], "'{}' object is not an iterator");
-  if (!args[1].isBound()) return callSpecial(ev, args[0], "__next__"_sym);
+  if (!args[1].isBound()) return ev.callSpecial(args[0], "__next__"_sym);
   if (auto* iterator = args[0].as<Iterator>()) return orElse(advance(ev, iterator), args[1]);
   return orElse(
-      orEnd(ev, ev.types.stopIteration, [&] { return callSpecial(ev, args[0], "__next__"_sym); }),
+      orEnd(ev, ev.types.stopIteration, [&] { return ev.callSpecial(args[0], "__next__"_sym); }),
       args[1]);
 }
 
@@ -113,7 +113,7 @@ Value map(Evaluator& ev, const Args& args) {
     raiseMessage(ev, ev.types.typeError, "map() must have at least two arguments.");
   return makeIterator(ev, [function = args[0], sources = Lockstep(ev, args.rest)](Evaluator& ev) {
     const ValueVector row = sources.next(ev, false);
-    return row.empty() ? Value() : call(ev, function, row);
+    return row.empty() ? Value() : ev.call(function, row);
   });
 }
 
@@ -122,7 +122,7 @@ Value filter(Evaluator& ev, const Args& args) {
     while (true) {
       ev.step();
       const Value item = advance(ev, source);
-      if (!item.isBound() || truth(ev, test.isNone() ? item : call(ev, test, {item}))) return item;
+      if (!item.isBound() || truth(ev, test.isNone() ? item : ev.call(test, {item}))) return item;
     }
   });
 }
@@ -133,7 +133,7 @@ Value reversed(Evaluator& ev, const Args& args) {
     const Slice backwards{{}, {}, {}, Value::integer(-1)};
     return plainIterate(ev, sliceRange(ev, range, &backwards));
   }
-  if (const Value result = callSpecial(ev, sequence, "__reversed__"_sym); result.isBound())
+  if (const Value result = ev.callSpecial(sequence, "__reversed__"_sym); result.isBound())
     return result;
   if (!typeOf(ev, sequence)->lookup("__getitem__"_sym).isBound())
     raiseType(ev, "'{}' object is not reversible", sequence);
@@ -178,7 +178,7 @@ Iterator* iterate(Evaluator& ev, Value iterable) {
     iterator = makeIterator(ev, [iterator](Evaluator& ev) {
       // An unknown item may as well have been the end.
       return known(orEnd(ev, ev.types.stopIteration,
-                         [&] { return callSpecial(ev, iterator, "__next__"_sym); }));
+                         [&] { return ev.callSpecial(iterator, "__next__"_sym); }));
     });
   return iterator.as<Iterator>();
 }

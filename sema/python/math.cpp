@@ -71,8 +71,8 @@ template <SymbolText Method>
 Value toWhole(Evaluator& ev, const Args& args) {
   const Symbol method = operator""_sym < Method>();
   const Value value = constant(ev, args[0], "an argument of a `math` function");
-  const Value result = callSpecial(ev, value, method);
-  return result.isBound() ? result : callSpecial(ev, real(toDouble(ev, value)), method);
+  const Value result = ev.callSpecial(value, method);
+  return result.isBound() ? result : ev.callSpecial(real(toDouble(ev, value)), method);
 }
 
 Value gcdOfTwo(Evaluator& ev, Value a, Value b) {

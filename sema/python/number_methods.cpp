@@ -62,7 +62,7 @@ Value newInt(Evaluator& ev, const Args& args) {
   if (args[2].isBound()) return parseInt(ev, value, toIndex(ev, args[2]));
   if (!isPlain(value))
     value =
-        constant(ev, orElse(callSpecial(ev, value, "__int__"_sym), value), "the argument of `int`");
+        constant(ev, orElse(ev.callSpecial(value, "__int__"_sym), value), "the argument of `int`");
   if (unwrap(value).is(Kind::Str)) return parseInt(ev, value, 10);
   if (value.is(Kind::Float)) return intFromDouble(ev, value.asFloat());
   const Value integer = findInteger(ev, value);
@@ -114,7 +114,7 @@ Value toBytes(Evaluator& ev, const Args& args) {
 }
 
 Value fromBytes(Evaluator& ev, const Args& args) {
-  std::string data = known(call(ev, ev.types.bytes, {args[1]})).as<Bytes>()->data.str();
+  std::string data = known(ev.call(ev.types.bytes, {args[1]})).as<Bytes>()->data.str();
   if (data.empty()) return Value::integer(0);
   if (!isLittleEndian(ev, args[2])) std::ranges::reverse(data);
   ev.reserve(data.size(), 8);

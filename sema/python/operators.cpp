@@ -25,7 +25,7 @@ Value unlessDeclined(Evaluator& ev, Value result) {
 }
 
 Value tryMethod(Evaluator& ev, Value self, Symbol name, Value other) {
-  return isPlain(self) ? Value() : unlessDeclined(ev, callSpecial(ev, self, name, {other}));
+  return isPlain(self) ? Value() : unlessDeclined(ev, ev.callSpecial(self, name, {other}));
 }
 
 bool isSequence(Value value) {
@@ -136,7 +136,7 @@ Value unary(Evaluator& ev, UnaryOp op, Value operand) {
   } else if (isPlain(operand)) {
     result = plainUnary(ev, op, operand);
   } else {
-    result = callSpecial(ev, operand, Symbol(unaryNames[static_cast<size_t>(op)]));
+    result = ev.callSpecial(operand, Symbol(unaryNames[static_cast<size_t>(op)]));
   }
   if (result.isBound()) return result;
   raise(ev, ev.types.typeError, "bad operand type for unary {}: '{}'", ast::spelling(op),

@@ -1,6 +1,6 @@
 // Python's operators and conversions on any value. Each calls an Instance's, a Record's or a
 // metaclass's special methods first, then falls back on the value that an Instance wraps. Dynamic
-// operands go to eval/scalars.h. One that must look inside an unknown throws UnknownOperand.
+// operands go to python/scalars.h. One that must look inside an unknown throws UnknownOperand.
 #pragma once
 
 #include <llvm/ADT/APInt.h>

@@ -26,10 +26,10 @@ Value newRange(Evaluator& ev, const Args& args) {
         std::clamp<int64_t>(toIndex(ev, args[4]), 0, std::numeric_limits<int32_t>::max());
   range->unrollFull = flag(ev, args[5]);
   if (flag(ev, args[7]))
-    report(ev, {.severity = Severity::Warning,
-                .code = "not-pipelined",
-                .message = "`prefetch_stages` is ignored, so this loop is not pipelined",
-                .help = "issue the copies for later iterations yourself, with `cutlass.pipeline`"});
+    ev.report({.severity = Severity::Warning,
+               .code = "not-pipelined",
+               .message = "`prefetch_stages` is ignored, so this loop is not pipelined",
+               .help = "issue the copies for later iterations yourself, with `cutlass.pipeline`"});
   return range;
 }
 

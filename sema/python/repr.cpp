@@ -92,7 +92,7 @@ std::string textFromMethod(Evaluator& ev, Value value, Symbol method) {
   ev.checkStack();
   Value text;
   try {
-    text = known(callSpecial(ev, value, method));
+    text = known(ev.callSpecial(value, method));
   } catch (const UnknownOperand& operand) {
     return textOfUnknown(ev, operand.unknown);
   }

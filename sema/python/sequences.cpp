@@ -37,7 +37,7 @@ Value initList(Evaluator& ev, const Args& args) {
 
 Value append(Evaluator& ev, const Args& args) {
   List* list = selfAs<List>(ev, args);
-  beforeResize(ev, list);
+  ev.beforeResize(list);
   if (list->items.size() == list->items.capacity()) allocate(ev, list->items.size());
   list->items.push_back(args[1]);
   return Value::none();
@@ -76,7 +76,7 @@ Value clear(Evaluator& ev, const Args& args) {
 Value reverse(Evaluator& ev, const Args& args) {
   List* list = selfAs<List>(ev, args);
   scan(ev, list->items.size_in_bytes());
-  beforeResize(ev, list);
+  ev.beforeResize(list);
   std::ranges::reverse(list->items);
   return Value::none();
 }
@@ -100,7 +100,7 @@ constexpr NativeSpec searchMethods[] = {
 void assignItems(Evaluator& ev, List* list, Values items) {
   if (items.empty() && list->items.empty()) return;
   allocate(ev, items.size());
-  beforeResize(ev, list);
+  ev.beforeResize(list);
   list->items.assign(items.begin(), items.end());
 }
 
@@ -108,7 +108,7 @@ void extendList(Evaluator& ev, List* list, Value iterable) {
   const ValueVector items = collect(ev, iterable);
   if (items.empty()) return;
   allocate(ev, items.size());
-  beforeResize(ev, list);
+  ev.beforeResize(list);
   list->items.append(items);
 }
 
@@ -121,7 +121,7 @@ ValueVector sortedItems(Evaluator& ev, ValueVector items, Value key, Value rever
   allocate(ev, items.size(), 2 * sizeof(Keyed));
   std::vector<Keyed> runs, merged(items.size());
   for (const Value item : items)
-    runs.push_back({key.isGiven() ? call(ev, key, {item}) : item, item});
+    runs.push_back({key.isGiven() ? ev.call(key, {item}) : item, item});
   const auto precedes = [&](const Keyed& a, const Keyed& b) {
     ev.step();
     return truth(ev,

@@ -89,7 +89,7 @@ Value format(Evaluator& ev, const Args& args) {
 }
 
 Value classGetItem(Evaluator& ev, const Args& args) {
-  return call(ev, libraryValue(ev, "typing", "_alias"_sym), args.named);
+  return ev.call(ev.libraryValue("typing", "_alias"_sym), args.named);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ void storeSlice(Evaluator& ev, List* list, const Slice* slice, Value source) {
           taken.count);
   allocate(ev, items.size());
   scan(ev, list->items.size_in_bytes());
-  beforeResize(ev, list);
+  ev.beforeResize(list);
   for (int64_t i = 0; i < taken.count; ++i) list->items[taken[i]] = Value();
   llvm::erase_if(list->items, [](Value item) { return !item.isBound(); });
   if (!items.empty())
@@ -80,7 +80,7 @@ void storeInList(Evaluator& ev, List* list, Value index, Value item) {
   const int64_t at = position(ev, list, index);
   if (item.isBound()) return ev.journal.write(list, at, item);
   scan(ev, (list->items.size() - at) * sizeof(Value));
-  beforeResize(ev, list);
+  ev.beforeResize(list);
   list->items.erase(list->items.begin() + at);
 }
 
@@ -117,7 +117,7 @@ Value python::plainGetItem(Evaluator& ev, Value container, Value index) {
   if (const auto* dict = plain.as<Dict>()) {
     Value item = findItem(ev, dict, staticIndex(ev, plain, index));
     if (!item.isBound() && !isPlain(container))
-      item = callSpecial(ev, container, "__missing__"_sym, {index});
+      item = ev.callSpecial(container, "__missing__"_sym, {index});
     if (!item.isBound()) raiseKeyError(ev, index);
     return item;
   }
@@ -146,7 +146,7 @@ Value python::plainStoreItem(Evaluator& ev, Value container, Value index, Value 
 
 int64_t length(Evaluator& ev, Value value) {
   Value result = plainLength(ev, isPlain(known(value)) ? value : Value::none());
-  if (!result.isBound()) result = callSpecial(ev, value, "__len__"_sym);
+  if (!result.isBound()) result = ev.callSpecial(value, "__len__"_sym);
   if (!result.isBound()) raiseType(ev, "object of type '{}' has no len()", value);
   const int64_t size = toIndex(ev, result);
   if (size < 0) raiseMessage(ev, ev.types.valueError, "__len__() should return >= 0");
@@ -155,29 +155,29 @@ int64_t length(Evaluator& ev, Value value) {
 
 Value getItem(Evaluator& ev, Value container, Value index) {
   Value item = isPlain(known(container)) ? plainGetItem(ev, container, index) : Value();
-  if (!item.isBound()) item = callSpecial(ev, container, "__getitem__"_sym, {index});
+  if (!item.isBound()) item = ev.callSpecial(container, "__getitem__"_sym, {index});
   if (item.isBound()) return item;
   if (const auto* native = container.as<Native>(); native && native->isPrimitive)
-    return call(ev, libraryValue(ev, "cutlass.cute.core", "_OnMode"_sym), {container, index});
+    return ev.call(ev.libraryValue("cutlass.cute.core", "_OnMode"_sym), {container, index});
   const auto* type = container.as<Class>();
   if (!type) raiseType(ev, "'{}' object is not subscriptable", container);
   if (type == ev.types.type)
-    return call(ev, libraryValue(ev, "typing", "_alias"_sym), {container, index});
-  const Value method = findAttribute(ev, container, "__class_getitem__"_sym);
+    return ev.call(ev.libraryValue("typing", "_alias"_sym), {container, index});
+  const Value method = ev.findAttribute(container, "__class_getitem__"_sym);
   if (!method.isBound())
     raise(ev, ev.types.typeError, "type '{}' is not subscriptable", type->name);
-  return call(ev, method, {index});
+  return ev.call(method, {index});
 }
 
 void setItem(Evaluator& ev, Value container, Value index, Value item) {
   if (isPlain(known(container)) && plainStoreItem(ev, container, index, item).isBound()) return;
-  if (!callSpecial(ev, container, "__setitem__"_sym, {index, item}).isBound())
+  if (!ev.callSpecial(container, "__setitem__"_sym, {index, item}).isBound())
     raiseType(ev, "'{}' object does not support item assignment", container);
 }
 
 void deleteItem(Evaluator& ev, Value container, Value index) {
   known(container);
-  if (!callSpecial(ev, container, "__delitem__"_sym, {index}).isBound())
+  if (!ev.callSpecial(container, "__delitem__"_sym, {index}).isBound())
     raiseType(ev, "'{}' object doesn't support item deletion", container);
 }
 

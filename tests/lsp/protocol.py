@@ -294,16 +294,23 @@ assert dict(cutec.defines) == {"TILE": "128", "NAME": "a\\té # b", "FAST": "1"}
         self.write("cutec.toml", "arch = 3")
         self.assertEqual(self.client.diagnostics("src/a.cute")[0]["code"], "project-file")
 
+    def test_any_form_of_toml(self) -> None:
+        self.write("src/shown.cute", "import cutec\nprint(sorted(cutec.defines.items()))\n")
+        for text in ["defines.A = 1_024\ndefines.B = 0.1", "defines = { A = 0x400, B = 0.1 }"]:
+            self.write("cutec.toml", text)
+            result = self.cutec("run", "--device", "sim", "src/shown.cute")
+            self.assertEqual(result.stdout, "[('A', '1024'), ('B', '0.1')]\n")
+
     def test_mistakes(self) -> None:
         for text, message in [
             ("arch = ['sm_1']", "unknown target 'sm_1'"),
             ("targets = []", "unknown setting `targets`"),
-            ("arch = []\narch = []", "`arch` is set twice"),
-            ("include = ['a", "does not end"),
-            ('include = ["\\', "unknown escape"),
-            ("include = ['a' 'b']", "expected `]`"),
-            ("[defines]\nA = b", "expected a string, a number"),
-            ("[other]", "one table"),
+            ("arch = []\narch = []", "cannot redefine"),
+            ("include = ['a", "end-of-file"),
+            ('include = ["\\q"]', "unknown escape"),
+            ("include = ['a' 'b']", "expected comma or closing"),
+            ("[defines]\nA = [1]", "expected a string, a number"),
+            ("[other]", "unknown setting `other`"),
         ]:
             self.write("cutec.toml", text)
             for command in [["check"], []]:

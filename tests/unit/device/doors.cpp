@@ -4,7 +4,8 @@ namespace cutec::test {
 namespace {
 
 // Builds on line 9, and expects one error there.
-void checkError(const char* code, const char* text, const std::function<void(Kernel&)>& build) {
+void checkError(cutec::DiagnosticCode code, const char* text,
+                const std::function<void(Kernel&)>& build) {
   Kernel k;
   k.options.target = *Target::parse("sm_80");
   k.next("second");
@@ -22,7 +23,7 @@ void checkRejected(const char* text, const std::function<void(Kernel&)>& build) 
   checkError("invalid-argument", text, build);
 }
 
-void checkWarning(Kernel& k, const char* code) {
+void checkWarning(Kernel& k, cutec::DiagnosticCode code) {
   const Diagnostic diagnostic = k.diagnostic();
   CAPTURE(diagnostic.message);
   CHECK(diagnostic.severity == Severity::Warning);
@@ -108,7 +109,7 @@ TEST_CASE("libdevice is read only when it is used") {
   const std::string path = std::exchange(k.options.libdevicePath, "/missing/libdevice.bc");
   CHECK(has(k.ptx(), ".entry"));
   k.keep(k.op("__nv_expf", {k.input(DType::F32)}, {DType::F32})[0]);
-  CHECK(k.diagnostic().code == "toolchain");
+  CHECK(k.diagnostic().code.name() == "toolchain");
   k.options.libdevicePath = path;
   CHECK(!has(k.ptx(), ".func"));
 }
@@ -215,7 +216,7 @@ TEST_CASE("a missing or failing ptxas is a fault of the toolchain") {
     Kernel k;
     k.options.ptxasPath = path;
     const Diagnostic diagnostic = k.diagnostic();
-    CHECK(diagnostic.code == "toolchain");
+    CHECK(diagnostic.code.name() == "toolchain");
     CHECK(has(diagnostic.message, path));
   }
 }

@@ -33,7 +33,7 @@ TEST_CASE("every target has its own PTX header and cubin") {
     // The toolchain's ptxas is that of CUDA 13.0.
     const bool assembles = target.sm != 101 && target.leastPtxVersion() <= 90;
     CHECK(has(assembles ? k.ptx() : k.text(DeviceStage::Ptx), ".target " + target.name() + "\n"));
-    if (!assembles) CHECK(k.diagnostic().code == "toolchain");
+    if (!assembles) CHECK(k.diagnostic().code.name() == "toolchain");
   }
 }
 

@@ -16,7 +16,7 @@ void checkOneLimitError(const std::string& text) {
   INFO(text.substr(0, 40));
   const Parsed parsed(text + "\nlast");
   REQUIRE(parsed.file->diagnostics.size() == 1);
-  CHECK(parsed.file->diagnostics[0].code == "limit");
+  CHECK(parsed.file->diagnostics[0].code.name() == "limit");
   CHECK(parsed.sources.text(parsed.file->module.body.back()->span) == "last");
 }
 

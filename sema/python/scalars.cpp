@@ -1,11 +1,11 @@
-#include "sema/eval/scalars.h"
+#include "sema/python/scalars.h"
 
 #include <cutec/scalar_bits.h>
 #include <llvm/ADT/SmallPtrSet.h>
 
-#include "sema/eval/walk.h"
 #include "sema/ir/traits.h"
 #include "sema/ir/unrounded.h"
+#include "sema/python/protocols.h"
 
 namespace cutec::sema {
 namespace {
@@ -89,8 +89,8 @@ Value convertAtRunTime(Evaluator& ev, ir::Value* value, DType type) {
     value = builder.cast(value, shaped(withOtherSign(from)));
   // The library knows which of these conversions the target has instructions for.
   if ((isStorage(from) || isStorage(type)) && !value->isConstant() && builder.function()->isKernel)
-    return call(ev, libraryValue(ev, "cutlass._narrow", "convert"_sym),
-                {Value::dynamic(value), scalarClass(ev, type)});
+    return ev.call(ev.libraryValue("cutlass._narrow", "convert"_sym),
+                   {Value::dynamic(value), scalarClass(ev, type)});
   return Value::dynamic(builder.cast(value, shaped(type)));
 }
 
@@ -118,8 +118,8 @@ ir::Value* use(Evaluator& ev, Value dynamic) {
 }
 
 Class* scalarClass(Evaluator& ev, DType type) {
-  Class*& known = ev.session.scalarClasses[static_cast<size_t>(type)];
-  if (!known) libraryValue(ev, "cutlass.numeric", Symbol(info(type).name));
+  Class*& known = ev.scalarClasses[static_cast<size_t>(type)];
+  if (!known) ev.libraryValue("cutlass.numeric", Symbol(info(type).name));
   return known;
 }
 
@@ -229,7 +229,7 @@ llvm::SmallVector<ir::Value*, 3> unify(Evaluator& ev, Values numbers, std::optio
 
 Value condition(Evaluator& ev, Value value) {
   if (value.is(Kind::Instance))
-    if (const Value own = callSpecial(ev, value, "__bool__"_sym); own.isBound()) value = own;
+    if (const Value own = ev.callSpecial(value, "__bool__"_sym); own.isBound()) value = own;
   if (!value.isDynamic()) return Value::boolean(truth(ev, known(value)));
   const ir::Type type = value.asDynamic()->type;
   if (type.isVector() || type.isPointer())
@@ -263,7 +263,7 @@ void checkPatchable(Evaluator& ev, const Class* type, Symbol name) {
   const auto inherits = [&](const Class* scalar) {
     return scalar && (scalar->derivesFrom(type) || (scalar->type == type && word == "call"));
   };
-  if (llvm::none_of(ev.session.scalarClasses, inherits)) return;
+  if (llvm::none_of(ev.scalarClasses, inherits)) return;
   reject(ev, {.code = "unsupported",
               .message = fmt::format("`{}.{}` cannot be changed: the compiler implements the "
                                      "special methods of numbers",

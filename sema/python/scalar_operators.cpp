@@ -1,7 +1,7 @@
 // The operators of typed numbers and vectors. Their types and results are CuTe DSL's.
-#include "sema/eval/scalars.h"
-#include "sema/eval/walk.h"
 #include "sema/ir/traits.h"
+#include "sema/python/protocols.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -92,7 +92,7 @@ Value divideIntegers(Evaluator& ev, Value left, Value right, DType common) {
 
 // The forms of `//` and `**` that are made of math functions.
 Value callFloatOperator(Evaluator& ev, Symbol name, ir::Value* left, Value right) {
-  return call(ev, libraryValue(ev, "cutlass.cute.math", name), {Value::dynamic(left), right});
+  return ev.call(ev.libraryValue("cutlass.cute.math", name), {Value::dynamic(left), right});
 }
 
 ir::Value* floatExtreme(ir::Builder& builder, bool isMax, const Operands& operands) {

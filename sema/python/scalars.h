@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/ast.h"
-#include "sema/eval/evaluator.h"
+#include "sema/python/evaluator.h"
 
 namespace cutec::sema {
 
