@@ -30,8 +30,10 @@ class Transfer {
   // Calls `visit(register, thread, shift, word)` for each part of each register.
   template <class Visit>
   void each(Warp& warp, const Access& access, Visit visit) const {
-    const TmemAddress start(uniformValue(warp, address_.base, "an address in tensor memory") +
-                            address_.offset);
+    TmemAddress start(uniformValue(warp, address_.base, "an address in tensor memory") +
+                      address_.offset);
+    // A GPU supplies the warp's quarter itself, and kernels leave it out.
+    if (start.lane < warpSize) start.lane += firstLaneOf(warp);
     const Mask bands = checkLanes(warp, start.lane);
     const unsigned columns = registers_ * parts_ * (shape_ >= S16x64 ? 2 : 1);
     const TmemView first = accessTmem(warp, warp.block, {bands, start.column, columns}, access);
@@ -64,10 +66,12 @@ class Transfer {
     }
   }
 
+  static unsigned firstLaneOf(const Warp& warp) { return warp.index * warpSize % tmemLanes; }
+
   // Gives the bands that start at that lane.
   Mask checkLanes(const Warp& warp, unsigned first) const {
     const unsigned count = shape_ == S32x32 ? warpSize : bandLanes;
-    const unsigned own = warp.index * warpSize % tmemLanes;
+    const unsigned own = firstLaneOf(warp);
     if (first < own || first + count > own + warpSize)
       warp.fail(0, "out-of-bounds",
                 text("this reaches lanes ", first, " to ", first + count - 1,
