@@ -225,7 +225,8 @@ class Batch:
 
     def invoke(self, *arguments: str) -> tuple[subprocess.CompletedProcess[str], dict[int, Any]]:
         """Also gives the program and the line in it, for each line of the file."""
-        lines, places = PRELUDE.splitlines(), {}
+        lines = PRELUDE.splitlines()
+        places: dict[int, tuple[int, int]] = {}
         for seed, program in self.programs.items():
             lines.append("@cute.jit")
             places |= {len(lines) + 1 + index: (seed, index) for index in range(len(program))}

@@ -24,7 +24,7 @@ bool mayHaveBeen(Value chosen, Value other) {
   if (chosen.chosen() == Value::Chosen::No) return false;
   if (!chosen.isDynamic()) return chosen.kind() == other.kind();
   if (other.isDynamic()) return chosen.asDynamic()->type == other.asDynamic()->type;
-  return chosen.chosen() == Value::Chosen::MaybePythonNumber && other.isPythonNumber();
+  return chosen.chosen() == Value::Chosen::MaybePythonNumber && unwrap(other).isPythonNumber();
 }
 
 // The kernel library asks only in order to take a short cut.

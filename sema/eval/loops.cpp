@@ -2,6 +2,8 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include <cmath>
+
 #include "sema/eval/loop_bounds.h"
 #include "sema/eval/loop_memory.h"
 #include "sema/eval/regions.h"
@@ -60,6 +62,20 @@ std::optional<Flow> runStaticWhile(Evaluator& ev, Frame& frame, const ast::While
   }
 }
 
+// CuTe DSL runs every `while` at run time, where a variable's float is a Float32. Returns whether
+// unrolling gave another number, in a loop that could be a region.
+bool needsFloat32(Evaluator& ev, const Frame& frame, const ast::While& node, const Writes& writes) {
+  const auto* call = node.condition->dynCast<ast::Call>();
+  const auto text = call ? ev.session.workspace.sources.text(call->callee->span) : "";
+  if (!frame.isUser || text.ends_with("const_expr") || !writes.resized.empty()) return false;
+  return llvm::any_of(writes.slots, [&](const auto& entry) {
+    const auto& [place, write] = entry;
+    const double value = write.value.is(Kind::Float) ? write.value.asFloat() : 0;
+    return place.first == &frame && write.old.is(Kind::Float) && std::isfinite(value) &&
+           static_cast<float>(value) != value;
+  });
+}
+
 // As runStaticWhile, but a loop that turns dynamic is undone.
 std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While& node,
                                    LoopMemory& memory) {
@@ -78,6 +94,9 @@ std::optional<Flow> tryStaticWhile(Evaluator& ev, Frame& frame, const ast::While
     session.regions.replayImpossible |= wasImpossible;
   });
   flow = runStaticWhile(ev, frame, node);
+  if (flow == Flow::Next && !session.regions.replayImpossible &&
+      needsFloat32(ev, frame, node, transaction.writes()))
+    flow.reset();
   if (flow) return flow;
   memory.isRegion = true;
   transaction.undoReports();

@@ -43,7 +43,10 @@ Value emit(Evaluator& ev, Diagnostic diagnostic) {
   const bool isError = diagnostic.severity == Severity::Error;
   if (session.doubts.guard.isBound()) {
     // It may not hold for every value of the guard.
-    if (isError) ++session.doubts.effects;
+    if (isError) {
+      ++session.doubts.effects;
+      reportSkipped(ev, session.doubts.guard, "this code");
+    }
     return session.doubts.guard;
   }
   if (isError && session.reports.holdsErrors) return holdBack(ev, std::move(diagnostic));

@@ -254,6 +254,7 @@ Flow executeAndRecover(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
     const bool isGuard = node->kind == ast::Kind::Raise || node->kind == ast::Kind::Assert;
     if (!isGuard || inOwnRegion) return Flow::Next;
     // What follows relies on it not having been raised.
+    if (frame.uncertain.isBound() && !frame.mayHaveReturned) return Flow::Continue;
     frame.result = unknown;
     ev.session.running.exitSpan = {};
     return Flow::Return;
