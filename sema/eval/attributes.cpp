@@ -64,6 +64,11 @@ Value findFallback(Evaluator& ev, Value object, Symbol name) {
     if (const Value old = module->get("__cutec_deprecated__"_sym); old.isBound())
       if (const Value found = call(ev, old, makeStr(ev, name.str())); found.isGiven()) return found;
     const Value hook = module->get("__getattr__"_sym);
+    if (module->isKernelLibrary && !hook.isBound() && !name.str().starts_with("_")) {
+      const Value found = call(ev, libraryValue(ev, "cutlass._elsewhere", "find"_sym),
+                               {makeStr(ev, module->name), makeStr(ev, name.str())});
+      if (!found.isNone()) return found;
+    }
     return hook.isBound() ? call(ev, hook, makeStr(ev, name.str())) : module->fallback;
   }
   // As MLIR values, they have these two.

@@ -141,6 +141,7 @@ Value importPath(Evaluator& ev, Module* importer, const Frame* frame, Module* pa
         return attribute;
     if (!next) {
       const Value unknown = missingModule(ev, frame, name);
+      unknown.as<Unknown>()->isUnsupported = package && package->isKernelLibrary;
       if (package && !package->get(part).isBound()) package->init(part, unknown);
       return unknown;
     }
