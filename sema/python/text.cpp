@@ -299,6 +299,20 @@ Value newBytes(Evaluator& ev, const Args& args) {
   return makeBytes(ev, data);
 }
 
+Value fromHex(Evaluator& ev, const Args& args) {
+  const StringRef text = toText(ev, args[1]);
+  scan(ev, text.size());
+  std::string data;
+  for (StringRef rest = text.ltrim(); !rest.empty(); rest = rest.drop_front(2).ltrim()) {
+    const size_t digits = rest.take_front(2).take_while(llvm::isHexDigit).size();
+    if (digits < 2)
+      raise(ev, ev.types.valueError, "non-hexadecimal number found in fromhex() arg at position {}",
+            text.size() - rest.size() + digits);
+    data += static_cast<char>(llvm::hexFromNibbles(rest[0], rest[1]));
+  }
+  return makeBytes(ev, data);
+}
+
 constexpr NativeSpec strMethods[] = {
     {"__new__", "cls, object=, encoding=", newStr},
     {"find", "self, sub, start=, end=", find<false, false>},
@@ -398,6 +412,7 @@ void appendText(Evaluator& ev, std::string& out, StringRef text) {
 void defineTextMethods(Evaluator& ev) {
   defineMethods(ev, ev.types.str, strMethods);
   defineMethods(ev, ev.types.bytes, bytesMethods);
+  defineClassMethods(ev, ev.types.bytes, {{"fromhex", "cls, string", fromHex}});
 }
 
 }  // namespace cutec::sema::python
