@@ -47,6 +47,16 @@ Value silentUnknownAmong(Evaluator& ev, Values arguments) {
   return {};
 }
 
+// Whether a constructor of the library calls `frame` for its own object.
+bool isBaseConstructor(const Session& session, const Frame& frame) {
+  const Frame* caller = session.running.frame;
+  const auto isConstructor = [](const Frame& each) {
+    return !each.isUser && each.function && each.function->code->name == "__init__"_sym;
+  };
+  return caller && isConstructor(*caller) && isConstructor(frame) &&
+         caller->items[0].same(frame.items[0]);
+}
+
 void checkConstexprParameters(Evaluator& ev, Function& function, Frame& frame) {
   for (const auto [index, parameter] : llvm::enumerate(function.code->parameters)) {
     Value& argument = frame.items[index];
@@ -131,7 +141,16 @@ Value runFrame(Evaluator& ev, Frame& frame) {
   if (Observer* observer = observerOf(ev, frame)) [[unlikely]]
     for (const auto [parameter, value] : llvm::zip(frame.function->code->parameters, frame.items))
       observer->saw(ev, *parameter.name, value);
-  const Flow flow = execute(ev, frame, frame.function->code->body);
+  Flow flow = Flow::Next;
+  try {
+    flow = execute(ev, frame, frame.function->code->body);
+  } catch (const Raised&) {
+    if (!frame.mayHaveReturned || !frame.uncertain.isBound()) throw;
+    // It raises only for the values of the unknown with which it did not return earlier.
+    reportSkipped(ev, frame.uncertain, "this branch");
+    if (isStaging(ev)) dependOn(ev, frame.uncertain);
+    return noteUnknown(ev, frame.uncertain);
+  }
   const Value result = flow == Flow::Return ? frame.result : Value::none();
   return frame.uncertain.isBound() ? reaching(ev, frame.uncertain, result) : result;
 }
@@ -161,7 +180,11 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
     if (function.role >= Function::Jit) checkConstexprParameters(ev, function, frame);
   } else if (frame.module->isKernelLibrary) {
     const Values arguments = Values(frame.items).take_front(code.parameters.size());
-    if (const Value unknown = silentUnknownAmong(ev, arguments); unknown.isBound()) return unknown;
+    if (const Value unknown = silentUnknownAmong(ev, arguments); unknown.isBound()) {
+      // The subclass's constructor must not finish an object that lacks its base's fields.
+      if (isBaseConstructor(session, frame)) throw Abandoned{unknown};
+      return unknown;
+    }
   }
   if (scope.isGenerator) return makeGenerator(ev, frame);
 

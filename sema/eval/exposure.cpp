@@ -241,7 +241,9 @@ void runCallback(Evaluator& ev, Function& function, Value self, Value unknown) {
 }
 
 Value expose(Evaluator& ev, Value unknown, Values given, Keywords keywords, Liberties liberties) {
-  if (unknown.as<Unknown>()->origin != Unknown::Missing) return withDynamic(ev, unknown, false);
+  const Unknown::Origin origin = unknown.as<Unknown>()->origin;
+  if (origin != Unknown::Missing && origin != Unknown::Unspecialised)
+    return withDynamic(ev, unknown, false);
   const Value decider = asDecider(ev, unknown);
   Exposure exposure(ev, decider, liberties);
   exposure.add(unknown.as<Unknown>()->reaches);

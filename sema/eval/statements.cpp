@@ -251,9 +251,10 @@ Flow executeAndRecover(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
     forgetWrites(ev, frame, node, unknown);
     const bool inOwnRegion =
         !ev.session.regions.open.empty() && ev.session.regions.open.back().frame == &frame;
-    const bool isGuard = node->kind == ast::Kind::Raise || node->kind == ast::Kind::Assert;
-    if (!isGuard || inOwnRegion) return Flow::Next;
-    // What follows relies on it not having been raised.
+    const bool leaves = node->kind == ast::Kind::Raise || node->kind == ast::Kind::Assert ||
+                        node->kind == ast::Kind::Return;
+    if (!leaves || inOwnRegion) return Flow::Next;
+    // What follows is not reached, or relies on it not having been raised.
     if (frame.uncertain.isBound() && !frame.mayHaveReturned) return Flow::Continue;
     frame.result = unknown;
     ev.session.running.exitSpan = {};

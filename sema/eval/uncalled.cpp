@@ -10,20 +10,38 @@ namespace {
 
 constexpr int64_t maxStepsEach = 5'000'000;
 
+// How far annotations are believed. Only an entry and a launch convert what they are given.
+enum class Trust : uint8_t { Everything, WhatIsConverted, Nothing };
+
+// The main file's classes that nothing derives from.
+Value leafClasses(Evaluator& ev) {
+  const Modules& modules = ev.session.modules;
+  llvm::DenseSet<const Class*> bases;
+  for (const auto& [type, module] : modules.ofClass)
+    for (const Class* base : llvm::drop_begin(type->mro)) bases.insert(base);
+  ValueVector leaves;
+  for (const auto& [type, module] : modules.ofClass)
+    if (module == modules.main && !bases.contains(type)) leaves.push_back(type->mro[0]);
+  return makeTuple(ev, leaves);
+}
+
 // What the annotation settles about a parameter.
-Value placeholderFor(Evaluator& ev, Function& function, size_t index) {
+Value placeholderFor(Evaluator& ev, Function& function, size_t index, Trust trust) {
   const Value unknown = makeUnknown(ev, Unknown::Unspecialised);
-  const Value annotation =
-      function.role == Function::Plain ? Value() : annotationOf(ev, function, index);
+  const Value annotation = trust == Trust::Nothing ? Value() : annotationOf(ev, function, index);
   if (!annotation.isBound() || annotation.isUnknown()) return unknown;
   Value placeholder = unknown;
   attempt(ev, [&] {
-    placeholder = call(ev, libraryValue(ev, "cutec._placeholders", "placeholder"_sym), annotation);
+    const auto maker = [&](Symbol name) { return libraryValue(ev, "cutec._placeholders", name); };
+    const Value isKernel = Value::boolean(function.role == Function::Kernel);
+    placeholder = trust == Trust::Everything ? call(ev, maker("placeholder"_sym), annotation)
+                                             : call(ev, maker("cautious_placeholder"_sym),
+                                                    {annotation, leafClasses(ev), isKernel});
   });
   return placeholder;
 }
 
-void callWithPlaceholders(Evaluator& ev, Function& function) {
+void callWithPlaceholders(Evaluator& ev, Function& function, Trust trust) {
   const ast::Code& code = *function.code;
   Frame& frame = *ev.make<Frame>();
   initFrame(ev, frame, *function.enclosing, code.scope);
@@ -33,15 +51,15 @@ void callWithPlaceholders(Evaluator& ev, Function& function) {
     const bool isVariadic =
         std::cmp_equal(index, function.varArgs) || std::cmp_equal(index, function.varKeywords);
     ev.builder.span = parameter.name->span;
-    frame.items[index] =
-        isVariadic ? makeUnknown(ev, Unknown::Unspecialised) : placeholderFor(ev, function, index);
+    frame.items[index] = isVariadic ? makeUnknown(ev, Unknown::Unspecialised)
+                                    : placeholderFor(ev, function, index, trust);
   }
   ev.builder.span = code.nameSpan;
   const ActiveCall active(ev, frame);
   runFrame(ev, frame);
 }
 
-void check(Evaluator& ev, Function& function) {
+void check(Evaluator& ev, Function& function, Trust trust) {
   const Transaction transaction(ev);
   if (function.role != Function::Plain) {
     // A jit function may be host or device code; both are allowed while it is checked.
@@ -49,7 +67,7 @@ void check(Evaluator& ev, Function& function) {
     {
       const OpenFunction open(ev, /*isKernel=*/true);
       built = open.function;
-      callWithPlaceholders(ev, function);
+      callWithPlaceholders(ev, function, trust);
     }
     checkSharedMemory(ev, *built, nullptr);
     return;
@@ -57,38 +75,68 @@ void check(Evaluator& ev, Function& function) {
   // Plain Python has no rules of its own. It runs only to define the jit functions inside it.
   const llvm::SaveAndRestore guard(ev.session.doubts.guard,
                                    makeUnknown(ev, Unknown::Unspecialised));
-  attempt(ev, [&] { callWithPlaceholders(ev, function); });
+  attempt(ev, [&] { callWithPlaceholders(ev, function, Trust::Nothing); });
 }
 
-bool callsByName(const ast::Node& node, Symbol name) {
-  if (const auto* call = node.dynCast<ast::Call>()) {
-    const auto* variable = call->callee->dynCast<ast::Name>();
-    const auto* method = call->callee->dynCast<ast::Attribute>();
-    if ((variable && variable->symbol == name) || (method && method->name == name)) return true;
-  }
-  bool found = false;
-  ast::forEachChild(node,
-                    [&](const ast::Node& child) { found = found || callsByName(child, name); });
+bool mentions(const ast::Node& node, Symbol name) {
+  const auto* variable = node.dynCast<ast::Name>();
+  const auto* member = node.dynCast<ast::Attribute>();
+  bool found = (variable && variable->symbol == name) || (member && member->name == name);
+  const auto* definition = node.dynCast<ast::FunctionDef>();
+  if (definition && definition->code.name == name) return false;
+  ast::forEachChild(node, [&](const ast::Node& child) { found = found || mentions(child, name); });
   return found;
 }
 
-// A call between jit functions converts nothing, so a helper's `Int32` parameter may always be
-// given a Python value.
-void forgiveHelper(Evaluator& ev, const Function& function, size_t firstDiagnostic) {
-  const ast::Code& code = *function.code;
-  const auto blamesParameter = [&](const Diagnostic& diagnostic) {
-    return diagnostic.code == "not-constexpr" && !diagnostic.notes.empty() &&
-           llvm::any_of(code.parameters,
-                        [&](auto& p) { return p.name->span == diagnostic.notes[0].span; });
-  };
+bool mentions(ast::Body body, Symbol name) {
+  return llvm::any_of(body, [&](const ast::Stmt* each) { return mentions(*each, name); });
+}
+
+// Whether jit code may call it. Such a call converts nothing, so its `Int32` parameter may always
+// be given a Python value.
+bool isHelper(const Session& session, const Function& function) {
+  if (function.role != Function::Jit) return false;
+  const Symbol name = function.code->name;
+  if (!mentions(function.code->body, "launch"_sym))
+    return mentions(session.modules.main->file->module.body, name);
+  return llvm::any_of(session.uncalled.defined, [&](const auto& each) {
+    return each.second->role != Function::Plain && mentions(each.first->body, name);
+  });
+}
+
+// Whether a Python number in place of a run-time one, or an object of a subclass, could avoid it.
+bool dependsOnArguments(const Diagnostic& diagnostic) {
+  const llvm::StringRef message = diagnostic.message;
+  if (diagnostic.code == "exception")
+    return !message.starts_with("NameError") && !message.starts_with("AttributeError: module");
+  return diagnostic.code == "not-constexpr" || diagnostic.code == "invalid-argument" ||
+         diagnostic.code == "dynamic-index" || diagnostic.code == "unsupported";
+}
+
+// Annotations are often looser than they read, so an error that may come from one stays only if a
+// second run, which believes less, finds it too.
+void checkAndConfirm(Evaluator& ev, Function& function) {
   Diagnostics& all = diagnosticsOf(ev);
-  const auto first = all.begin() + static_cast<ptrdiff_t>(firstDiagnostic);
-  const auto callsIt = [&](const ast::Stmt* statement) {
-    return callsByName(*statement, code.name);
-  };
-  if (function.role == Function::Jit && std::any_of(first, all.end(), blamesParameter) &&
-      llvm::any_of(ev.session.modules.main->file->module.body, callsIt))
-    all.erase(std::remove_if(first, all.end(), blamesParameter), all.end());
+  const size_t earlier = all.size();
+  // What is endless with unknown arguments may well end with real ones.
+  runWithin(ev, maxStepsEach, [&] { check(ev, function, Trust::Everything); });
+  if (function.role == Function::Plain || ev.session.budget.stepsLeft <= 0 ||
+      llvm::none_of(llvm::drop_begin(all, earlier), dependsOnArguments))
+    return;
+
+  Diagnostics found(all.begin() + static_cast<ptrdiff_t>(earlier), all.end());
+  all.resize(earlier);
+  Transaction secondRun(ev);
+  runWithin(ev, maxStepsEach, [&] {
+    check(ev, function, isHelper(ev.session, function) ? Trust::Nothing : Trust::WhatIsConverted);
+  });
+  llvm::erase_if(found, [&](const Diagnostic& first) {
+    return dependsOnArguments(first) && llvm::none_of(all, [&](const Diagnostic& second) {
+             return second.span == first.span && second.code == first.code;
+           });
+  });
+  secondRun.undoReports();
+  llvm::append_range(all, found);
 }
 
 bool needsCheck(const Session& session, const Function& function) {
@@ -110,12 +158,7 @@ void checkUncalledFunctions(Evaluator& ev) {
     if (function.role != Function::Plain)
       for (const ast::Stmt* statement : function.code->body) reportGlobals(ev, *statement);
     if (!needsCheck(session, function)) continue;
-    // What is endless with unknown arguments may well end with real ones.
-    runWithin(ev, maxStepsEach, [&] {
-      const size_t reported = diagnosticsOf(ev).size();
-      check(ev, function);
-      forgiveHelper(ev, function, reported);
-    });
+    checkAndConfirm(ev, function);
     if (session.budget.stepsLeft <= 0) return;
   }
 }
