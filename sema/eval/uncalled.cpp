@@ -139,11 +139,25 @@ void checkAndConfirm(Evaluator& ev, Function& function) {
   llvm::append_range(all, found);
 }
 
+bool hasDecoratedFunction(const ast::Node& node) {
+  const auto* definition = node.dynCast<ast::FunctionDef>();
+  bool found = definition && !definition->decorators.empty();
+  ast::forEachChild(node,
+                    [&](const ast::Node& child) { found = found || hasDecoratedFunction(child); });
+  return found;
+}
+
+bool mayDefineJit(ast::Body body) {
+  return llvm::any_of(body, [](auto* each) { return hasDecoratedFunction(*each); }) ||
+         mentions(body, "jit"_sym);
+}
+
 bool needsCheck(const Session& session, const Function& function) {
   const ast::Code& code = *function.code;
   const Scope& scope = function.enclosing->names->scopes[code.scope];
   if (session.uncalled.called.contains(&code) || code.isAsync || scope.isGenerator) return false;
-  return function.role != Function::Plain || scope.frameEscapes;
+  if (function.role != Function::Plain) return true;
+  return scope.frameEscapes && (session.options.observer || mayDefineJit(code.body));
 }
 
 }  // namespace
