@@ -76,7 +76,7 @@ bool TensorMap::isValid() const {
   if (isPadded() && (box[0] != 128 || extent(0) % 128 != 0 || (swizzle && swizzleBytes() != 128)))
     return false;
   if (extent(0) * elementBits() % 8 != 0) return false;
-  if (interleave) return rank >= 3;
+  if (interleave) return rank >= 3 && rowBits() % 128 == 0;
   return rowBits() % 128 == 0 && (!swizzle || rowBits() <= 8 * swizzleBytes());
 }
 

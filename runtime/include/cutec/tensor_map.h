@@ -188,13 +188,12 @@ struct TensorMap {
                     {multiple, row.extent});
     if (isPadded() && row.box != 128)
       return refuse("of this type copies rows of 128 elements, not {}", {row.box});
-    if (interleave()) return {};
     const int64_t rowBits = row.box * (isPadded() ? 8 : elementBits());
     if (rowBits % 128 != 0)
       return refuse("copies rows that are a multiple of 16 bytes, but the box's are {} bytes",
                     {inBytes(rowBits)});
     const int64_t swizzleBytes = swizzle < 3 ? 16 << swizzle : 128;
-    if (swizzle != 0 && rowBits > 8 * swizzleBytes)
+    if (swizzle != 0 && !interleave() && rowBits > 8 * swizzleBytes)
       return refuse(
           "with a {}-byte swizzle copies rows of at most that, but the box's are {} bytes",
           {swizzleBytes, inBytes(rowBits)});

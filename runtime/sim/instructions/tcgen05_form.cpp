@@ -54,7 +54,7 @@ MmaForm::MmaForm(const Warp& warp, unsigned lane, const MmaName& name, uint32_t 
   };
   const bool scaled = name.isScaled(), packed = name.kind >= MmaName::MxF4;
   a = {inputType(name.kind, field(7, 3)), field(15, 1) != 0, field(29, 2)};
-  b = {inputType(name.kind, field(10, 3)), field(16, 1) != 0, field(4, 2)};
+  b = {inputType(name.kind, field(10, packed ? 2 : 3)), field(16, 1) != 0, field(4, 2)};
   d = sumType(name, field(4, 2));
   negates = field(13, 1) != field(14, 1);
   saturates = field(3, 1);

@@ -22,8 +22,10 @@ BoxOperand::BoxOperand(Decoder& d, size_t index, size_t offsetsIndex)
 Box::Box(Warp& warp, unsigned lane, const BoxOperand& operand)
     : map(readTensorMap(warp, lane, operand.map)),
       mode_(operand.mode),
-      rowBytes_(bytesOf(map.box[0])),
-      pitch_(map.swizzle ? map.swizzleBytes() : map.rowBits() / 8) {
+      rowBytes_(bytesOf(count(0))),
+      pitch_(map.interleave ? rowBytes_
+             : map.swizzle  ? map.swizzleBytes()
+                            : map.rowBits() / 8) {
   checkMode(warp, lane, operand);
   const auto read = [&](Operand source) {
     warp.requireDefined(source, laneBit(lane), "a coordinate of a copy");
@@ -34,14 +36,14 @@ Box::Box(Warp& warp, unsigned lane, const BoxOperand& operand)
     offsets_[i + 1] = static_cast<uint16_t>(read(operand.offsets[i]));
 
   for (unsigned i = 1; i < map.rank; ++i) {
-    rows_ *= (map.box[i] + map.step(i) - 1) / map.step(i);
+    rows_ *= count(i);
     if (map.isIm2col && i + 1 < map.rank && (start_[i] < restartOf(i) || start_[i] >= endOf(i)))
       warp.fail(lane, "out-of-bounds",
                 text("an im2col copy must start between its corners, from ", restartOf(i), " to ",
                      endOf(i) - 1, ", not at ", start_[i]));
   }
   if (mode_ != BoxOperand::Tile) rows_ = map.isIm2col ? map.box[1] : 4;
-  if (start_[0] * map.elementBits() % (8 * chunkBytes) != 0)
+  if (!map.interleave && start_[0] * map.elementBits() % (8 * chunkBytes) != 0)
     warp.fail(
         lane, "misaligned",
         text("a TMA copy's rows must start at a multiple of 16 bytes, not at element ", start_[0]));
@@ -60,13 +62,17 @@ void Box::checkMode(const Warp& warp, unsigned lane, const BoxOperand& operand) 
   if (mode_ == BoxOperand::FourRows && map.box[1] != 1)
     warp.fail(lane, "invalid-argument",
               text("a gather or scatter needs a box of one row, not ", map.box[1]));
-  if (map.interleave || map.swizzle == CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B)
-    warp.fail(lane, "unsupported", "the simulator lacks tensor maps that interleave or flip bytes");
+  if (map.swizzle == CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B)
+    warp.fail(lane, "unsupported", "the simulator lacks the swizzle that flips bytes");
+  if (map.interleave && (map.isIm2col || map.isPadded() || rowBytes_ % map.swizzleBytes() != 0))
+    warp.fail(
+        lane, "unsupported",
+        "the simulator lacks interleave with im2col, padding or rows that end within a swizzle");
 }
 
 int64_t Box::endOf(unsigned dimension) const {
   return map.isIm2col ? map.extent(dimension) + map.upperCorner[dimension - 1]
-                      : start_[dimension] + map.box[dimension];
+                      : start_[dimension] + side(dimension);
 }
 
 int64_t Box::restartOf(unsigned dimension) const {
@@ -80,7 +86,7 @@ void Box::advance(Coordinates& position, uint32_t row) const {
     return;
   }
   for (unsigned i = 1; i < map.rank; ++i) {
-    position[i] += map.step(i);
+    position[i] += step(i);
     if (i + 1 == map.rank || position[i] < endOf(i)) return;
     position[i] = restartOf(i);
   }
@@ -108,7 +114,7 @@ void Box::findRuns(Warp& warp, unsigned lane, bool writes) {
   const int64_t end = std::min(start_[0] + map.box[0], map.extent(0));
   Coordinates position = start_;
   for (uint32_t row = 0; first < end && row < rows_; advance(position, row++)) {
-    uint64_t address = map.address + bytesOf(first);
+    uint64_t address = map.address;
     bool inside = true;
     for (unsigned i = 1; i < map.rank; ++i) {
       const int64_t coordinate = position[i] + offsets_[i];
@@ -116,14 +122,22 @@ void Box::findRuns(Warp& warp, unsigned lane, bool writes) {
       address += coordinate * map.strides[i - 1];
     }
     if (!inside) continue;
-    const uint32_t bytes = bytesOf(end - first);
-    if (writes && bytes % chunkBytes != 0)
-      warp.fail(lane, "out-of-bounds",
-                text("a TMA store writes 16 bytes at a time, so this one writes ",
-                     counted(chunkBytes - bytes % chunkBytes, "byte"), " past the end of a row"));
-    runs.push_back({locate(warp, lane, Space::Global, address, {bytes, 1, writes}),
-                    static_cast<uint32_t>(row * rowBytes_ + bytesOf(first - start_[0])), bytes});
+    const int64_t stride = step(0), length = stride == 1 ? end - first : 1;
+    for (int64_t at = first + (start_[0] - first) % stride; at < end; at += length * stride)
+      if (at >= first)
+        addRun(warp, lane, writes, address + bytesOf(at),
+               row * rowBytes_ + bytesOf((at - start_[0]) / stride), bytesOf(length));
   }
+}
+
+void Box::addRun(Warp& warp, unsigned lane, bool writes, uint64_t address, uint32_t packedOffset,
+                 uint32_t bytes) {
+  if (writes && bytes % chunkBytes != 0)
+    warp.fail(lane, "out-of-bounds",
+              text("a TMA store writes 16 bytes at a time, so this one writes ",
+                   counted(chunkBytes - bytes % chunkBytes, "byte"), " past the end of a row"));
+  runs.push_back(
+      {locate(warp, lane, Space::Global, address, {bytes, 1, writes}), packedOffset, bytes});
 }
 
 uint32_t Box::content() const {

@@ -52,7 +52,21 @@ class Box {
  private:
   using Coordinates = std::array<int64_t, TensorMap::maxRank>;
 
-  uint64_t bytesOf(uint64_t elements) const { return elements * map.elementBits() / 8; }
+  // With interleave, dimension 0 counts groups of 16 or 32 bytes.
+  uint64_t bytesOf(uint64_t elements) const {
+    return map.interleave ? elements * chunkBytes * map.interleave
+                          : elements * map.elementBits() / 8;
+  }
+  unsigned step(unsigned dimension) const {
+    return dimension || map.interleave ? map.step(dimension) : 1;
+  }
+  // With interleave, a box has only one group of channels.
+  unsigned side(unsigned dimension) const {
+    return map.interleave && dimension + 2 == map.rank ? 1 : map.box[dimension];
+  }
+  unsigned count(unsigned dimension) const { return (side(dimension) - 1) / step(dimension) + 1; }
+  void addRun(Warp& warp, unsigned lane, bool writes, uint64_t address, uint32_t packedOffset,
+              uint32_t bytes);
   void checkMode(const Warp& warp, unsigned lane, const BoxOperand& operand) const;
   // Where a copy stops along a dimension, and where it starts again.
   int64_t endOf(unsigned dimension) const;

@@ -93,6 +93,14 @@ std::optional<Type> reducedType(const TensorMap& map, Combination operation) {
   return takes && !name.empty() ? parseType(name) : std::nullopt;
 }
 
+// Unlike a load, a store of 6-bit elements has each in a byte of its own.
+std::array<uint8_t, 12> lowSixBits(std::span<const uint8_t> chunk) {
+  std::array<uint8_t, 12> packed{};
+  for (unsigned bit = 0; bit < 8 * packed.size(); ++bit)
+    packed[bit / 8] |= (chunk[bit / 6] >> bit % 6 & 1) << bit % 8;
+  return packed;
+}
+
 struct Store {
   BoxOperand operand;
   Address from;
@@ -122,8 +130,8 @@ struct Store {
   void start(Warp& warp, Mask lanes) const {
     const unsigned lane = firstLane(lanes);
     const auto box = std::make_shared<Box>(warp, lane, operand);
-    if (box->map.isPadded())
-      warp.fail(lane, "unsupported", "the simulator lacks TMA stores of padded elements");
+    if (box->map.format == CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B)
+      warp.fail(lane, "invalid-argument", "a TMA store cannot take padded 4-bit elements");
     const std::optional<Type> type = reduction ? reducedType(box->map, *reduction) : std::nullopt;
     if (reduction && !type)
       warp.fail(lane, "invalid-argument", "this reduction does not take the tensor map's type");
@@ -131,28 +139,27 @@ struct Store {
     const Place source =
         locateShared(warp, lane, from, {box->sharedBytes(), sharedAlignment, false});
 
-    // Calls `visit(global, at, offset in the source, bytes)` for each piece that stays together.
-    const auto eachPiece = [box, base = source.offset](auto visit) {
+    // Calls `visit(global, at, offset in the source)` for each chunk.
+    const auto eachChunk = [box, base = source.offset](auto visit) {
       for (const Box::Run& run : box->runs)
-        for (uint32_t at = 0; at < run.bytes; at += chunkBytes)
-          visit(run.global, at, box->sharedOffset(base, run.packedOffset + at),
-                std::min(chunkBytes, run.bytes - at));
+        for (uint32_t at = 0; at < run.bytes; at += box->chunkContent())
+          visit(run.global, at, box->sharedOffset(base, run.packedOffset + at));
     };
     const bool flushes = box->map.format == CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ;
     const uint32_t pc = warp.pcOf(lane);
-    startBulkStore(
-        warp, lanes, source, box->sharedBytes(),
-        [=, &warp, reduction = reduction](std::span<const uint8_t> data) {
-          eachPiece([&](const Place& global, uint32_t at, uint32_t offset, uint32_t bytes) {
-            const std::span piece = data.subspan(offset, bytes);
-            type ? reduceInto(warp, pc, lane, {*reduction, *type, flushes}, global, at, piece)
-                 : storeInto(global, at, piece);
-          });
-        });
-    eachPiece([&](const Place&, uint32_t, uint32_t offset, uint32_t bytes) {
-      for (uint32_t done = 0; done < bytes; done += 8)
-        if (source.undefinedBits(offset + done, std::min(bytes - done, 8U)))
-          warp.failUndefined(lane, pc, globalStoreUse);
+    startBulkStore(warp, lanes, source, box->sharedBytes(),
+                   [=, &warp, reduction = reduction](std::span<const uint8_t> data) {
+                     eachChunk([&](const Place& global, uint32_t at, uint32_t offset) {
+                       const std::span chunk = data.subspan(offset, chunkBytes);
+                       if (box->map.isPadded()) return storeInto(global, at, lowSixBits(chunk));
+                       type ? reduceInto(warp, pc, lane, {*reduction, *type, flushes}, global, at,
+                                         chunk)
+                            : storeInto(global, at, chunk);
+                     });
+                   });
+    eachChunk([&](const Place&, uint32_t, uint32_t offset) {
+      if (source.undefinedBits(offset, 8) || source.undefinedBits(offset + 8, 8))
+        warp.failUndefined(lane, pc, globalStoreUse);
     });
   }
 };
