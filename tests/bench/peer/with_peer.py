@@ -18,8 +18,8 @@ import cutec  # noqa: F401 - the stand-in, which lets `import` find .cute files
 
 
 def skip_operator_registry() -> None:
-    """Importing one kernel of the package would load all the others, and PyTorch. cutec loads
-    neither, so CuTe DSL's process is spared them too."""
+    """Importing one kernel of the package would run its `__init__` files, which load all the other
+    kernels and fail without PyTorch. cutec does run them, so skipping them favours CuTe DSL."""
     for deepest in ["providers.cutedsl.gemm.implementations", "metadata.design"]:
         parts = ["cutlass", "operators", *deepest.split(".")]
         for count in range(2, len(parts) + 1):
