@@ -28,9 +28,9 @@ void addResolverErrors(const SourceFile& file, Diagnostics errors,
   }
 }
 
-}  // namespace
-
-std::unique_ptr<ParsedFile> parse(const SourceFile& file) {
+// `read` fills the tree, and returns the suspect lines.
+std::unique_ptr<ParsedFile> readAndResolve(
+    const SourceFile& file, llvm::function_ref<std::vector<Span>(ParsedFile&)> read) {
   auto parsed = std::make_unique<ParsedFile>();
   parsed->module.file = file.id();
   std::vector<Span> suspectLines;
@@ -38,7 +38,7 @@ std::unique_ptr<ParsedFile> parse(const SourceFile& file) {
     parsed->diagnostics.push_back(syntax::limitError(
         {file.id(), 0, 0}, fmt::format("the file is larger than {} MiB", limits::fileBytes >> 20)));
   } else {
-    suspectLines = syntax::readModule(file, parsed->module, parsed->diagnostics);
+    suspectLines = read(*parsed);
   }
 
   Diagnostics resolverErrors;
@@ -46,6 +46,43 @@ std::unique_ptr<ParsedFile> parse(const SourceFile& file) {
   addResolverErrors(file, std::move(resolverErrors), suspectLines, parsed->diagnostics);
   sortByPlace(parsed->diagnostics);
   return parsed;
+}
+
+std::unique_ptr<ParsedFile> parseBodyUpTo(const SourceFile& file, const ast::Code& code,
+                                          const SkimmedBody& body, uint32_t end) {
+  return readAndResolve(file, [&](ParsedFile& parsed) {
+    return syntax::readBody(file, {file.id(), body.lines.begin, end}, code, body.className, parsed);
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<ParsedFile> parse(const SourceFile& file) {
+  return readAndResolve(
+      file, [&](ParsedFile& parsed) { return syntax::readModule(file, /*skims=*/false, parsed); });
+}
+
+std::unique_ptr<ParsedFile> skim(const SourceFile& file) {
+  auto skimmed = readAndResolve(
+      file, [&](ParsedFile& parsed) { return syntax::readModule(file, /*skims=*/true, parsed); });
+  return skimmed->diagnostics.empty() ? std::move(skimmed) : parse(file);
+}
+
+const ParsedFile& parseBody(const SourceFile& file, const ast::Code& code,
+                            const SkimmedBody& body) {
+  if (!body.parsed) body.parsed = parseBodyUpTo(file, code, body, body.lines.end);
+  return *body.parsed;
+}
+
+std::unique_ptr<ParsedFile> parseFirstLine(const SourceFile& file, const ast::Code& code,
+                                           const SkimmedBody& body) {
+  return parseBodyUpTo(file, code, body, body.firstStatementEnd);
+}
+
+const ast::Code& soleFunction(const ParsedFile& parsed) {
+  const ast::Stmt* statement = parsed.module.body[0];
+  if (const auto* owner = statement->dynCast<ast::ClassDef>()) statement = owner->body[0];
+  return statement->as<ast::FunctionDef>().code;
 }
 
 const ast::Expr* soleExpression(const ParsedFile& parsed) {

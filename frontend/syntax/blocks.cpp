@@ -16,13 +16,36 @@ constexpr Allowed inCondition{.walrus = true};
 
 class BlockReader : LineReader {
  public:
-  BlockReader(const SourceFile& file, ast::Module& module, Diagnostics& diagnostics)
-      : LineReader(file, diagnostics), builder_(module) {}
+  BlockReader(const SourceFile& file, Span lines, ParsedFile& parsed, bool skims)
+      : LineReader(file, lines, parsed.diagnostics),
+        builder_(parsed.module),
+        skimmed_(skims ? &parsed.skimmed : nullptr) {}
 
-  ast::Body readFile() {
+  ast::Body readAllAt(Indent indent) {
     Statements body;
-    readTopLevel([&] { readStatement(body); });
+    readTopLevel(indent, [&] { readStatement(body); });
     return builder_.keep(body);
+  }
+
+  ast::Body readAllAsBodyOf(const ast::Code& header, llvm::StringRef className) {
+    const Span at = header.nameSpan;
+    builder_.className = className;
+    llvm::SmallVector<ast::Parameter, 8> parameters;
+    for (const ast::Parameter& each : header.parameters)
+      parameters.push_back({each.form, builder_.name(each.name->symbol.str(), each.name->span)});
+    auto* function = builder_.make<ast::FunctionDef>(at);
+    function->target = builder_.name(header.name.str(), at);
+    function->code = {.parameters = builder_.keep(parameters),
+                      .body = readAllAt(line().indent),
+                      .scope = builder_.newScope(),
+                      .isAsync = header.isAsync};
+    const ast::Body definition = builder_.single<const ast::Stmt*>(function);
+    if (className.empty()) return definition;
+    auto* owner = builder_.make<ast::ClassDef>(at);
+    owner->target = builder_.name(className, at);
+    owner->body = definition;
+    owner->scope = builder_.newScope();
+    return builder_.single<const ast::Stmt*>(owner);
   }
 
   using LineReader::takeSuspectLines;
@@ -87,9 +110,10 @@ class BlockReader : LineReader {
     if (body.size() == count) body.push_back(invalidStatement(lineSpan()));
   }
 
-  // Reads a header and its body. `build` is called only for a header that parses.
-  ast::Body readClause(llvm::function_ref<void(const Header&)> build = nullptr,
-                       bool isCase = false) {
+  // Reads a header and its body. `build` is called only for a header that parses. The body is
+  // empty only if `skips` has passed over it.
+  ast::Body readClause(llvm::function_ref<void(const Header&)> build = nullptr, bool isCase = false,
+                       llvm::function_ref<bool(Indent)> skips = nullptr) {
     const Indent indent = line().indent;
     const Span header = lineSpan();
     Statements body;
@@ -101,6 +125,7 @@ class BlockReader : LineReader {
         isCase);
     advance();
     if (!parsed) body.clear();
+    if (parsed && body.empty() && skips && skips(indent)) return {};
     if (body.empty()) readBlock(indent, header, [&] { readStatement(body); });
     if (body.empty()) body.push_back(invalidStatement(header));
     return builder_.keep(body);
@@ -288,7 +313,17 @@ class BlockReader : LineReader {
     auto* node = builder_.make<ast::FunctionDef>(firstSpan(), decorators);
     const Lexeme name = afterKeyword();
     node->code.isAsync = isAsync();
-    node->code.body = readClause([&](const Header& header) {
+    // A function inside this one shares its variables, so it is resolved with it.
+    SkimmedBodies* const skimmed = skimmed_;
+    const llvm::SaveAndRestore<SkimmedBodies*> inside(skimmed_, nullptr);
+    const auto skips = [&](Indent indent) {
+      if (!skimmed || atEnd()) return false;
+      const uint32_t firstEnd = lineSpan().end;
+      const Span lines = skimBlock(indent);
+      if (lines) skimmed->try_emplace(&node->code, lines, firstEnd, builder_.className);
+      return static_cast<bool>(lines);
+    };
+    const auto build = [&](const Header& header) {
       const Rule::FunctionHeaderContext& rule = *header.function;
       node->typeParameters = builder_.typeParameters(rule.generics);
       node->code.name = Symbol(text(name));
@@ -297,7 +332,8 @@ class BlockReader : LineReader {
       node->code.returns = builder_.expression(rule.result);
       node->code.scope = builder_.newScope();
       node->target = builder_.name(rule.name);
-    });
+    };
+    node->code.body = readClause(build, /*isCase=*/false, skips);
     return node->target ? finish(node) : invalidDefinition(name, from(node->span));
   }
 
@@ -317,15 +353,24 @@ class BlockReader : LineReader {
   }
 
   Builder builder_;
+  // Null where every body is parsed.
+  SkimmedBodies* skimmed_;
   size_t elifDepth_ = 0;
 };
 
 }  // namespace
 
-std::vector<Span> readModule(const SourceFile& file, ast::Module& module,
-                             Diagnostics& diagnostics) {
-  BlockReader reader(file, module, diagnostics);
-  module.body = reader.readFile();
+std::vector<Span> readModule(const SourceFile& file, bool skims, ParsedFile& parsed) {
+  const Span all{file.id(), 0, static_cast<uint32_t>(file.text().size())};
+  BlockReader reader(file, all, parsed, skims);
+  parsed.module.body = reader.readAllAt({});
+  return reader.takeSuspectLines();
+}
+
+std::vector<Span> readBody(const SourceFile& file, Span lines, const ast::Code& header,
+                           llvm::StringRef className, ParsedFile& parsed) {
+  BlockReader reader(file, lines, parsed, /*skims=*/false);
+  parsed.module.body = reader.readAllAsBodyOf(header, className);
   return reader.takeSuspectLines();
 }
 

@@ -12,13 +12,13 @@ bool isLaterClause(TokenType type) {
 
 }  // namespace
 
-LineReader::LineReader(const SourceFile& file, Diagnostics& diagnostics)
-    : file_(file), diagnostics_(diagnostics), tokenizer_(file, diagnostics) {
+LineReader::LineReader(const SourceFile& file, Span lines, Diagnostics& diagnostics)
+    : file_(file), diagnostics_(diagnostics), tokenizer_(file, lines, diagnostics) {
   tokenizer_.nextLine();
 }
 
-void LineReader::readTopLevel(Read read) {
-  readLines({}, -1, read);
+void LineReader::readTopLevel(Indent indent, Read read) {
+  readLines(indent, -1, read);
   if (missing_) diagnostics_.push_back(*missing_);
 }
 
@@ -39,6 +39,14 @@ void LineReader::readBlock(Indent outer, Span header, Read read) {
 
 void LineReader::skipBlock(Indent outer) {
   while (isDeeperThan(outer.columns)) advance();
+}
+
+Span LineReader::skimBlock(Indent outer) {
+  if (!isDeeperThan(outer.columns) || line().indent.characters <= outer.characters) return {};
+  const int columns = line().indent.columns;
+  const Span lines = tokenizer_.skimBlock(outer.columns);
+  if (lines) previous_ = {lines.end, columns};
+  return lines;
 }
 
 // Reads until a line is no deeper than `outerColumns`. The lines should all be at `indent`.

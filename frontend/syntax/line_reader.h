@@ -14,12 +14,15 @@ class LineReader {
   // Reads one statement, and so advances by at least a line.
   using Read = llvm::function_ref<void()>;
 
-  LineReader(const SourceFile& file, Diagnostics& diagnostics);
+  LineReader(const SourceFile& file, Span lines, Diagnostics& diagnostics);
 
-  void readTopLevel(Read read);
+  void readTopLevel(Indent indent, Read read);
   // Reads the block under `header`, which has been passed.
   void readBlock(Indent outer, Span header, Read read);
   void skipBlock(Indent outer);
+  // Passes over the block without reading its tokens, and returns its lines. If its end is in
+  // doubt, this stays where it is and returns no span.
+  Span skimBlock(Indent outer);
   void advance();
   // Parses the line and hands it to `build`. Returns whether both went well.
   bool parseLine(llvm::function_ref<void(const Rule::LineContext&)> build, bool isCase = false);

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/ConvertUTF.h>
+#include <llvm/Support/Endian.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/Unicode.h>
 
@@ -23,14 +24,34 @@ Diagnostic invalidCharacter(Span span, llvm::StringRef text, llvm::UTF32 code) {
                                      : fmt::format("invalid character U+{:04X}", code));
 }
 
+llvm::StringRef dropAscii(llvm::StringRef text) {
+  constexpr uint64_t highBits = 0x8080808080808080;
+  while (text.size() >= 8 && !(llvm::support::endian::read64le(text.data()) & highBits))
+    text = text.drop_front(8);
+  return text.drop_while([](char byte) { return llvm::isASCII(byte); });
+}
+
+// LLVM's check takes a byte at a time, so it gets only what is not ASCII.
+bool isUtf8(llvm::StringRef text) {
+  while (!(text = dropAscii(text)).empty()) {
+    const llvm::StringRef run = text.take_until([](char byte) { return llvm::isASCII(byte); });
+    if (!llvm::json::isUTF8(run)) return false;
+    text = text.drop_front(run.size());
+  }
+  return true;
+}
+
 }  // namespace
 
-Tokenizer::Tokenizer(const SourceFile& file, Diagnostics& diagnostics)
+Tokenizer::Tokenizer(const SourceFile& file, Span lines, Diagnostics& diagnostics)
     : file_(file.id()),
-      text_(file.text()),
+      text_(file.text().take_front(lines.end)),
       diagnostics_(diagnostics),
-      isAscii_(llvm::isASCII(text_)),
-      isWellEncoded_(!text_.contains('\0') && (isAscii_ || llvm::json::isUTF8(text_))) {}
+      offset_(lines.begin) {
+  const llvm::StringRef text = text_.drop_front(offset_), rest = dropAscii(text);
+  isAscii_ = rest.empty();
+  isWellEncoded_ = !text.contains('\0') && isUtf8(rest);
+}
 
 void Tokenizer::nextLine() {
   line_.tokens.clear();
@@ -47,7 +68,7 @@ void Tokenizer::nextLine() {
 }
 
 void Tokenizer::readLine() {
-  const uint32_t begin = offset_;
+  lineBegin_ = offset_;
   line_.error.reset();
   restart_.reset();
   line_.indent = indentAt(offset_);
@@ -57,7 +78,7 @@ void Tokenizer::readLine() {
     continues = inCode ? readCode() : readFormatText();
   }
   if (!open_.empty()) abandonOpenings();
-  if (!isWellEncoded_) checkEncoding(begin);
+  if (!isWellEncoded_) checkEncoding(lineBegin_);
 }
 
 // The longest token at the current offset. Every byte starts one.
@@ -87,7 +108,11 @@ Lexeme Tokenizer::scan(Mode mode) const {
 }
 
 Indent Tokenizer::indentAt(uint32_t& offset) const {
-  Indent indent;
+  constexpr llvm::StringLiteral level = "    ";
+  const uint32_t begin = offset;
+  while (text_.drop_front(offset).starts_with(level)) offset += level.size();
+  const int spaces = static_cast<int>(offset - begin);
+  Indent indent{spaces, spaces};
   for (; offset < text_.size(); ++offset) {
     switch (text_[offset]) {
       case ' ': indent = {indent.columns + 1, indent.characters + 1}; break;

@@ -10,10 +10,13 @@ namespace cutec::syntax {
 class Tokenizer {
  public:
   // Errors in a line stay with that line; `diagnostics` gets those between lines.
-  Tokenizer(const SourceFile& file, Diagnostics& diagnostics);
+  Tokenizer(const SourceFile& file, Span lines, Diagnostics& diagnostics);
 
   const LogicalLine& line() const { return line_; }
   void nextLine();
+  // Moves past this line and those after it that are deeper than `outerColumns`, and returns them.
+  // At anything odd, it stays on this line and returns no span.
+  Span skimBlock(int outerColumns);
 
  private:
   enum class Mode : uint8_t { Code, Format };
@@ -45,6 +48,11 @@ class Tokenizer {
   bool closeMismatched(Lexeme closer);
   void abandonOpenings();
 
+  // skimmer.cpp. These return false at anything odd.
+  bool skimLines(int outerColumns, uint32_t& end);
+  bool skimLine(int outerColumns);
+  bool skimString();
+
   void open(Opening opening);
   void addText(Lexeme text);
   void checkName(Lexeme name);
@@ -62,7 +70,8 @@ class Tokenizer {
   Diagnostics& diagnostics_;
   bool isAscii_;
   bool isWellEncoded_;
-  uint32_t offset_ = 0;
+  uint32_t offset_;
+  uint32_t lineBegin_ = 0;
   LogicalLine line_;
   std::vector<Opening> open_;
   std::optional<Restart> restart_;

@@ -38,7 +38,8 @@ t.cute:1:5: note: an `int` here
   |     -
 cutec: note: nowhere
 )");
-  CHECK(render({Severity::Warning, "c", {}, "one\ntwo"}, "") == "cutec: warning: one [c]\ntwo\n");
+  CHECK(render({Severity::Warning, "spill", {}, "one\ntwo"}, "") ==
+        "cutec: warning: one [spill]\ntwo\n");
 }
 
 TEST_CASE("a diagnostic as JSON") {
