@@ -86,9 +86,9 @@ std::optional<std::string> Context::readText(const std::string& path) {
 }
 
 bool Context::isDirectory(const std::string& path) {
-  const bool found = fs::is_directory(path);
-  noteLookup(path + '/', found);
-  return found;
+  const auto [entry, isNew] = directories_.try_emplace(path);
+  if (isNew) noteLookup(path + '/', entry->second = fs::is_directory(path));
+  return entry->second;
 }
 
 std::string Context::identity(const std::string& path) {

@@ -41,6 +41,8 @@ class Context : private sema::SourceProvider {
   void noteLookup(const std::string& path, bool found) const;
 
   std::string root_;
+  // Whether each path is one. Every importing file asks about the same few.
+  llvm::StringMap<bool> directories_;
   std::unique_ptr<llvm::MemoryBuffer> libraryTrees_;
   Diagnostics reported_;
   std::error_code readError_;

@@ -29,8 +29,8 @@ class Workspace {
  public:
   explicit Workspace(SourceProvider& provider) : provider(provider) {}
 
-  // Null if there is no such file.
-  const ParsedFile* load(const std::string& path, bool isLibrary);
+  // Null if there is no such file. With `skims`, a user's file is read as by `skim`.
+  const ParsedFile* load(const std::string& path, bool isLibrary, bool skims = false);
   const ParsedFile* parseAnnotation(llvm::StringRef text);
   // The next load reads the file again. Its tree is freed, but its text stays in `sources`.
   void forget(const std::string& path);
@@ -41,8 +41,16 @@ class Workspace {
   llvm::StringRef libraryTrees;
 
  private:
-  llvm::StringMap<const ParsedFile*> byPath_;
-  llvm::StringMap<std::unique_ptr<ParsedFile>> byIdentity_;
+  struct Loaded {
+    const SourceFile* source = nullptr;
+    std::unique_ptr<ParsedFile> whole;
+    std::unique_ptr<ParsedFile> skimmed;
+  };
+
+  Loaded* read(const std::string& path, bool isLibrary);
+
+  llvm::StringMap<Loaded*> byPath_;
+  llvm::StringMap<Loaded> byIdentity_;
   llvm::StringMap<std::unique_ptr<ParsedFile>> byText_;
 };
 

@@ -5,29 +5,36 @@
 
 namespace cutec::sema {
 
-const ParsedFile* Workspace::load(const std::string& path, bool isLibrary) {
+Workspace::Loaded* Workspace::read(const std::string& path, bool isLibrary) {
   const auto [entry, isNew] = byPath_.try_emplace(path, nullptr);
   if (!isNew) return entry->second;
   const std::optional<std::string> contents = provider.read(path);
   if (!contents) return nullptr;
-  auto& file = byIdentity_[isLibrary ? path : provider.identity(path)];
+  Loaded& loaded = byIdentity_[isLibrary ? path : provider.identity(path)];
+  if (!loaded.source) loaded.source = &sources.add(path, *contents, isLibrary);
+  return entry->second = &loaded;
+}
+
+const ParsedFile* Workspace::load(const std::string& path, bool isLibrary, bool skims) {
+  Loaded* loaded = read(path, isLibrary);
+  if (!loaded) return nullptr;
+  skims &= !isLibrary;
+  auto& file = skims ? loaded->skimmed : loaded->whole;
   if (!file) {
     const llvm::TimeTraceScope trace("parse", path);
-    const SourceFile& source = sources.add(path, *contents, isLibrary);
-    if (isLibrary) file = loadTree(libraryTrees, source);
-    if (!file) file = parse(source);
+    if (isLibrary) file = loadTree(libraryTrees, *loaded->source);
+    if (!file) file = skims ? skim(*loaded->source) : parse(*loaded->source);
   }
-  return entry->second = file.get();
+  return file.get();
 }
 
 void Workspace::forget(const std::string& path) {
-  const ParsedFile* file = byPath_.lookup(path);
+  Loaded* loaded = byPath_.lookup(path);
   byPath_.erase(path);
-  if (!file) return;
+  if (!loaded) return;
   for (auto& entry : llvm::make_early_inc_range(byPath_))
-    if (entry.second == file) byPath_.erase(entry.first());
-  for (auto& entry : byIdentity_)
-    if (entry.second.get() == file) entry.second.reset();
+    if (entry.second == loaded) byPath_.erase(entry.first());
+  *loaded = {};
 }
 
 const ParsedFile* Workspace::parseAnnotation(llvm::StringRef text) {

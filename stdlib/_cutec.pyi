@@ -52,6 +52,15 @@ def modules() -> dict[str, Any]:
 def import_module(name: str) -> Any:
     """The module with this absolute name, or an unknown."""
 
+def find_module(name: str) -> Any:
+    """That module's file (or None) and its submodules' folders, or an unknown. It does not run."""
+
+def import_folders() -> list[str]:
+    """The folder of the file that was named, and then the `-I` folders."""
+
+def real_path(path: str) -> str:
+    """The path with its symbolic links followed. One that leads nowhere stays as it is."""
+
 def parameters(function: Any) -> tuple[tuple[str, int, bool, Any], ...]:
     """Name, kind (numbered as `inspect.Parameter`'s), whether it has a default, and the default."""
 

@@ -270,6 +270,18 @@ class Diagnostics(InFolder):
         places = re.findall(r"^(.*):\d+: error:", errors, re.MULTILINE)
         self.assertEqual(places, ["faulty.py:2", "faulty.py:3"])
 
+    def test_a_syntax_error_in_an_imported_function(self) -> None:
+        self.write("faulty.py", "def fine():\n    pass\ndef broken():\n    return 1 +\n")
+        self.write("between.py", "from faulty import broken, fine\n")
+        self.write("main.cute", "from between import fine\nfine()\n")
+        self.cutec("check", "main.cute")
+        self.cutec("check", "main.cute", "faulty.py", status=1)
+        for text in ["import faulty", "from faulty import fine", "from between import *\nbroken()"]:
+            self.write("main.cute", text)
+            errors = self.cutec("check", "main.cute", status=1)[1]
+            found = re.findall(r"^(.*):\d+: error:.*\[(.*)\]", errors, re.MULTILINE)
+            self.assertEqual(found, [("faulty.py:4", "syntax")], text)
+
     def test_colour_on_a_terminal(self) -> None:
         ours, theirs = pty.openpty()
         call, shown = [CUTEC, "check", f"{self.folder}/wrong.cute"], b""

@@ -170,6 +170,8 @@ Value getMethod(Evaluator& ev, Value object, Symbol name, bool& needsSelf) {
 }
 
 Value findAttribute(Evaluator& ev, Value object, Symbol name) {
+  // Code that walks a tree asks this of every leaf, and raising is slow.
+  if (name == "__dict__"_sym && !object.as<Table>() && !object.isUnknown()) return {};
   Value found;
   catching(ev, ev.types.attributeError, [&] { found = lookUp(ev, object, name, nullptr); });
   return found;

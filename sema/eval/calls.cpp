@@ -94,18 +94,29 @@ Value callClass(Evaluator& ev, Class* type, Values positional, Keywords keywords
   return callWithSelf(ev, type->type->lookup("__call__"_sym), type, positional, keywords);
 }
 
-}  // namespace
-
-void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope) {
+void linkFrame(Evaluator& ev, Frame& frame, Frame& parent, const Resolution* names,
+               const Scope* scope) {
   frame.kind = Kind::Frame;
   frame.birth = ev.journal.floor();
   frame.parent = &parent;
   frame.module = parent.module;
-  frame.names = parent.names;
-  frame.scope = &parent.names->scopes[scope];
-  frame.staged = parent.staged;
+  frame.names = names;
+  frame.scope = scope;
   frame.isUser = parent.isUser;
-  frame.items.resize(frame.scope->slots.size());
+  frame.items.resize(scope->slots.size());
+}
+
+}  // namespace
+
+void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope) {
+  linkFrame(ev, frame, parent, parent.names, &parent.names->scopes[scope]);
+  frame.staged = parent.staged;
+}
+
+void initCallFrame(Evaluator& ev, Frame& frame, Function& function, const FunctionBody& body) {
+  linkFrame(ev, frame, *function.enclosing, body.names, body.scope);
+  frame.function = &function;
+  frame.staged = function.role != Function::Plain;
 }
 
 void bindArguments(Evaluator& ev, const Function& function, Values positional, Keywords keywords,
@@ -143,7 +154,7 @@ Value runFrame(Evaluator& ev, Frame& frame) {
       observer->saw(ev, *parameter.name, value);
   Flow flow = Flow::Next;
   try {
-    flow = execute(ev, frame, frame.function->code->body);
+    flow = execute(ev, frame, bodyOf(ev, *frame.function).statements);
   } catch (const Raised&) {
     if (!frame.mayHaveReturned || !frame.uncertain.isBound()) throw;
     // It raises only for the values of the unknown with which it did not return earlier.
@@ -158,7 +169,8 @@ Value runFrame(Evaluator& ev, Frame& frame) {
 Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keywords) {
   Session& session = ev.session;
   const ast::Code& code = *function.code;
-  const Scope& scope = function.enclosing->names->scopes[code.scope];
+  const FunctionBody body = bodyOf(ev, function);
+  const Scope& scope = *body.scope;
   if (code.isAsync) rejectUnsupported(ev, "calling an `async` function");
   if (session.running.calls.size() >= maxCallDepth)
     stopAtLimit(
@@ -169,9 +181,7 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
 
   Frame local;
   Frame& frame = scope.frameEscapes || scope.isGenerator ? *ev.make<Frame>() : local;
-  initFrame(ev, frame, *function.enclosing, code.scope);
-  frame.function = &function;
-  frame.staged = function.role != Function::Plain;
+  initCallFrame(ev, frame, function, body);
   bindArguments(ev, function, positional, keywords, frame.items);
 
   if (frame.isUser) {

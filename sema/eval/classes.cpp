@@ -186,7 +186,9 @@ Instance* makeInstance(Evaluator& ev, Class* type) {
 
 Value instantiate(Evaluator& ev, Class* type, Values positional, Keywords keywords) {
   const Class* object = ev.types.object;
-  if (type == ev.types.type && positional.size() == 1) return typeOf(ev, positional[0]);
+  if (type == ev.types.type && positional.size() == 1)
+    return positional[0].isUnknown() ? withDynamic(ev, positional[0], false)
+                                     : typeOf(ev, positional[0]);
   const Value create = type->lookup("__new__"_sym);
   const Value initialise = type->lookup("__init__"_sym);
   const bool isPlainNew = create.same(object->get("__new__"_sym));

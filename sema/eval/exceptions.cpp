@@ -100,11 +100,11 @@ bool returnsValue(const ast::Node& node) {
   return found;
 }
 
-Doubts::Catching swallowedBy(const Frame& frame, const Class& manager) {
+Doubts::Catching swallowedBy(Evaluator& ev, const Frame& frame, const Class& manager) {
   const auto* exit = manager.lookup("__exit__"_sym).as<Function>();
   const bool swallows =
       frame.isUser && !frame.generator && exit &&
-      llvm::any_of(exit->code->body, [](auto* each) { return returnsValue(*each); });
+      llvm::any_of(bodyOf(ev, *exit).statements, [](auto* each) { return returnsValue(*each); });
   return swallows ? Doubts::Catching::Anything : Doubts::Catching::Nothing;
 }
 
@@ -287,7 +287,7 @@ Flow executeWith(Evaluator& ev, Frame& frame, const ast::With& node, size_t firs
   Flow flow = Flow::Next;
   Value doubt;
   const auto raised = attempt(ev, [&] {
-    const Swallowing swallowing(ev.session, swallowedBy(frame, *type));
+    const Swallowing swallowing(ev.session, swallowedBy(ev, frame, *type));
     flow = enter(entered);
     doubt = swallowing.doubt();
   });

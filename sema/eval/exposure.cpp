@@ -24,9 +24,7 @@ bool isFrozen(const Class& type) { return type.lookup("__cutec_frozen__"_sym).is
 
 Frame& makeCallFrame(Evaluator& ev, Function& function, Value self) {
   Frame& frame = *ev.make<Frame>();
-  initFrame(ev, frame, *function.enclosing, function.code->scope);
-  frame.function = &function;
-  frame.staged = function.role != Function::Plain;
+  initCallFrame(ev, frame, function, bodyOf(ev, function));
   if (self.isBound() && function.positionalCount) frame.items[0] = self;
   return frame;
 }
@@ -40,9 +38,10 @@ class Reader {
   void read(Function& function, Value self, unsigned depth = 0) {
     if (!function.enclosing->isUser || !seen_.insert(function.code).second) return;
     Frame& frame = makeCallFrame(ev_, function, self);
+    const ast::Body body = bodyOf(ev_, function).statements;
     if (depth < maxReadDepth)
-      for (const ast::Stmt* statement : function.code->body) followCalls(frame, *statement, depth);
-    forgetWrites(ev_, frame, function.code->body, unknown_);
+      for (const ast::Stmt* statement : body) followCalls(frame, *statement, depth);
+    forgetWrites(ev_, frame, body, unknown_);
   }
 
  private:

@@ -67,9 +67,26 @@ Value evaluateDict(Evaluator& ev, Frame& frame, const ast::Dict& node) {
   return dict;
 }
 
+// Stops at an unknown that it is to unpack, and returns that, since throwing it is slow.
+Value appendItems(Evaluator& ev, Frame& frame, ast::Exprs items, ValueVector& out) {
+  for (const ast::Expr* item : items) {
+    if (const auto* starred = item->dynCast<ast::Starred>()) {
+      const Value iterable = evaluate(ev, frame, starred->value);
+      if (iterable.isUnknown()) return iterable;
+      at(ev, frame, item->span);
+      out.append(collect(ev, iterable));
+      ev.reserve(out.size());
+    } else {
+      out.push_back(evaluate(ev, frame, item));
+    }
+  }
+  return {};
+}
+
 Value evaluateSequence(Evaluator& ev, Frame& frame, ast::Kind kind, ast::Exprs exprs) {
   ValueVector items;
-  evaluateItems(ev, frame, exprs, items);
+  if (const Value unknown = appendItems(ev, frame, exprs, items); unknown.isBound())
+    return withDynamic(ev, unknown, false);
   if (kind == ast::Kind::Tuple) return makeTuple(ev, items);
   if (kind == ast::Kind::List) return makeList(ev, items);
   Set* set = makeSet(ev);
@@ -246,16 +263,7 @@ Value evaluate(Evaluator& ev, Frame& frame, const ast::Expr* expr) {
 }
 
 void evaluateItems(Evaluator& ev, Frame& frame, ast::Exprs items, ValueVector& out) {
-  for (const ast::Expr* item : items) {
-    if (const auto* starred = item->dynCast<ast::Starred>()) {
-      const Value iterable = known(evaluate(ev, frame, starred->value));
-      at(ev, frame, item->span);
-      out.append(collect(ev, iterable));
-      ev.reserve(out.size());
-    } else {
-      out.push_back(evaluate(ev, frame, item));
-    }
-  }
+  known(appendItems(ev, frame, items, out));
 }
 
 void evaluateKeywords(Evaluator& ev, Frame& frame, llvm::ArrayRef<ast::Keyword> keywords,

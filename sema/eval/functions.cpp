@@ -17,6 +17,7 @@ Value quietly(Evaluator& ev, llvm::function_ref<Value()> evaluateAnnotation) {
   const size_t reported = diagnosticsOf(ev).size();
   const llvm::SaveAndRestore holds(ev.session.reports.holdsErrors, false);
   const llvm::SaveAndRestore catching(ev.session.doubts.catching, Doubts::Catching::Nothing);
+  const llvm::SaveAndRestore quiet(ev.session.reports.isQuiet, true);
   Value annotation;
   attempt(ev, [&] { annotation = evaluateAnnotation(); });
   if (diagnosticsOf(ev).size() == reported) return annotation;
@@ -117,18 +118,12 @@ Value annotationOf(Evaluator& ev, Function& function, size_t index, bool strict)
   return annotation;
 }
 
-Value docstringOf(Evaluator& ev, ast::Body body) {
-  const auto* first = body.empty() ? nullptr : body[0]->dynCast<ast::ExprStatement>();
-  const auto* text = first ? first->value->dynCast<ast::String>() : nullptr;
-  return text ? makeStr(ev, text->value) : Value::none();
-}
-
 Value functionAttribute(Evaluator& ev, Function& function, Symbol name) {
   const ast::Code& code = *function.code;
   if (name == "__name__"_sym) return makeStr(ev, code.name.str());
   if (name == "__qualname__"_sym) return makeStr(ev, qualifiedName(function));
   if (name == "__module__"_sym) return makeStr(ev, function.enclosing->module->name);
-  if (name == "__doc__"_sym) return docstringOf(ev, code.body);
+  if (name == "__doc__"_sym) return docstringOf(ev, function);
   if (name == "__defaults__"_sym) return positionalDefaults(ev, function);
   if (name == "__kwdefaults__"_sym) return keywordDefaults(ev, function);
   if (name != "__annotations__"_sym) return {};

@@ -27,10 +27,12 @@ std::string directoryOf(const Session& session, const Module& module) {
 const ParsedFile* loadSource(Session& session, const std::string& stem,
                              const ParsedFile* importer) {
   const bool isLibrary = llvm::StringRef(stem).starts_with(session.options.libraryDirectory + "/");
+  // An editor's questions look inside functions that never run.
+  const bool skims = !session.options.observer;
   for (const char* extension : {".cute", ".py"}) {
     // `gemm.cute` may import the `gemm.py` beside it.
-    const ParsedFile* file = session.workspace.load(stem + extension, isLibrary);
-    if (file && file != importer) return file;
+    const ParsedFile* file = session.workspace.load(stem + extension, isLibrary, skims);
+    if (file && !(importer && file->module.file == importer->module.file)) return file;
   }
   return nullptr;
 }
@@ -75,24 +77,36 @@ Module* findSubmodule(Evaluator& ev, Module& package, Symbol name) {
   return found;
 }
 
+// What `sys.path` names, as far as that is known.
+std::vector<std::string> importFolders(Evaluator& ev) {
+  const Module* sys = ev.session.modules.sys;
+  const auto* path = sys ? unwrap(sys->get("path"_sym)).as<List>() : nullptr;
+  if (!path) return givenImportFolders(ev.session);
+  std::vector<std::string> folders;
+  for (const Value item : path->items)
+    if (const auto* folder = unwrap(item).as<Str>()) folders.emplace_back(folder->text);
+  return folders;
+}
+
 Module* findTopLevel(Evaluator& ev, const Module* importer, Symbol name) {
   Session& session = ev.session;
   if (Module* builtin = session.modules.builtin.lookup(name.str())) return builtin;
   const bool isUser = importer && !importer->isLibrary;
-  const std::string beside = isUser ? directoryOf(session, *importer) : "";
   const std::string key = fmt::format("{}:{}", isUser ? importer->file->module.file : 0, name);
-  if (const auto found = session.modules.topLevel.find(key);
-      found != session.modules.topLevel.end())
-    return found->second;
+  // One that was absent is looked for again, since `sys.path` may have grown.
+  if (Module* found = session.modules.topLevel.lookup(key)) return found;
 
   std::vector<std::string> roots = libraryRoots(session.options);
   if (isUser) {
-    roots.push_back(beside);
-    if (const std::string main = directoryOf(session, *session.modules.main); main != beside)
-      roots.push_back(main);
-    llvm::append_range(roots, session.options.includeDirectories);
+    const std::string beside = directoryOf(session, *importer);
+    const std::vector<std::string> folders = importFolders(ev);
+    const bool isListed = beside == directoryOf(session, *session.modules.main) &&
+                          llvm::is_contained(folders, beside);
+    if (!isListed) roots.push_back(beside);
+    llvm::append_range(roots, folders);
   }
   Module* module = searchDirectories(ev, roots, name, nullptr, isUser ? importer->file : nullptr);
+  if (name == "sys"_sym) session.modules.sys = module;
   return session.modules.topLevel[key] = module;
 }
 
@@ -150,8 +164,15 @@ Value importPath(Evaluator& ev, Module* importer, const Frame* frame, Module* pa
   return package;
 }
 
+// The named file's own imports are parsed whole, as Python parses all.
+Value checked(Evaluator& ev, const Module& importer, Value imported) {
+  if (const auto* module = imported.as<Module>(); module && &importer == ev.session.modules.main)
+    checkAllBodies(ev, *module);
+  return imported;
+}
+
 Value importModule(Evaluator& ev, Module& importer, const Frame* frame, const ast::Alias& alias) {
-  const Value leaf = importPath(ev, &importer, frame, nullptr, alias.path);
+  const Value leaf = checked(ev, importer, importPath(ev, &importer, frame, nullptr, alias.path));
   if (auto* module = leaf.as<Module>(); module && !module->isLibrary) runModule(ev, *module);
   return alias.renamed ? leaf : importPath(ev, &importer, frame, nullptr, alias.path.take_front());
 }
@@ -159,7 +180,7 @@ Value importModule(Evaluator& ev, Module& importer, const Frame* frame, const as
 Value importSource(Evaluator& ev, Module& importer, const Frame* frame,
                    const ast::ImportFrom& node) {
   Module* package = node.level ? findRelative(ev, importer, node.level) : nullptr;
-  return importPath(ev, &importer, frame, package, node.module);
+  return checked(ev, importer, importPath(ev, &importer, frame, package, node.module));
 }
 
 Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
@@ -201,7 +222,15 @@ Value importAlias(Evaluator& ev, Module& importer, const Frame* frame, const ast
                   const ast::Alias& alias) {
   const auto* from = statement.dynCast<ast::ImportFrom>();
   if (!from) return importModule(ev, importer, frame, alias);
-  return importName(ev, frame, importSource(ev, importer, frame, *from), alias.path[0]);
+  const Value source = importSource(ev, importer, frame, *from);
+  return checked(ev, importer, importName(ev, frame, source, alias.path[0]));
+}
+
+// As in Python, it is absolute.
+std::string fileAttribute(Session& session, const SourceFile& source) {
+  const std::string& path = source.path();
+  if (llvm::sys::path::is_absolute(path)) return path;
+  return joinPath(session.workspace.provider.identity("."), path);
 }
 
 }  // namespace
@@ -217,7 +246,8 @@ Module* makeModule(Evaluator& ev, std::string name, const ParsedFile* file) {
     module->isLibrary = source.isLibrary();
     module->isKernelLibrary = module->isLibrary && (root == "cutlass" || root == "cutec");
     for (const Symbol slot : file->resolution.scopes[0].slots) module->slotFor(slot);
-    module->init("__file__"_sym, makeStr(ev, llvm::json::fixUTF8(source.path())));
+    module->init("__file__"_sym,
+                 makeStr(ev, llvm::json::fixUTF8(fileAttribute(ev.session, source))));
     module->init("__doc__"_sym, docstringOf(ev, file->module.body));
   }
   module->init("__name__"_sym, makeStr(ev, module->name));
@@ -334,7 +364,13 @@ Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement
               : importModule(ev, importer, nullptr, *alias);
 }
 
-Value importByName(Evaluator& ev, llvm::StringRef name) {
+std::vector<std::string> givenImportFolders(const Session& session) {
+  std::vector<std::string> folders{directoryOf(session, *session.modules.main)};
+  llvm::append_range(folders, session.options.includeDirectories);
+  return folders;
+}
+
+Value findByName(Evaluator& ev, llvm::StringRef name) {
   // The nearest of the user's functions is the importer.
   const auto calls = llvm::reverse(ev.session.running.calls);
   const auto user =
@@ -343,7 +379,11 @@ Value importByName(Evaluator& ev, llvm::StringRef name) {
       user == calls.end() ? ev.session.modules.main : user->function->enclosing->module;
   llvm::SmallVector<Symbol> path;
   for (const llvm::StringRef part : llvm::split(name, '.')) path.emplace_back(part);
-  const Value found = importPath(ev, importer, makeModuleFrame(ev, *importer), nullptr, path);
+  return importPath(ev, importer, makeModuleFrame(ev, *importer), nullptr, path);
+}
+
+Value importByName(Evaluator& ev, llvm::StringRef name) {
+  const Value found = findByName(ev, name);
   if (auto* module = found.as<Module>(); module && !module->isLibrary) runModule(ev, *module);
   return found;
 }

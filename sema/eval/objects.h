@@ -30,6 +30,13 @@ struct Module : ObjectOf<Kind::Module, Table> {
     const ast::Alias* alias;
   };
   llvm::DenseMap<uint32_t, LazyImport> lazyImports;
+
+  // The skimmed functions whose bodies have been needed.
+  struct LoadedBody {
+    const ast::Code* code;
+    Resolution names;
+  };
+  llvm::DenseMap<const ast::Code*, std::unique_ptr<LoadedBody>> loadedBodies;
 };
 
 struct Frame : ObjectOf<Kind::Frame, Cells> {

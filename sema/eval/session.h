@@ -53,6 +53,8 @@ struct Stop {
 // What has been imported.
 struct Modules {
   Module* main = nullptr;
+  // Null until something imports it.
+  Module* sys = nullptr;
   llvm::StringMap<Module*> byPlace;
   llvm::StringMap<Module*> builtin;
   // By importing file and name; null if absent.
@@ -121,6 +123,8 @@ struct Reports {
   // back.
   bool holdsErrors = false;
   std::deque<Diagnostic> heldErrors;
+  // Errors in the running code are thrown away, so they need no advice.
+  bool isQuiet = false;
   std::string pendingOutput;
   unsigned openTransactions = 0;
 };

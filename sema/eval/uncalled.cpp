@@ -44,9 +44,7 @@ Value placeholderFor(Evaluator& ev, Function& function, size_t index, Trust trus
 void callWithPlaceholders(Evaluator& ev, Function& function, Trust trust) {
   const ast::Code& code = *function.code;
   Frame& frame = *ev.make<Frame>();
-  initFrame(ev, frame, *function.enclosing, code.scope);
-  frame.function = &function;
-  frame.staged = function.role != Function::Plain;
+  initCallFrame(ev, frame, function, bodyOf(ev, function));
   for (const auto [index, parameter] : llvm::enumerate(code.parameters)) {
     const bool isVariadic =
         std::cmp_equal(index, function.varArgs) || std::cmp_equal(index, function.varKeywords);

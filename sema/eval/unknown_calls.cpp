@@ -14,8 +14,7 @@ llvm::StringRef moduleOf(Value unknown) { return unknown.as<Unknown>()->name.spl
 // Whether it belongs to a common package whose functions either change an argument or give a
 // result, and whose decorators call nothing. A kernel's file often holds tests that use these.
 bool isWellBehaved(Value unknown) {
-  static constexpr llvm::StringLiteral packages[] = {"cupy",  "jax",    "json",
-                                                     "numpy", "pytest", "torch"};
+  static constexpr llvm::StringLiteral packages[] = {"cupy", "jax", "numpy", "pytest", "torch"};
   return unknown.as<Unknown>()->isForeign && llvm::is_contained(packages, moduleOf(unknown));
 }
 

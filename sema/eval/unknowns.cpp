@@ -15,14 +15,6 @@ Value reportStale(Evaluator& ev, const Unknown& unknown) {
                    "keep the values in a tensor"});
 }
 
-void addLateError(Session& session, Diagnostic error) {
-  const auto isRepeat = [&](const Diagnostic& earlier) {
-    return earlier.span == error.span && earlier.code == error.code;
-  };
-  if (llvm::none_of(session.reports.late, isRepeat))
-    session.reports.late.push_back(std::move(error));
-}
-
 Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {
   if (unknown.cause) {
     Diagnostic diagnostic = *unknown.cause;
@@ -47,6 +39,14 @@ Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {
 }
 
 }  // namespace
+
+void addLateError(Session& session, Diagnostic error) {
+  const auto isRepeat = [&](const Diagnostic& earlier) {
+    return earlier.span == error.span && earlier.code == error.code;
+  };
+  if (llvm::none_of(session.reports.late, isRepeat))
+    session.reports.late.push_back(std::move(error));
+}
 
 Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name) {
   auto* unknown = ev.make<Unknown>();

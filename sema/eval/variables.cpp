@@ -28,6 +28,8 @@ Value readClassName(Evaluator& ev, const Frame& frame, Symbol name) {
   if (binding.place == Binding::Frame)
     raise(ev, binding.depth ? ev.types.nameError : ev.types.unboundLocalError,
           "'{}' is read before it has a value", name.symbol);
+  if (ev.session.reports.isQuiet)
+    raise(ev, ev.types.nameError, "name '{}' is not defined", name.symbol);
   std::vector<Symbol> candidates = attributeNames(ev, frame.module);
   for (const Frame* outer = &frame; outer->parent; outer = outer->parent)
     llvm::append_range(candidates, outer->scope->slots);

@@ -101,13 +101,32 @@ Value tryAnnotation(Evaluator& ev, Frame& frame, const ast::Expr* annotation);
 Value resolveAnnotation(Evaluator& ev, Module& module, Value annotation);
 // `__name__`, `__doc__` and the others that every function has; Unbound for any other name.
 Value functionAttribute(Evaluator& ev, Function& function, Symbol name);
-// None if the body has none.
-Value docstringOf(Evaluator& ev, ast::Body body);
 std::string qualifiedName(const Frame& enclosing, Symbol own);
 std::string qualifiedName(const Function& function);
 
+// bodies.cpp
+struct FunctionBody {
+  ast::Body statements;
+  const Resolution* names;
+  const Scope* scope;
+};
+// Of a function that was skimmed. A syntax error in it ends the analysis.
+FunctionBody loadBody(Evaluator& ev, const Function& function);
+inline FunctionBody bodyOf(Evaluator& ev, const Function& function) {
+  const ast::Code& code = *function.code;
+  if (code.body.empty()) return loadBody(ev, function);
+  const Resolution* names = function.enclosing->names;
+  return {code.body, names, &names->scopes[code.scope]};
+}
+// Reports the syntax errors in all of the module's skimmed functions.
+void checkAllBodies(Evaluator& ev, const Module& module);
+// None if there is none.
+Value docstringOf(Evaluator& ev, ast::Body body);
+Value docstringOf(Evaluator& ev, const Function& function);
+
 // calls.cpp
 void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope);
+void initCallFrame(Evaluator& ev, Frame& frame, Function& function, const FunctionBody& body);
 // Each parameter's value, in order.
 void bindArguments(Evaluator& ev, const Function& function, Values positional, Keywords keywords,
                    llvm::MutableArrayRef<Value> slots);
@@ -155,12 +174,18 @@ Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement
                      const ast::Alias* alias);
 // What `importlib.import_module` gives for an absolute name.
 Value importByName(Evaluator& ev, llvm::StringRef name);
+// The same, but the module itself does not run.
+Value findByName(Evaluator& ev, llvm::StringRef name);
+// What `sys.path` holds at first.
+std::vector<std::string> givenImportFolders(const Session& session);
 // A global of the module, with a lazy import resolved; Unbound if it has none.
 Value readGlobal(Evaluator& ev, Module& module, uint32_t slot);
 // Also runs the module if it has not run, and finds its submodules.
 Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name);
 
 // unknowns.cpp
+// No transaction undoes it, and it is reported once.
+void addLateError(Session& session, Diagnostic error);
 Value makeUnknown(Evaluator& ev, Unknown::Origin origin, llvm::StringRef name = {});
 // The same unknown, for what it only decides: it reaches nothing, and may be anybody's value.
 Value asDecider(Evaluator& ev, Value unknown);

@@ -112,7 +112,7 @@ Value buildEntry(Evaluator& ev, const Args& args) {
   entry.function = open.function;
   entry.function->name = function.code->name.str();
   entry.function->span = function.enclosing->isUser ? function.code->nameSpan : ev.builder.span;
-  if (const auto* text = docstringOf(ev, function.code->body).as<Str>())
+  if (const auto* text = docstringOf(ev, function).as<Str>())
     entry.function->documentation = text->text;
 
   Value result = call(ev, args[1]);

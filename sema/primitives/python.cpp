@@ -37,6 +37,26 @@ Value listModules(Evaluator& ev, const Args&) {
   return dict;
 }
 
+Value listPaths(Evaluator& ev, llvm::ArrayRef<std::string> paths) {
+  ValueVector items;
+  for (const std::string& path : paths) items.push_back(makeStr(ev, llvm::json::fixUTF8(path)));
+  return makeList(ev, items);
+}
+
+Value findModule(Evaluator& ev, const Args& args) {
+  const Value found = findByName(ev, toText(ev, args[0]));
+  const auto* module = found.as<Module>();
+  if (!module)
+    return found.isUnknown() ? found : makeUnknown(ev, Unknown::Missing, toText(ev, args[0]));
+  const Value file = module->get("__file__"_sym);
+  return makeTuple(ev, {file.isBound() ? file : Value::none(), listPaths(ev, module->directories)});
+}
+
+Value realPath(Evaluator& ev, const Args& args) {
+  const std::string path = toText(ev, args[0]).str();
+  return makeStr(ev, llvm::json::fixUTF8(ev.session.workspace.provider.identity(path)));
+}
+
 Value listParameters(Evaluator& ev, const Args& args) {
   const Function& function = functionArgument(ev, args[0]);
   ValueVector rows;
@@ -159,6 +179,10 @@ constexpr NativeSpec specs[] = {
     {"modules", "", listModules},
     {"import_module", "name",
      [](Evaluator& ev, const Args& args) { return importByName(ev, toText(ev, args[0])); }},
+    {"find_module", "name", findModule},
+    {"import_folders", "",
+     [](Evaluator& ev, const Args&) { return listPaths(ev, givenImportFolders(ev.session)); }},
+    {"real_path", "path", realPath},
     {"parameters", "function", listParameters},
     {"annotation", "owner, name, strict=", findAnnotation},
     {"bind", "function, /, *arguments, **keywords", bindCall, OnUnknown::Accept},

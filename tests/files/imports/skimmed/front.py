@@ -1,0 +1,1 @@
+from .bodies import *  # noqa: F403
