@@ -380,6 +380,7 @@ class Explain(InFolder):
             code
             for folder in ("cmd", "codegen", "frontend", "runtime/sim", "sema", "stdlib")
             for path in (ROOT / folder).rglob("*.*")
+            if path.is_file()
             for code in self.CODE.findall(path.read_text())
         }
         self.assertLessEqual({"syntax", "spill", "deadlock", "trap", "python-warning"}, codes)
