@@ -87,6 +87,25 @@ Value lookUp(Evaluator& ev, Value object, Symbol name, bool* needsSelf) {
   return found.isBound() ? found : findFallback(ev, object, name);
 }
 
+bool isPrivate(Symbol name) { return name.str().starts_with("_") && !name.str().ends_with("__"); }
+
+// CuTe DSL has private parts that cutec lacks, so reading one is a gap and no mistake.
+Value absentAttribute(Evaluator& ev, Value object, Symbol name) {
+  const Running& running = ev.session.running;
+  const auto* super = object.as<Super>();
+  const Class* type = object.is(Kind::Class) ? object.as<Class>() : typeOf(ev, object);
+  if (super && super->after->mro.size() > 1) type = super->after->mro[1];
+  const auto* module = object.as<Module>();
+  const Module* home = module ? module : ev.session.modules.ofClass.lookup(type);
+  if (!isPrivate(name) || !home || !home->isKernelLibrary || running.handlerDepth ||
+      !running.frame || !running.frame->isUser)
+    raiseNoAttribute(ev, object, name);
+  const llvm::StringRef owner = module ? llvm::StringRef(module->name) : type->name.str();
+  const Value gap = makeUnknown(ev, Unknown::Missing, fmt::format("{}.{}", owner, name));
+  gap.as<Unknown>()->isUnsupported = true;
+  return gap;
+}
+
 void setThroughDescriptor(Evaluator& ev, Value attribute, Value object, Symbol name, Value value) {
   const auto* property = attribute.as<Descriptor>();
   const Value function =
@@ -108,8 +127,7 @@ void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
   if (!module || !module->isKernelLibrary) return;
   if (const auto* descriptor = value.as<Descriptor>()) value = descriptor->function;
   const auto* function = value.as<Function>();
-  const bool isPrivate = name.str().starts_with("_") && !name.str().ends_with("__");
-  if (!isPrivate || !function || !function->enclosing->isUser) return;
+  if (!isPrivate(name) || !function || !function->enclosing->isUser) return;
   if ((type ? type->lookup(name) : findModuleAttribute(ev, *module, name)).isBound()) return;
   reject(ev,
          {.code = "unsupported",
@@ -159,14 +177,12 @@ Value findOwnAttribute(Evaluator& ev, Value object, Symbol name, bool* needsSelf
 
 Value getAttribute(Evaluator& ev, Value object, Symbol name) {
   const Value found = lookUp(ev, object, name, nullptr);
-  if (!found.isBound()) raiseNoAttribute(ev, object, name);
-  return found;
+  return found.isBound() ? found : absentAttribute(ev, object, name);
 }
 
 Value getMethod(Evaluator& ev, Value object, Symbol name, bool& needsSelf) {
   const Value found = lookUp(ev, object, name, &needsSelf);
-  if (!found.isBound()) raiseNoAttribute(ev, object, name);
-  return found;
+  return found.isBound() ? found : absentAttribute(ev, object, name);
 }
 
 Value findAttribute(Evaluator& ev, Value object, Symbol name) {

@@ -190,6 +190,9 @@ Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
   if (module)
     if (const Value found = findModuleAttribute(ev, *module, name); found.isBound()) return found;
   if (const Value found = findAttribute(ev, source, name); found.isBound()) return found;
+  if (module && module->isKernelLibrary && frame && name.str().starts_with("_") &&
+      !ev.session.running.handlerDepth)
+    return getAttribute(ev, source, name);
   // A folder with no __init__ has only submodules.
   if (module && !module->file && !module->directories.empty())
     return missingModule(ev, frame, fmt::format("{}.{}", module->name, name));

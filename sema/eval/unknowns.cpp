@@ -15,6 +15,15 @@ Value reportStale(Evaluator& ev, const Unknown& unknown) {
                    "keep the values in a tensor"});
 }
 
+// `advice`, unless the unknown is a part that one of the library's modules lacks.
+std::string helpFor(const Session& session, const Unknown& unknown, const char* advice) {
+  const llvm::StringRef root = unknown.name.split('.').first;
+  const bool isGap = llvm::any_of(session.modules.byPlace, [&](const auto& each) {
+    return each.second->isLibrary && each.second->name == root;
+  });
+  return isGap ? fmt::format("cutec's own `{}` does not provide this part", root) : advice;
+}
+
 Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {
   if (unknown.cause) {
     Diagnostic diagnostic = *unknown.cause;
@@ -27,7 +36,9 @@ Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {
       .span = ev.builder.span,
       .message = fmt::format(
           "compiled code depends on `{}`, which is not available at compile time", unknown.name),
-      .help = "write the value in the file, pass it with -D, or add its module's folder with -I"};
+      .help = helpFor(ev.session, unknown,
+                      "write the value in the file, pass it with -D, or add its module's folder "
+                      "with -I")};
   if (unknown.isUnsupported) {
     diagnostic.code = "unsupported";
     diagnostic.message = fmt::format("`{}` is not provided yet", unknown.name);
@@ -122,7 +133,8 @@ bool reportSkipped(Evaluator& ev, Value value, llvm::StringRef what) {
   Diagnostic diagnostic = describeMissing(ev, unknown);
   if (diagnostic.code == "missing-module") {
     diagnostic.message = fmt::format("{} cannot run, as `{}` is not available", what, unknown.name);
-    diagnostic.help = "write it in plain Python, or add its module's folder with -I";
+    diagnostic.help =
+        helpFor(session, unknown, "write it in plain Python, or add its module's folder with -I");
   }
   addLateError(session, std::move(diagnostic));
   return true;
