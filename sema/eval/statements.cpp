@@ -159,9 +159,33 @@ void executeTypeAlias(Evaluator& ev, Frame& frame, const ast::TypeAlias& node) {
   writeName(ev, frame, *node.target, type.isBound() ? type : ev.types.object);
 }
 
+// As in CuTe DSL, a number that a run-time branch updates is typed before either arm reads it.
+void typeUpdatedNumbers(Evaluator& ev, Frame& frame, const ast::Node& node) {
+  const auto update = [&](const ast::Expr* target) {
+    const auto* name = target->dynCast<ast::Name>();
+    const Value held = name ? peek(frame, name) : Value();
+    if (!held.is(Kind::Int) && !held.is(Kind::Float) && !held.isLiteral()) return;
+    // It still serves as a constant where that cannot change a result.
+    ir::Value* typed = toTyped(ev, held).asDynamic();
+    const bool staysLiteral = !computesOtherwiseIfStatic(typed);
+    writeName(ev, frame, *name, Value::dynamic(typed, staysLiteral));
+  };
+  using enum ast::Kind;
+  if (const auto* change = node.dynCast<ast::AugAssign>()) return update(change->target);
+  if (const auto* assignment = node.dynCast<ast::Assign>()) {
+    for (const ast::Expr* target : assignment->targets) {
+      const auto* several = target->dynCast<ast::Tuple>();
+      llvm::for_each(several ? several->items : ast::Exprs(target), update);
+    }
+  } else if (llvm::is_contained({If, While, For, With}, node.kind)) {
+    ast::forEachChild(node, [&](const ast::Node& child) { typeUpdatedNumbers(ev, frame, child); });
+  }
+}
+
 Flow executeIf(Evaluator& ev, Frame& frame, const ast::If& node) {
   const Value test = evaluateCondition(ev, frame, node.condition);
   if (test.is(Kind::Bool)) return execute(ev, frame, test.asBool() ? node.body : node.otherwise);
+  if (test.isDynamic() && frame.isUser) typeUpdatedNumbers(ev, frame, node);
   return branch(
       ev, {node.condition->span, &frame}, test, [&] { return execute(ev, frame, node.body); },
       [&] { return execute(ev, frame, node.otherwise); });

@@ -8,6 +8,7 @@ bool applies(Opcode opcode, DType type) {
     case Opcode::Div:
     case Opcode::Pow:
     case Opcode::Fma: return isFloat(type);
+    case Opcode::FloorDiv:
     case Opcode::CeilDiv:
     case Opcode::Shl:
     case Opcode::Shr: return isInteger(type);
