@@ -136,6 +136,21 @@ void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
           .help = "to add a function of your own, give it a name with no leading underscore"});
 }
 
+// The journal does not record an object's class, so no open region may be younger than the object.
+void setClass(Evaluator& ev, Instance& object, Value value) {
+  const auto builtinBase = [](const Class* type) {
+    return *llvm::find_if(type->mro, std::mem_fn(&Class::isBuiltin));
+  };
+  auto* type = value.as<Class>();
+  if (!type || type->isBuiltin || builtinBase(type) != builtinBase(object.type))
+    raise(ev, ev.types.typeError, "__class__ must be set to a class with the same builtin base");
+  if (object.birth < ev.journal.floor() || object.aliases)
+    reject(ev, {.code = "object-mutation",
+                .message = "an object's class can change only in the region that made the object",
+                .help = "assign `__class__` where the object is made"});
+  object.type = type;
+}
+
 }  // namespace
 
 Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner) {
@@ -194,6 +209,8 @@ Value findAttribute(Evaluator& ev, Value object, Symbol name) {
 }
 
 void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
+  if (auto* instance = object.as<Instance>(); instance && name == "__class__"_sym)
+    return setClass(ev, *instance, value.isBound() ? known(value) : value);
   if (const Value inherited = typeOf(ev, object)->lookup(name); isDataDescriptor(inherited)) {
     setThroughDescriptor(ev, inherited, object, name, value);
     return;

@@ -187,7 +187,8 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
   if (frame.isUser) {
     if (!session.uncalled.isChecking && !session.doubts.guard.isBound())
       session.uncalled.called.insert(&code);
-    if (function.role >= Function::Jit) checkConstexprParameters(ev, function, frame);
+    // As in CuTe DSL, the annotation binds no call of one jit function by another.
+    if (function.role == Function::Kernel) checkConstexprParameters(ev, function, frame);
   } else if (frame.module->isKernelLibrary) {
     const Values arguments = Values(frame.items).take_front(code.parameters.size());
     if (const Value unknown = silentUnknownAmong(ev, arguments); unknown.isBound()) {

@@ -14,6 +14,9 @@ using Fit = Merge::Fit;
 
 bool isNumber(Value value) { return value.isDynamic() || value.isPythonNumber(); }
 
+// The members of an `IntEnum` are merged as their numbers.
+Value plainNumber(Value value) { return unwrap(value).isPythonNumber() ? unwrap(value) : value; }
+
 bool sameConstant(Evaluator& ev, Value a, Value b) {
   if (a.kind() != b.kind()) return false;
   if (const auto* method = a.as<Method>())
@@ -58,7 +61,7 @@ bool hasType(Value number, ir::Type type) {
 bool hasDivisor(ir::Type type) { return type.isPointer() || type.isScalarInteger(); }
 
 ir::Value* asLeaf(Evaluator& ev, Value number, ir::Type type) {
-  return (number.isDynamic() ? number : convert(ev, number, type.element)).asDynamic();
+  return (number.isDynamic() ? number : convert(ev, plainNumber(number), type.element)).asDynamic();
 }
 
 }  // namespace
@@ -145,7 +148,10 @@ Fit Merge::widen(Carry& carry, Value next, const Outcome& outcome, bool baseAdap
   }
   if (!base.isBound() || !next.isBound()) return Fit::OtherValue;
   if (carry.state == Carry::Same && sameConstant(ev_, base, next)) return Fit::Covered;
-  if (isNumber(base) && isNumber(next)) return widenLeaf(carry, next, outcome, baseAdapts);
+  if (isNumber(plainNumber(base)) && isNumber(plainNumber(next))) {
+    carry.base = plainNumber(base);
+    return widenLeaf(carry, plainNumber(next), outcome, baseAdapts);
+  }
   if (typeOf(ev_, base) != typeOf(ev_, next)) return Fit::OtherType;
   return widenCopy(carry, next, outcome, baseWrites);
 }

@@ -116,6 +116,7 @@ Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value 
   linearise(ev, *type);
   checkBuiltinBases(ev, *type);
   fillClass(ev, *type, *dict);
+  type->isLibrary = ev.session.running.frame && ev.session.running.frame->module->isKernelLibrary;
 
   // The class statement that is being completed: its methods may use `super()` from here on.
   auto& pending = ev.session.running.pendingClasses;

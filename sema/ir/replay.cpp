@@ -308,6 +308,7 @@ void optimise(Module& module, Function& function, CheckedHandler handleChecked) 
     Replay replay(module, function, handleChecked);
     if (round > 0 && !replay.hasWork()) break;
     replay.run();
+    dropStrayCopies(function);
     removeDeadCode(function);
   }
   refuseStrayAccesses(function);

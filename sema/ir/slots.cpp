@@ -60,20 +60,40 @@ std::optional<Position> positionOf(const Value* pointer, int choices = 4) {
                   greatest + std::max(a->greatest, b->greatest), std::max(a->bytes, b->bytes)};
 }
 
+uint32_t accessedBytes(const Op& op) {
+  return bytesOf((op.opcode == Opcode::Load ? op.results[0] : op.operands[1])->type);
+}
+
+// Where a load or store is, if that is sure to be outside its slot.
+std::optional<Position> strayPosition(const Op& op) {
+  if (op.opcode != Opcode::Load && op.opcode != Opcode::Store) return std::nullopt;
+  const Space space = op.operands[0]->type.space;
+  if (space != Space::Register && space != Space::Generic) return std::nullopt;
+  const std::optional<Position> at = positionOf(op.operands[0]);
+  if (!at || (at->greatest >= 0 && at->least + accessedBytes(op) <= at->bytes)) return std::nullopt;
+  return at;
+}
+
 }  // namespace
+
+void dropStrayCopies(const Function& function) {
+  const auto isStrayCopy = [](const Op* op) {
+    const Op* source = op->opcode == Opcode::Store ? op->operands[1]->op : nullptr;
+    return source && strayPosition(*source);
+  };
+  walk(*function.body, [&](const Op& op) {
+    if (op.opcode != Opcode::If) return;
+    for (Block* arm : op.blocks) llvm::erase_if(arm->ops, isStrayCopy);
+  });
+}
 
 void refuseStrayAccesses(const Function& function) {
   walk(*function.body, [](const Op& op) {
-    if (op.opcode != Opcode::Load && op.opcode != Opcode::Store) return;
-    const Space space = op.operands[0]->type.space;
-    if (space != Space::Register && space != Space::Generic) return;
-    const std::optional<Position> at = positionOf(op.operands[0]);
-    const bool reads = op.opcode == Opcode::Load;
-    const uint32_t size = bytesOf((reads ? op.results[0] : op.operands[1])->type);
-    if (!at || (at->greatest >= 0 && at->least + size <= at->bytes)) return;
+    const std::optional<Position> at = strayPosition(op);
+    if (!at) return;
     throw FinishError{op.span,
                       fmt::format("this {} {} bytes at byte {} of a register tensor that has {}",
-                                  reads ? "reads" : "writes", size,
+                                  op.opcode == Opcode::Load ? "reads" : "writes", accessedBytes(op),
                                   at->greatest < 0 ? at->greatest : at->least, at->bytes),
                       "invalid-argument"};
   });

@@ -73,6 +73,10 @@ class Slots {
   llvm::DenseMap<const Op*, Region> regions_;
 };
 
+// Drops each store, in a branch, of what was read outside a slot. CuTe DSL's kernels store nothing
+// there, and some loop too far and rely on it.
+void dropStrayCopies(const Function& function);
+
 // Throws FinishError for a load or store that is sure to lie outside its slot. LLVM would take the
 // code around it for dead.
 void refuseStrayAccesses(const Function& function);

@@ -95,8 +95,9 @@ Value buildEntry(Evaluator& ev, const Args& args) {
   Session& session = ev.session;
   if (session.uncalled.isChecking) return makeUnknown(ev, Unknown::Unspecialised);
   if (!session.doubts.callbacks.empty() && session.doubts.guard.isBound()) {
-    // A callback is evaluated only for what it writes.
-    if (session.options.runner) reportMissing(ev, session.doubts.guard);
+    // A callback is evaluated only for what it writes. One that an imported module registers is
+    // no part of the program's tests.
+    if (session.options.runner && session.modules.importDepth <= 1) reportMissing(ev, session.doubts.guard);
     return session.doubts.guard;
   }
   if (isStaging(ev))

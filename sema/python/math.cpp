@@ -138,6 +138,28 @@ Value prod(Evaluator& ev, const Args& args) {
   return result;
 }
 
+// Floats are added with the errors of each product and sum, so the result is rounded about once.
+Value sumOfProducts(Evaluator& ev, const Args& args) {
+  const ValueVector left = collect(ev, args[0]), right = collect(ev, args[1]);
+  if (left.size() != right.size())
+    raiseMessage(ev, ev.types.valueError, "Inputs are not the same length");
+  Value total = whole(0);
+  double high = 0, low = 0;
+  bool hasFloats = false;
+  for (const auto [a, b] : llvm::zip(left, right)) {
+    if (!a.is(Kind::Float) || !b.is(Kind::Float)) {
+      total = binary(ev, BinaryOp::Add, total, binary(ev, BinaryOp::Mul, a, b));
+      continue;
+    }
+    const double product = a.asFloat() * b.asFloat(), sum = high + product, added = sum - high;
+    low += std::fma(a.asFloat(), b.asFloat(), -product) + (high - (sum - added)) + (product - added);
+    high = sum;
+    hasFloats = true;
+  }
+  if (!hasFloats) return total;
+  return binary(ev, BinaryOp::Add, total, real(std::isfinite(low) ? high + low : high));
+}
+
 // Adds exactly, as integers in units below the least double.
 Value fsum(Evaluator& ev, const Args& args) {
   constexpr int mantissaBits = 53, scale = 1074 + mantissaBits;
@@ -252,6 +274,7 @@ constexpr NativeSpec functions[] = {
     {"perm", "n, k=", selections<true>},
     {"comb", "n, k", selections<false>},
     {"prod", "iterable, *, start=", prod},
+    {"sumprod", "p, q", sumOfProducts},
     {"fsum", "iterable", fsum},
     {"hypot", "*coordinates", hypot},
     {"frexp", "x", splitExponent},

@@ -164,6 +164,9 @@ Value typedBinary(Evaluator& ev, ast::BinaryOp op, Value left, Value right) {
 }
 
 void checkDivisor(Evaluator& ev, Value divisor, const ir::Value* typed) {
+  // A kernel's region may leave the result unused, and the simulator reports it if not.
+  const ir::Function* function = ev.builder.function();
+  if (function && function->isKernel && ev.builder.block() != function->body) return;
   if (isStaticNumber(divisor) && (typed->isConstant() ? typed->bits == 0 : !truth(ev, divisor)))
     raise(ev, ev.types.zeroDivisionError, "integer division or modulo by zero");
 }
