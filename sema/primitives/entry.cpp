@@ -97,7 +97,8 @@ Value buildEntry(Evaluator& ev, const Args& args) {
   if (!session.doubts.callbacks.empty() && session.doubts.guard.isBound()) {
     // A callback is evaluated only for what it writes. One that an imported module registers is
     // no part of the program's tests.
-    if (session.options.runner && session.modules.importDepth <= 1) reportMissing(ev, session.doubts.guard);
+    if (session.options.runner && session.modules.importDepth <= 1)
+      reportMissing(ev, session.doubts.guard);
     return session.doubts.guard;
   }
   if (isStaging(ev))

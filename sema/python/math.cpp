@@ -152,7 +152,8 @@ Value sumOfProducts(Evaluator& ev, const Args& args) {
       continue;
     }
     const double product = a.asFloat() * b.asFloat(), sum = high + product, added = sum - high;
-    low += std::fma(a.asFloat(), b.asFloat(), -product) + (high - (sum - added)) + (product - added);
+    low +=
+        std::fma(a.asFloat(), b.asFloat(), -product) + (high - (sum - added)) + (product - added);
     high = sum;
     hasFloats = true;
   }
