@@ -10,6 +10,7 @@
 
 #include "sema/ir/dead_code.h"
 #include "sema/ir/facts.h"
+#include "sema/ir/read_only.h"
 #include "sema/ir/rebuild.h"
 #include "sema/ir/replay.h"
 #include "sema/ir/value_table.h"
@@ -341,7 +342,7 @@ std::optional<FinishError> finishEntry(Builder& builder, Function& entry) {
     finishKernels(host, *entry.body);
     optimise(builder.module(), entry);
     checkTensorMapUses(entry);
-    return std::nullopt;
+    return checkReadOnlyParameters(entry);
   } catch (FinishError& error) {
     return std::move(error);
   }
