@@ -45,17 +45,26 @@ bool isNegated(nb::handle tensor) {
   return tensor.attr(name)().is(Py_True);
 }
 
-bool isFreed(nb::handle tensor, uint64_t address) {
-  // Then its address is only its offset. Asking each tensor would double the cost of borrowing it.
-  constexpr uint64_t beyondAnyOffset = uint64_t{1} << 42;
-  return address < beyondAnyOffset &&
-         nb::cast<uint64_t>(tensor.attr("untyped_storage")().attr("nbytes")()) == 0;
+uint64_t storageEnd(nb::handle tensor) {
+  static const nb::handle getStorage = interned("untyped_storage"), begin = interned("data_ptr"),
+                          size = interned("nbytes");
+  const nb::object storage = tensor.attr(getStorage)();
+  return nb::cast<uint64_t>(storage.attr(begin)()) + nb::cast<uint64_t>(storage.attr(size)());
 }
 
 bool isRecorded(nb::handle tensor) {
   static const nb::handle name = interned("requires_grad");
   static nb::handle isGradEnabled;
   return nb::getattr(tensor, name).is(Py_True) && keep(isGradEnabled, "grad_mode")().is(Py_True);
+}
+
+bool isDual(nb::handle tensor) {
+  static const nb::handle name = interned("_current_level");
+  static nb::handle forwardMode;
+  // Outside `dual_level` it is negative, and no tensor has a tangent.
+  const nb::object level = nb::getattr(keep(forwardMode, "forward_mode"), name, nb::none());
+  if (!level.is_none() && nb::cast<int>(level) < 0) return false;
+  return !forwardMode.attr("unpack_dual")(tensor).attr("tangent").is_none();
 }
 
 void bumpVersions(nb::handle tensors) {

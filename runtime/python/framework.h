@@ -30,10 +30,12 @@ inline nb::handle interned(const char* text) { return PyUnicode_InternFromString
 namespace torch {
 
 bool isNegated(nb::handle tensor);
-// Whether its storage has been resized to nothing.
-bool isFreed(nb::handle tensor, uint64_t address);
+// The address just past its storage, which may have been resized since the tensor was made.
+uint64_t storageEnd(nb::handle tensor);
 // Whether autograd would have to record a write to it.
 bool isRecorded(nb::handle tensor);
+// Whether forward-mode differentiation has given it a tangent.
+bool isDual(nb::handle tensor);
 // Tells autograd that any values of theirs that it saved are gone.
 void bumpVersions(nb::handle tensors);
 

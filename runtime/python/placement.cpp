@@ -20,6 +20,13 @@ void waitForDevice() {
   check(unlocked([] { return Device(ops::driver).synchronize(); }));
 }
 
+int currentGpu() {
+  const Driver& driver = ops::driver();
+  if (!driver.usable()) raise({Status::NoDriver, driver.problem});
+  CUdevice current = 0;
+  return driver.ctxGetDevice(&current) == CUDA_SUCCESS ? current : 0;
+}
+
 // That of the simulator's allocations. A copy keeps its tensor's alignment up to this.
 constexpr uint64_t allocationAlignment = 256;
 
@@ -57,6 +64,9 @@ void Writes::add(const Tensor& tensor, std::string_view name) {
   if (torch::isRecorded(tensor.source))
     raise(ops::refuse(name, ": the tensor requires grad, but autograd cannot follow a write to ",
                       "it; call under `torch.no_grad()`, or in a `torch.autograd.Function`"));
+  if (torch::isDual(tensor.source))
+    raise(ops::refuse(name, ": the tensor has a forward-mode tangent, which a write would leave ",
+                      "wrong; call in a `torch.autograd.Function` that has a `jvp`"));
   if (!versioned_.is_valid()) versioned_ = nb::list();
   nb::borrow<nb::list>(versioned_).append(tensor.source);
 }
@@ -80,37 +90,39 @@ void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::
     if (!view.onDevice)
       raise(ops::refuse(name, ": the tensor is in host memory; move it to the GPU, or call ",
                         "cutec.use_simulator()"));
-    if (tensor.device < 0) return;
+    mustWait_ |= tensor.mustWait;
+    if (tensor.device < 0) {
+      if (!tensor.mustWait) others_.push_back(&tensor);
+      return;
+    }
     if (!first_) first_ = &tensor;
     if (tensor.device != first_->device)
       raise(ops::refuse(name, ": the tensor is on GPU ", tensor.device,
                         ", but an earlier one is on GPU ", first_->device));
-    mustWait_ |= tensor.mustWait;
-    if (tensor.framework != first_->framework) strangers_.push_back(&tensor);
+    if (tensor.framework != first_->framework) others_.push_back(&tensor);
     return;
   }
 
   if (tensor.device >= 0)
     raise(ops::refuse(name, ": the tensor is on a GPU, but the simulator takes host memory"));
   if (view.numel() == 0) return;
-  int64_t lowest = 0;
-  int64_t highest = 0;
-  for (int mode = 0; mode < view.rank; ++mode)
-    (view.strides[mode] < 0 ? lowest : highest) += (view.shape[mode] - 1) * view.strides[mode];
-  const int bits = elementBits(view.dtype);
-  copies_.push_back({view.address + (lowest * bits >> 3),
-                     view.address + ((highest + 1) * bits + 7) / 8, &address, written});
+  const auto [begin, end] = tensor.bounds();
+  copies_.push_back({begin, end, &address, written});
 }
 
 CUstream Placement::chooseStream(nb::handle given) {
   if (given.is_none()) {
-    const CUstream current = first_ ? first_->currentStream() : nullptr;
-    for (const Tensor* other : strangers_) streamsDiffer_ |= other->currentStream() != current;
+    if (!first_ && others_.empty()) return nullptr;
+    const int gpu = first_ ? first_->device : currentGpu();
+    const CUstream current = (first_ ? first_ : others_[0])->currentStream(gpu);
+    for (const Tensor* other : others_) streamsDiffer_ |= other->currentStream(gpu) != current;
     return current;
   }
   const CUstream stream = toStream(given);
-  if (!first_ || !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
-    return stream;
+  if (!stream || stream == CU_STREAM_LEGACY) return stream;
+  // A framework with no stream was asked to order its work before the legacy one only.
+  streamsDiffer_ |= mustWait_;
+  if (!first_ || stream == CU_STREAM_PER_THREAD) return stream;
   rt::ContextScope scope;
   check(scope.enter(ops::driver, stream));
   if (scope.device() != first_->device)
@@ -155,7 +167,7 @@ void Placement::start() {
 void Placement::finish(const Status& outcome) const {
   if (outcome.code() != Status::InvalidArgument || reachedDevice) writes_.announce();
   check(outcome);
-  usedGpu |= first_ != nullptr;
+  usedGpu |= first_ || mustWait_ || !others_.empty();
   if (mustWait_ || streamsDiffer_) waitForDevice();
   const Device device(ops::driver);
   for (const Copy& copy : copies_)

@@ -81,8 +81,9 @@ class Placement {
   bool simulated_;
   bool mustWait_ = false;
   bool streamsDiffer_ = false;
-  const Tensor* first_ = nullptr;         // The first on a GPU.
-  std::vector<const Tensor*> strangers_;  // Those of other frameworks than the first's.
+  const Tensor* first_ = nullptr;  // The first on a GPU.
+  // Those whose current stream may not be the first's: of another framework, or in pinned memory.
+  std::vector<const Tensor*> others_;
   Writes writes_;
   std::vector<Copy> copies_;
   std::vector<uint64_t> allocations_;

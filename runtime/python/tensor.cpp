@@ -87,9 +87,8 @@ void checkPyTorchTensor(const Tensor& tensor, std::string_view name) {
   if (torch::isNegated(tensor.source))
     raise(ops::refuse(name, ": the tensor is a lazily negated view, whose memory does not hold ",
                       "its values; use `resolve_neg()`"));
-  const ops::TensorWrapper& view = tensor.view;
-  if (view.numel() > 0 && torch::isFreed(tensor.source, view.address))
-    raise(ops::refuse(name, ": the tensor's storage has been freed"));
+  if (tensor.view.numel() > 0 && tensor.bounds().second > torch::storageEnd(tensor.source))
+    raise(ops::refuse(name, ": the tensor's storage has been freed or shrunk"));
 }
 
 }  // namespace
@@ -137,9 +136,10 @@ void Tensor::retype(DType type) {
 void Tensor::checkUnchanged(std::string_view name) const {
   // A CuPy array keeps its memory for life.
   if (!source.is_valid() || framework.kind == Framework::CuPy) return;
-  Tensor now{.framework = framework};
-  if (lendsDirectly(framework) && !torch::isNegated(source)) {
+  Tensor now{.source = source, .framework = framework};
+  if (lendsDirectly(framework)) {
     describeDirectly(source, now);
+    checkPyTorchTensor(now, name);
   } else {
     now = borrow(source, name);
   }
@@ -159,11 +159,20 @@ bool Tensor::isFake(nb::handle source) {
   return nb::getattr(source, isMeta, Py_False).is(Py_True) || nb::hasattr(source, fakeMode);
 }
 
-CUstream Tensor::currentStream() const {
+std::pair<uint64_t, uint64_t> Tensor::bounds() const {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+  for (int mode = 0; mode < view.rank; ++mode)
+    (view.strides[mode] < 0 ? lowest : highest) += (view.shape[mode] - 1) * view.strides[mode];
+  const int bits = elementBits(view.dtype);
+  return {view.address + (lowest * bits >> 3), view.address + ((highest + 1) * bits + 7) / 8};
+}
+
+CUstream Tensor::currentStream(int gpu) const {
   const DLPackExchangeAPI* exchange = framework.exchange;
-  if (!exchange) return toStream(frameworks("current_stream")(source, device));
+  if (!exchange) return toStream(frameworks("current_stream")(source, gpu));
   void* stream = nullptr;
-  if (exchange->current_work_stream(kDLCUDA, device, &stream) != 0) throw nb::python_error();
+  if (exchange->current_work_stream(kDLCUDA, gpu, &stream) != 0) throw nb::python_error();
   return static_cast<CUstream>(stream);
 }
 

@@ -1,6 +1,7 @@
 // Borrows the tensors of other frameworks.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "runtime/operators/operands.h"
@@ -35,8 +36,11 @@ struct Tensor {
   // Whether it is one of PyTorch's tensors with no data.
   static bool isFake(nb::handle source);
 
-  // Where its framework queues work for its device now.
-  CUstream currentStream() const;
+  // The address of its lowest byte, and that just past its highest. It must have elements.
+  std::pair<uint64_t, uint64_t> bounds() const;
+
+  // Where its framework queues work for that GPU now.
+  CUstream currentStream(int gpu) const;
 };
 
 CUstream toStream(nb::handle stream);

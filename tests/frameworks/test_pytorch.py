@@ -95,6 +95,26 @@ class Directly(unittest.TestCase):
         out.requires_grad_()
         self.assertRaisesRegex(ValueError, "out: the tensor requires grad", operator.run, args)
 
+    def test_a_write_to_a_dual_tensor_is_refused(self) -> None:
+        forward = torch.autograd.forward_ad
+        with forward.dual_level():
+            dual = forward.make_dual(torch.zeros(4), torch.ones(4))
+            for y in dual, dual * 1, dual[:], cutec.TensorWrapper(dual):
+                with torch.no_grad(), self.assertRaisesRegex(ValueError, "y: .*tangent"):
+                    self.exports.saxpy(1, self.x, y)
+            self.exports.saxpy(1, dual + 1, self.y)
+        self.exports.saxpy(2, self.y, dual)
+        self.assertEqual(dual.tolist(), [2] * 4)
+
+    def test_a_tensor_must_fit_its_storage(self) -> None:
+        whole = torch.ones(12)
+        fits, beyond = whole[4:8], whole[5:9]
+        whole.untyped_storage().resize_(8 * whole.element_size())
+        self.exports.saxpy(1, fits, self.y)
+        self.assertEqual(self.y.tolist(), [1] * 4)
+        self.assertRaisesRegex(ValueError, "x: .*shrunk", self.exports.saxpy, 1, beyond, self.y)
+        self.assertRaisesRegex(ValueError, "y: .*shrunk", self.exports.saxpy, 1, self.x, beyond)
+
     def test_in_an_autograd_function(self) -> None:
         def triple(context: Any, x: Any) -> Any:
             y = torch.zeros(4)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 _CUDA_DEVICE_TYPES = (2, 13)
+_PINNED_DEVICE_TYPE = 3
 _LEGACY_STREAM = 1
 
 
@@ -40,6 +41,10 @@ def traits(kind: Any) -> tuple[str | None, object]:
 def grad_mode() -> Callable[[], bool]:
     is_enabled: Callable[[], bool] = sys.modules["torch"].is_grad_enabled
     return is_enabled
+
+
+def forward_mode() -> object:
+    return sys.modules["torch"].autograd.forward_ad
 
 
 def version_bumper() -> Callable[[list[Any]], object]:
@@ -101,7 +106,8 @@ def export(tensor: Any) -> tuple[object, bool, bool]:
     elif hasattr(tensor, "block_until_ready"):
         tensor.block_until_ready()
     on_gpu = device_type in _CUDA_DEVICE_TYPES
-    must_wait = on_gpu and framework is None
+    must_wait = framework is None and (on_gpu or device_type == _PINNED_DEVICE_TYPE)
+    # A wrapper outlives any one call's stream, so `Placement` orders that after this one.
     stream = current_stream(tensor, device) if on_gpu else 0
     keywords = {"stream": stream or _LEGACY_STREAM} if on_gpu else {}
     try:
