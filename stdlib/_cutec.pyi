@@ -130,8 +130,9 @@ def shared_alloc(size: int, alignment: int, dynamic: bool = False) -> Address:
     """A kernel-wide allocation. A dynamic one lies in the area that a launch's `smem=` sizes."""
 
 def grow_allocation(address: Address, counted: int, needed: int, alignment: int) -> None:
-    """If the address is at a static place in an allocation that holds `counted` bytes from there,
-    makes that hold `needed`, and start and end at multiples of `alignment`."""
+    """If the address is in an allocation that holds `counted` bytes from there, makes that hold
+    `needed`, and start and end at multiples of `alignment`. If the place is dynamic or `needed` is
+    0, the tensor may reach the allocation's end."""
 
 def dynamic_shared(alignment: int) -> Address:
     """The start of that area."""

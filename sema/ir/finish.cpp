@@ -9,7 +9,9 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "sema/ir/dead_code.h"
+#include "sema/ir/dependencies.h"
 #include "sema/ir/facts.h"
+#include "sema/ir/loops.h"
 #include "sema/ir/read_only.h"
 #include "sema/ir/rebuild.h"
 #include "sema/ir/replay.h"
@@ -71,14 +73,20 @@ void placeAllShared(Function& kernel, uint64_t capacity) {
   kernel.sharedBytes = end;
 }
 
-void refuseFailedChecks(const Function& kernel) {
-  walk(*kernel.body, [](const Op& op) {
-    if (op.opcode != Opcode::Check || !op.operands[0]->isConstant()) return;
+bool isSureToRun(const Op& region, const Function& kernel) {
+  return region.opcode == Opcode::For && constantTrips(region.operands, kernel);
+}
+
+// One that may never run is left to the header or the simulator.
+void refuseFailedChecks(const Block& block) {
+  for (const Op* op : block.ops) {
+    if (isSureToRun(*op, *block.function)) refuseFailedChecks(*op->blocks[0]);
+    if (op->opcode != Opcode::Check || !op->operands[0]->isConstant()) continue;
     fmt::dynamic_format_arg_store<fmt::format_context> shown;
-    for (const Value* value : llvm::drop_begin(op.operands))
+    for (const Value* value : llvm::drop_begin(op->operands))
       shown.push_back(value->isConstant() ? fmt::to_string(Builder::integerOf(value)) : "?");
-    throw FinishError{op.span, fmt::vformat(op.get<std::string>(), shown), "invalid-argument"};
-  });
+    throw FinishError{op->span, fmt::vformat(op->get<std::string>(), shown), "invalid-argument"};
+  }
 }
 
 // Finishes a kernel while `host` stands just before its Launch.
@@ -92,7 +100,8 @@ class KernelFinisher {
     hoistChecks(*kernel_.body);
     optimise(host_.module(), kernel_,
              [this](Builder& device, Value* result) { return moveCheck(device, result); });
-    refuseFailedChecks(kernel_);
+    refuseFailedChecks(*kernel_.body);
+    isOptimised_ = true;
     // Unrolling can leave a check with only the entry's values.
     if (hoistChecks(*kernel_.body)) removeDeadCode(kernel_);
     host_.span = launch_.span;
@@ -134,11 +143,12 @@ class KernelFinisher {
 
   bool hoist(const Op& check) {
     // It is an error unless it is in dead code, which only folding shows.
-    if (check.operands[0]->isConstant()) return false;
+    if (check.operands[0]->isConstant() && !isOptimised_) return false;
     Values operands;
     for (Value* operand : check.operands)
       if (!operands.emplace_back(onHost(operand, 0))) return false;
     if (hoisted_.contains(operands[0])) return true;
+    if (!llvm::all_of(scopes_, [&](Scope scope) { return mayLeave(*scope.region); })) return false;
     Value* reached = mayReachScope();
     host_.span = check.span;
     if (scopes_.empty()) hoisted_.insert(operands[0]);
@@ -146,6 +156,37 @@ class KernelFinisher {
     if (scopes_.empty() || hoisted_.insert(operands[0]).second)
       std::ignore = host_.add(Opcode::Check, operands, {}, check.payload);
     return true;
+  }
+
+  // Whether the entry may make a check from inside the region. It takes it that some thread passes
+  // a test of its index, but not for the bounds that optimising adds, which such tests often guard.
+  bool mayLeave(const Op& region) {
+    const auto inputs = Dependencies::inputsOf(region);
+    if (!isOptimised_) return !dependsOnMemory(inputs);
+    if (isSureToRun(region, kernel_)) return true;
+    if (region.opcode == Opcode::While) return false;
+    return (region.opcode == Opcode::If || inputs[2]->facts.min > 0) &&
+           llvm::all_of(inputs, [&](Value* input) { return onHost(input, 0); });
+  }
+
+  bool dependsOnMemory(llvm::ArrayRef<Value*> values) {
+    if (!reads_) {
+      reads_.emplace();
+      walk(*kernel_.body, [&](const Op& op) {
+        if (op.blocks.empty() && !op.results.empty() && effectsOf(op).any(Effects::Reads))
+          reads_->push_back(op.results[0]);
+      });
+    }
+    return llvm::any_of(values, [&](Value* value) {
+      const auto [known, isNew] = fromMemory_.try_emplace(value);
+      if (!isNew) return known->second;
+      if (!sources_) sources_.emplace(kernel_, [](const Op&) { return true; });
+      sources_->add(value);
+      known->second =
+          llvm::any_of(*reads_, [&](const Value* read) { return sources_->contains(read); });
+      if (known->second) sources_.reset();
+      return known->second;
+    });
   }
 
   // False if the entry can tell that no thread runs the innermost scope.
@@ -294,6 +335,12 @@ class KernelFinisher {
   ValueTable<std::optional<Value*>> onHost_;
   llvm::SmallPtrSet<const Value*, 4> hoisted_;
   llvm::SmallVector<Scope> scopes_;
+  bool isOptimised_ = false;
+  // For `dependsOnMemory`: a set that is reused while it holds no read, all that the kernel reads,
+  // and the answers so far.
+  std::optional<Dependencies> sources_;
+  std::optional<std::vector<const Value*>> reads_;
+  llvm::DenseMap<const Value*, bool> fromMemory_;
 };
 
 void finishKernels(Builder& host, Block& block) {

@@ -20,6 +20,12 @@ constexpr size_t opLimit = 2'000'000;
 constexpr size_t stepLimit = 10 * opLimit;
 // A round is needed for each register tensor that is indexed by what another one holds.
 constexpr int roundLimit = 8;
+// A `while` that is longer stays a loop from there on.
+constexpr int peelLimit = 256;
+
+// What a replay adds checks for. Lanes come first, before folding hides an index. Slots come last,
+// when only the accesses that stay in memory are left.
+enum class Guards : uint8_t { None, Lanes, Slots };
 
 using Cells = llvm::ArrayRef<Slots::Cell>;
 
@@ -27,12 +33,13 @@ using Cells = llvm::ArrayRef<Slots::Cell>;
 // old region's values, and then the cells of promoted slots that it writes.
 class Replay {
  public:
-  Replay(Module& module, Function& function, CheckedHandler handleChecked)
+  Replay(Module& module, Function& function, CheckedHandler handleChecked, Guards guards)
       : function_(function),
         builder_(module),
         slots_(function, builder_),
         toUnroll_(loopsToUnroll(function)),
         handleChecked_(handleChecked),
+        guards_(guards),
         firstOp_(module.ops.size()) {}
 
   bool hasWork() const {
@@ -90,7 +97,9 @@ class Replay {
     if (replaySlotAccess(op)) return;
 
     const Values operands = get(op.operands);
-    if (op.opcode == Opcode::Extract) checkLane(operands[0], operands[1]);
+    if (guards_ == Guards::Lanes && op.opcode == Opcode::Extract)
+      checkLane(operands[0], operands[1]);
+    if (guards_ == Guards::Slots && guardAccess(op, operands)) return;
     Values results = function_.isKernel ? rebuild(builder_, op, operands)
                                         : rebuildAsScalars(builder_, op, operands);
     if (op.overflow == Overflow::Checked && handleChecked_) {
@@ -103,12 +112,59 @@ class Replay {
     set(op.results, results);
   }
 
-  // The builder folds any constant index, so a wrong one must be caught first.
+  // Whether an I64 lies from 0 to `last`.
+  Value* isWithin(Value* position, Wide last) {
+    Value* starts = builder_.binary(Opcode::Le, builder_.integer(DType::I64, 0), position);
+    Value* ends = builder_.binary(Opcode::Le, position, builder_.integer(DType::I64, last));
+    return builder_.binary(Opcode::And, starts, ends);
+  }
+
   void checkLane(const Value* vector, Value* index) {
-    if (index->facts.max >= 0 && index->facts.min < vector->type.lanes) return;
-    std::ignore = builder_.add(
-        Opcode::Check, {builder_.boolean(false), builder_.cast(index, DType::I64)}, {},
-        fmt::format("the index {{}} is outside a value of {} elements", vector->type.lanes));
+    const uint32_t lanes = vector->type.lanes;
+    if (index->facts.min >= 0 && index->facts.max < lanes) return;
+    Value* lane = builder_.cast(index, DType::I64);
+    std::ignore =
+        builder_.add(Opcode::Check, {isWithin(lane, lanes - 1), lane}, {},
+                     fmt::format("the index {{}} is outside a value of {} elements", lanes));
+  }
+
+  // Checks that a load or store lies within its slot. Returns whether the check takes its place,
+  // as it does for one that cannot lie there but may never run.
+  bool guardAccess(const Op& op, llvm::ArrayRef<Value*> operands) {
+    const bool reads = op.opcode == Opcode::Load;
+    if (!reads && op.opcode != Opcode::Store) return false;
+    llvm::SmallVector<const Op*> steps;
+    const Op* slot = operands[0]->op;
+    for (; slot && slot->opcode != Opcode::StackSlot; slot = slot->operands[0]->op) {
+      if (slot->opcode == Opcode::Offset)
+        steps.push_back(slot);
+      else if (slot->opcode != Opcode::Assume && slot->opcode != Opcode::Cast)
+        return false;
+    }
+    if (!slot) return false;
+    Value* position = builder_.integer(DType::I64, 0);
+    for (const Op* step : steps) {
+      Value* distance = builder_.binary(Opcode::Mul, builder_.cast(step->operands[1], DType::I64),
+                                        builder_.integer(DType::I64, step->get<int64_t>()));
+      position = builder_.binary(Opcode::Add, position, distance);
+    }
+    const Type type = reads ? op.results[0]->type : operands[1]->type;
+    const Wide size = byteWidth(type.element) * std::max(type.lanes, 1U);
+    const uint64_t bytes = slot->get<Allocation>().bytes;
+    Value* isInside = isWithin(position, bytes - size);
+    const bool strays = isInside->isConstant() && !isInside->bits;
+    // One that is sure to run is refused, and the host checks its own accesses as it makes them.
+    if (strays ? !mayNotRun_ : !function_.isKernel) return false;
+    std::ignore =
+        builder_.add(Opcode::Check, {isInside, position}, {},
+                     fmt::format("this {} {} bytes at byte {{}} of a register tensor that has {}",
+                                 reads ? "reads" : "writes", size, bytes));
+    if (strays && reads) {
+      values_[op.results[0]] = type.isVector()
+                                   ? builder_.splat(builder_.constant(type.element, 0), type.lanes)
+                                   : builder_.constant(type, 0);
+    }
+    return strays;
   }
 
   // Returns whether the op concerns a promoted slot.
@@ -190,6 +246,7 @@ class Replay {
       replay(taken);
       return set(op.results, get(taken.yields));
     }
+    const llvm::SaveAndRestore inBranch(mayNotRun_, true);
     const Cells cells = slots_.writtenBy(op);
     const std::vector<Slots::Piece> before = slots_.save(cells);
     builder_.beginBlock();
@@ -205,6 +262,7 @@ class Replay {
     const auto trips = constantTrips(bounds, function_);
     if (trips && (trips->count <= 1 || toUnroll_.contains(&op))) return unroll(op, *trips);
 
+    const llvm::SaveAndRestore inLoop(mayNotRun_, mayNotRun_ || !trips);
     const Block& old = *op.blocks[0];
     const Value* index = old.arguments[0];
     const Cells cells = slots_.writtenBy(op);
@@ -249,25 +307,34 @@ class Replay {
     const auto mayRepeat = [](const Op* inner) {
       return inner->opcode == Opcode::Check || !hasEffects(*inner);
     };
-    if (!toUnroll_.contains(&op) || !llvm::all_of(test.ops, mayRepeat)) return false;
+    if (!toUnroll_.contains(&op)) return false;
+    // The test may hold the loop's work too. That is replayed only once a counter has decided.
+    const auto head = llvm::ArrayRef(test.ops).take_while(mayRepeat);
+    const auto work = llvm::ArrayRef(test.ops).drop_front(head.size());
+    const Op* decider = test.yields[0]->op;
+    if (!work.empty() && (!llvm::is_contained(head, decider) || decider->opcode == Opcode::Not))
+      return false;
     const llvm::SaveAndRestore blamed(outermostUnrolled_,
                                       outermostUnrolled_ ? outermostUnrolled_ : &op);
-    for (;;) {
+    for (int trip = 0; work.empty() || trip < peelLimit; ++trip) {
       countSteps(op, 1);
-      replay(test);
+      for (const Op* inner : head) replay(*inner);
       const Value* condition = get(test.yields[0]);
       if (!condition->isConstant()) return false;
+      for (const Op* inner : work) replay(*inner);
       set(condition->bits ? llvm::ArrayRef(body.arguments) : llvm::ArrayRef(op.results),
           get(llvm::ArrayRef(test.yields).drop_front()));
       if (!condition->bits) return true;
       replay(body);
       set(test.arguments, get(body.yields));
     }
+    return false;
   }
 
   void replayWhile(const Op& op) {
     if (peel(op)) return;
     builder_.span = op.span;
+    const llvm::SaveAndRestore inLoop(mayNotRun_, true);
     const Block& oldTest = *op.blocks[0];
     const Block& oldBody = *op.blocks[1];
     const Cells cells = slots_.writtenBy(op);
@@ -294,23 +361,33 @@ class Replay {
   Slots slots_;
   llvm::DenseSet<const Op*> toUnroll_;
   CheckedHandler handleChecked_;
+  Guards guards_;
+  // Whether a run-time condition decides if the open block runs.
+  bool mayNotRun_ = false;
   ValueTable<Value*> values_;
   size_t firstOp_;
   size_t steps_ = 0;
   const Op* outermostUnrolled_ = nullptr;
 };
 
-}  // namespace
-
-void optimise(Module& module, Function& function, CheckedHandler handleChecked) {
-  removeDeadCode(function);
+void replayRounds(Module& module, Function& function, CheckedHandler handleChecked, Guards guards) {
   for (int round = 0; round < roundLimit; ++round) {
-    Replay replay(module, function, handleChecked);
+    Replay replay(module, function, handleChecked, round == 0 ? guards : Guards::None);
     if (round > 0 && !replay.hasWork()) break;
     replay.run();
     dropStrayCopies(function);
     removeDeadCode(function);
   }
+}
+
+}  // namespace
+
+void optimise(Module& module, Function& function, CheckedHandler handleChecked) {
+  removeDeadCode(function);
+  replayRounds(module, function, handleChecked, Guards::Lanes);
+  bool hasSlots = false;
+  walk(*function.body, [&](const Op& op) { hasSlots |= op.opcode == Opcode::StackSlot; });
+  if (hasSlots) replayRounds(module, function, handleChecked, Guards::Slots);
   refuseStrayAccesses(function);
   separateSlotInstances(module, function);
 }

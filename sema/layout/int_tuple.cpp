@@ -125,8 +125,12 @@ Tree coordOf(Context& cx, Tree index, Tree shape) {
     const Int extent = cx.nonZero(cx.toInt(leaf));
     if (--remaining == 0) return cx.integer(rest);
     const Int digit = cx.mod(rest, extent);
-    rest = cx.floorDiv(rest, extent);
-    return cx.integer(digit);
+    const Int whole = std::exchange(rest, cx.floorDiv(rest, extent));
+    if (whole.facts().min >= 0 || digit.facts().max == 0) return cx.integer(digit);
+    // As in CuTe DSL, a negative index is divided towards zero.
+    const Int isBelow = cx.both(cx.less(whole, 0), cx.less(0, digit));
+    rest = cx.select(isBelow, cx.add(rest, 1, Width::Narrow), rest);
+    return cx.integer(cx.select(isBelow, cx.subtract(digit, extent, Width::Narrow), digit));
   });
 }
 

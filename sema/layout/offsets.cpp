@@ -110,6 +110,7 @@ class Sum {
     if (!shape.isTuple()) return add(leafMode(shape, stride), index);
 
     const Modes modes = coalescedUnbounded(flatModes(shape, stride));
+    if (index.facts().min < 0 && modes.size() > 1) return addSigned(modes, index);
     for (const Mode& mode : llvm::drop_end(modes)) {
       const Int extent = cx_->nonZero(mode.extent);
       if (!mode.stride.is(0)) add(mode, cx_->mod(index, extent));
@@ -117,6 +118,13 @@ class Sum {
       if (index.is(0)) return;
     }
     add(modes.back(), index);
+  }
+
+  void addSigned(const Modes& modes, Int index) {
+    TreeVector extents;
+    for (const Mode& mode : modes) extents.push_back(cx_->integer(mode.extent));
+    const Tree coord = coordOf(*cx_, cx_->integer(index), cx_->tuple(extents));
+    for (const auto [i, mode] : llvm::enumerate(modes)) add(mode, coord[i].integer());
   }
 
   Context* cx_;

@@ -72,19 +72,24 @@ Value splitOffsets(Evaluator& ev, const Args& args) {
 Value growAllocation(Evaluator& ev, const Args& args) {
   ir::Op* op = addressArgument(ev, args[0])->op;
   ir::Wide start = 0;
+  bool isStatic = true;
   for (; op && !std::holds_alternative<ir::Allocation>(op->payload); op = op->operands[0]->op) {
     if (op->opcode == ir::Opcode::Assume) continue;
-    if (op->opcode != ir::Opcode::Offset || !op->operands[1]->isConstant()) return Value::none();
-    start += ir::Builder::integerOf(op->operands[1]) * op->get<int64_t>();
+    if (op->opcode != ir::Opcode::Offset) return Value::none();
+    isStatic &= op->operands[1]->isConstant();
+    if (isStatic) start += ir::Builder::integerOf(op->operands[1]) * op->get<int64_t>();
   }
   if (!op) return Value::none();
   auto& allocation = std::get<ir::Allocation>(op->payload);
-  if (start < 0 || start + toIndex(ev, args[1]) > allocation.bytes) return Value::none();
+  if (!isStatic) start = 0;
+  if (allocation.bytes == 0 || start < 0 || start + toIndex(ev, args[1]) > allocation.bytes)
+    return Value::none();
   const int64_t most = op->opcode == ir::Opcode::Shared ? maxSharedBytes : maxStackBytes;
   const ir::Allocation needed = allocationOf(ev, args[2], args[3], most);
-  allocation.bytes =
-      std::max(allocation.bytes,
-               llvm::alignTo(static_cast<uint64_t>(start) + needed.bytes, needed.alignment));
+  // A tensor whose place or size is dynamic may end where the allocation does.
+  const uint64_t end = isStatic && needed.bytes != 0 ? static_cast<uint64_t>(start) + needed.bytes
+                                                     : std::max(allocation.bytes, needed.bytes);
+  allocation.bytes = std::max(allocation.bytes, llvm::alignTo(end, needed.alignment));
   allocation.alignment = std::max(allocation.alignment, needed.alignment);
   return Value::none();
 }

@@ -175,6 +175,9 @@ class Interpreter {
       case Opcode::For: return loop(op, in);
       case Opcode::While: return repeat(op, in);
       case Opcode::Print: print(op, in); return {};
+      case Opcode::Check:
+        if (!in[0][0]) throw Failed("a check fails");
+        return {};
       case Opcode::Launch:
         return run(*op.get<Launch>().kernel->body, {in.begin() + Launch::firstArgument, in.end()});
       default: throw std::logic_error("the interpreter lacks this op");
