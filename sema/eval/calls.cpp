@@ -77,6 +77,18 @@ void checkConstexprParameters(Evaluator& ev, Function& function, Frame& frame) {
   }
 }
 
+// A recursion over a missing module's value takes every branch at every level. Two levels show all
+// that it can write, so a third gives this unknown instead.
+Value unknownRecursedOn(const Session& session, const Function& function, Values arguments) {
+  if (!session.doubts.guard.isBound() || !function.enclosing->isUser) return {};
+  const auto* missing = llvm::find_if(arguments, [](Value each) {
+    return each.isUnknown() && each.as<Unknown>()->origin == Unknown::Missing;
+  });
+  if (missing == arguments.end()) return {};
+  const auto isOwn = [&](const CallRecord& call) { return call.function == &function; };
+  return llvm::count_if(session.running.calls, isOwn) >= 2 ? *missing : Value();
+}
+
 Value callEntry(Evaluator& ev, Function& function, Values positional, Keywords keywords) {
   const Value enter = libraryValue(ev, "cutec._entry", "call_entry"_sym);
   return callWithSelf(ev, enter, &function, positional, keywords);
@@ -178,6 +190,8 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
         "calls are expanded at compile time, so a recursion must end on a static condition");
   ev.checkStack();
   ev.step(4);
+  if (const Value unknown = unknownRecursedOn(session, function, positional); unknown.isBound())
+    return callUnknown(ev, asDecider(ev, unknown), positional, keywords);
 
   Frame local;
   Frame& frame = scope.frameEscapes || scope.isGenerator ? *ev.make<Frame>() : local;
