@@ -297,6 +297,7 @@ void runModule(Evaluator& ev, Module& module) {
   });
   Frame* frame = makeModuleFrame(ev, module);
   const llvm::SaveAndRestore regions(session.regions.open, {});
+  const llvm::SaveAndRestore replay(session.regions.replayFloor, 0U);
   const llvm::SaveAndRestore guard(session.doubts.guard, Value());
   const llvm::SaveAndRestore branches(session.doubts.branchDepth, 0U);
   const llvm::SaveAndRestore catching(session.doubts.catching, Doubts::Catching::Nothing);

@@ -95,8 +95,8 @@ enum class Opcode : uint8_t {
   Add,
   Sub,
   Mul,
-  Div,  // Floats only.
-  FloorDiv,
+  Div,       // Floats only.
+  FloorDiv,  // Integers only.
   Mod,
   CeilDiv,  // Integers only; it never overflows.
   Pow,      // Floats only.
@@ -160,7 +160,8 @@ enum class Opcode : uint8_t {
   DeviceAttribute,
   // (address, CUtensorMapDataType, CUtensorMapSwizzle, then for each dimension its extent, stride
   // in bits and box's extent), all I64 but the address: a Generic pointer that only a kernel can
-  // use. A Launch that is not empty checks the map, encodes it and passes it by value.
+  // use. A Launch that is not empty checks the map, encodes it and passes it by value. Its int64_t
+  // is an rt::TensorMap::Form; unless that is Plain, as many operands again are its options.
   TensorMap,
   // (grid x y z, block x y z, cluster x y z, sharedBytes, stream, arguments…), Launch. The first
   // ten are I64; a cluster of (0, 0, 0) is none. The stream is a Generic pointer. It fails if an

@@ -384,6 +384,7 @@ void replayRounds(Module& module, Function& function, CheckedHandler handleCheck
 
 void optimise(Module& module, Function& function, CheckedHandler handleChecked) {
   removeDeadCode(function);
+  refuseAlwaysStray(function);
   replayRounds(module, function, handleChecked, Guards::Lanes);
   bool hasSlots = false;
   walk(*function.body, [&](const Op& op) { hasSlots |= op.opcode == Opcode::StackSlot; });

@@ -1,6 +1,7 @@
 #include "sema/ir/slots.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <algorithm>
@@ -74,6 +75,16 @@ std::optional<Position> strayPosition(const Op& op) {
   return at;
 }
 
+void refuseIfStray(const Op& op) {
+  const std::optional<Position> at = strayPosition(op);
+  if (!at) return;
+  throw FinishError{op.span,
+                    fmt::format("this {} {} bytes at byte {} of a register tensor that has {}",
+                                op.opcode == Opcode::Load ? "reads" : "writes", accessedBytes(op),
+                                at->greatest < 0 ? at->greatest : at->least, at->bytes),
+                    "invalid-argument"};
+}
+
 }  // namespace
 
 void dropStrayCopies(const Function& function) {
@@ -87,16 +98,25 @@ void dropStrayCopies(const Function& function) {
   });
 }
 
-void refuseStrayAccesses(const Function& function) {
-  walk(*function.body, [](const Op& op) {
-    const std::optional<Position> at = strayPosition(op);
-    if (!at) return;
-    throw FinishError{op.span,
-                      fmt::format("this {} {} bytes at byte {} of a register tensor that has {}",
-                                  op.opcode == Opcode::Load ? "reads" : "writes", accessedBytes(op),
-                                  at->greatest < 0 ? at->greatest : at->least, at->bytes),
-                      "invalid-argument"};
-  });
+void refuseStrayAccesses(const Function& function) { walk(*function.body, refuseIfStray); }
+
+void refuseAlwaysStray(const Function& function) {
+  // By place in the source: its first access, or null if any may be in range.
+  llvm::MapVector<std::pair<FileId, uint32_t>, const Op*> places;
+  const auto visit = [&](auto& self, const Block& block) -> void {
+    for (const Op* op : block.ops) {
+      const Value* condition = op->opcode == Opcode::If ? op->operands[0] : nullptr;
+      for (const auto [index, inner] : llvm::enumerate(op->blocks))
+        if (!condition || !condition->isConstant() || condition->bits != index) self(self, *inner);
+      const bool isAccess = op->opcode == Opcode::Load || op->opcode == Opcode::Store;
+      if (!isAccess || op->operands[0]->type.space != Space::Register) continue;
+      const Op*& first = places.try_emplace({op->span.file, op->span.begin}, op).first->second;
+      if (first && !strayPosition(*op)) first = nullptr;
+    }
+  };
+  visit(visit, *function.body);
+  for (const auto& [place, op] : places)
+    if (op) refuseIfStray(*op);
 }
 
 Slots::Slots(const Function& function, Builder& builder)

@@ -81,4 +81,8 @@ void dropStrayCopies(const Function& function);
 // code around it for dead.
 void refuseStrayAccesses(const Function& function);
 
+// The same under any branch, for a place in the source whose every access is outside its slot. No
+// run-time guard makes that right.
+void refuseAlwaysStray(const Function& function);
+
 }  // namespace cutec::ir
