@@ -71,6 +71,7 @@ class Reader {
         StringRef name = hole.ltrim('{');
         when.push_back({find(takeName(name))});
       }
+      if (when.empty()) fail("a group needs a $name or a condition in", code);
       readPieces(text, when);
       code = after;
     }
