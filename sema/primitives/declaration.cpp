@@ -78,7 +78,8 @@ class Reader {
   }
 
   // Calls `read` for each clause, "CONDITIONS: TEXT" or "TEXT", between semicolons.
-  void readClauses(StringRef clauses, void (Reader::*read)(Declaration::Conditions, StringRef)) {
+  void readClauses(StringRef clauses,
+                   void (Reader::*read)(const Declaration::Conditions&, StringRef)) {
     for (const StringRef clause : llvm::split(clauses, ';')) {
       const auto [first, second] = clause.trim().split(": ");
       if (first.empty()) continue;
@@ -86,8 +87,8 @@ class Reader {
     }
   }
 
-  void readNeed(Declaration::Conditions when, StringRef text) {
-    Declaration::Need& need = declared_.needs.emplace_back(std::move(when));
+  void readNeed(const Declaration::Conditions& when, StringRef text) {
+    Declaration::Need& need = declared_.needs.emplace_back(when);
     while (!text.empty()) {
       StringRef word = takeWord(text);
       unsigned number = 0;
@@ -102,8 +103,8 @@ class Reader {
     }
   }
 
-  void readIssuer(Declaration::Conditions when, StringRef text) {
-    Declaration::Issuer& issuer = declared_.issuers.emplace_back(std::move(when));
+  void readIssuer(const Declaration::Conditions& when, StringRef text) {
+    Declaration::Issuer& issuer = declared_.issuers.emplace_back(when);
     if (text.consume_front("one thread for ")) {
       issuer.oneThreadFor = find(text);
     } else if (text != "warp" && text != "warpgroup") {
@@ -111,7 +112,7 @@ class Reader {
     }
   }
 
-  void readEffects(Declaration::Conditions when, StringRef text) {
+  void readEffects(const Declaration::Conditions& when, StringRef text) {
     for (StringRef phrase : llvm::split(text, ',')) {
       phrase = phrase.trim();
       if (phrase == "pure") continue;
