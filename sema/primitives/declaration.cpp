@@ -182,19 +182,16 @@ class Reader {
       return;
     }
     const StringRef name = takeName(text);
-    const auto* type =
-        llvm::find_if(dtypeInfos, [&](auto& each) { return name == each.shortName; });
-    parameter.kind =
-        llvm::StringSwitch<Parameter::Kind>(name)
-            .Case("any", Parameter::Any)
-            .Case("word", Parameter::Word)
-            .Case("imm", Parameter::Immediate)
-            .Case("flag", Parameter::Flag)
-            .Case("given", Parameter::Given)
-            .Case("like", Parameter::Like)
-            .Default(type == std::end(dtypeInfos) ? Parameter::Address : Parameter::Number);
-    if (parameter.kind == Parameter::Number)
-      parameter.type = static_cast<DType>(type - std::begin(dtypeInfos));
+    const std::optional<DType> type = dtypeOfShortName(name);
+    parameter.kind = llvm::StringSwitch<Parameter::Kind>(name)
+                         .Case("any", Parameter::Any)
+                         .Case("word", Parameter::Word)
+                         .Case("imm", Parameter::Immediate)
+                         .Case("flag", Parameter::Flag)
+                         .Case("given", Parameter::Given)
+                         .Case("like", Parameter::Like)
+                         .Default(type ? Parameter::Number : Parameter::Address);
+    if (type) parameter.type = *type;
     if (parameter.kind == Parameter::Like) parameter.follows = find(takeWord(text));
     if (parameter.kind != Parameter::Address) return;
     for (StringRef word = name; !word.empty();

@@ -11,13 +11,12 @@ Value wideInteger(Evaluator& ev, ir::Wide value) {
 
 Value bindScalarClass(Evaluator& ev, const Args& args) {
   const llvm::StringRef name = toText(ev, args[1]);
-  const auto* found =
-      llvm::find_if(dtypeInfos, [&](const DTypeInfo& type) { return name == type.shortName; });
+  const std::optional<DType> found = dtypeOfShortName(name);
   auto* type = args[0].as<Class>();
-  if (!type || type->isBuiltin || found == std::end(dtypeInfos))
+  if (!type || type->isBuiltin || !found)
     raise(ev, ev.types.valueError, "cannot make a scalar class for '{}'", name);
-  type->dtype = static_cast<int8_t>(found - dtypeInfos);
-  ev.scalarClasses[found - dtypeInfos] = type;
+  type->dtype = static_cast<int8_t>(*found);
+  ev.scalarClasses[static_cast<size_t>(*found)] = type;
   return Value::none();
 }
 
@@ -187,6 +186,13 @@ constexpr NativeSpec specs[] = {
 };
 
 }  // namespace
+
+std::optional<DType> dtypeOfShortName(llvm::StringRef name) {
+  const auto* found =
+      llvm::find_if(dtypeInfos, [&](const DTypeInfo& type) { return name == type.shortName; });
+  if (found == std::end(dtypeInfos)) return std::nullopt;
+  return static_cast<DType>(found - dtypeInfos);
+}
 
 llvm::ArrayRef<NativeSpec> numberPrimitives() { return specs; }
 

@@ -8,6 +8,8 @@ namespace cutec::sema {
 
 void definePrimitives(Evaluator& ev, Table* module);
 
+std::optional<DType> dtypeOfShortName(llvm::StringRef name);
+
 // Each is in the file of its name.
 llvm::ArrayRef<NativeSpec> pythonPrimitives();
 llvm::ArrayRef<NativeSpec> numberPrimitives();
