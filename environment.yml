@@ -17,6 +17,7 @@ dependencies:
   - catch2=3
   - dlpack
   - fmt
+  - pcre2-static
   - tomlplusplus
   - xxhash
   - zlib
