@@ -27,6 +27,13 @@ install(DIRECTORY cmd/editors DESTINATION "${to}share/cutec" PATTERN node_module
 install(FILES docs/errors.md "${PROJECT_BINARY_DIR}/share/cutec/stdlib.trees"
         DESTINATION "${to}share/cutec")
 
+# Only a wheel has the Python package, and so nanobind.
+set(notices "${PROJECT_BINARY_DIR}/NOTICES.txt")
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${CUTEC_PYTHON}]]
+  [[${PROJECT_SOURCE_DIR}/cmake/notices.py]] [[${notices}]] [[${CUTEC_TOOLCHAIN}]]
+  $<$<BOOL:${SKBUILD}>:[[${NB_DIR}]]>)")
+install(FILES "${notices}" DESTINATION "${to}share/cutec")
+
 set(CPACK_GENERATOR TGZ)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_FILE_NAME "cutec-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")

@@ -50,9 +50,14 @@ std::string depfileText(llvm::ArrayRef<Output> outputs, const Sources& sources) 
   for (const Output& output : outputs)
     text += (text.empty() ? "" : " ") + escapeForMake(output.path);
   text += ":";
-  for (const SourceFile& file : sources.files())
-    if (fs::is_regular_file(file.path())) text += " \\\n  " + escapeForMake(file.path());
-  return text + "\n";
+  // With a rule of its own, a file that has been deleted is a change to Make, not an error.
+  std::string emptyRules;
+  for (const SourceFile& file : sources.files()) {
+    if (!fs::is_regular_file(file.path())) continue;
+    text += " \\\n  " + escapeForMake(file.path());
+    emptyRules += "\n" + escapeForMake(file.path()) + ":\n";
+  }
+  return text + "\n" + emptyRules;
 }
 
 llvm::Error writeOutputs(llvm::ArrayRef<Output> outputs, const Sources& sources) {

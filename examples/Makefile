@@ -22,9 +22,6 @@ out/saxpy_simulated: out/saxpy.o
 	$(CXX) $< -o $@ -ldl -L "$(CUTEC_INCLUDE)/../lib" -lcutec_simulator
 
 -include $(wildcard out/*.d)
-# An imported file that has been deleted is a change, not an error.
-%.cute: ;
-%.py: ;
 
 .PHONY: all always
 .PRECIOUS: out/%.stamp

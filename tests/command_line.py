@@ -214,7 +214,9 @@ class Outputs(InFolder):
         self.assertIn("my lib/tile.py:2:", self.cutec(*call, "-I", "my lib", status=1)[1])
         self.cutec(*call, "-I", "my lib", "-D", "TILE=1", "-DTILE=96")
         self.assertIn(b"ntid 96", self.contents("out")["saxpy.sm_90a.ptx"])
-        target, *sources = self.contents("out")["d"].decode().rstrip().split(" \\\n  ")
+        rule, *empty_rules = self.contents("out")["d"].decode().rstrip().split("\n\n")
+        target, *sources = rule.split(" \\\n  ")
+        self.assertEqual(empty_rules, [f"{source}:" for source in sources])
         self.assertEqual(target, "out/saxpy.sm_90a.ptx:")
         self.assertLessEqual({"saxpy.cute", "my\\ lib/tile.py"}, set(sources))
 

@@ -98,6 +98,11 @@ class Tarball(Installed):
         self.call("tar", "xf", tarball)
         return self.folder / tarball.name.removesuffix(".tar.gz")
 
+    def test_carries_notices(self) -> None:
+        notices = (self.prefix / "share/cutec/NOTICES.txt").read_text()
+        for words in "LLVM Exceptions", "The ANTLR Project", "Victor Zverovich", "Yann Collet":
+            self.assertIn(words, notices)
+
     def test_needs_only_glibc(self) -> None:
         headers = self.call("llvm-objdump", "-p", self.cutec)
         self.assertNotRegex(headers, "RPATH|RUNPATH")
@@ -114,7 +119,7 @@ class Tarball(Installed):
         )
         self.assertIn("ptxas", self.call(link, "explain", "toolchain"))
         self.call(link, "saxpy.cute", "--cuda", TOOLCHAIN, "--depfile", "saxpy.d")
-        for read in (self.folder / "saxpy.d").read_text().splitlines()[2:]:
+        for read in (self.folder / "saxpy.d").read_text().split("\n\n")[0].splitlines()[2:]:
             self.assertIn(r"moved\ here/share/cutec/stdlib", read)
 
 

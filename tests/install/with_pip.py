@@ -49,6 +49,7 @@ def install_and_use(venv: Path, requirement: str | Path, pip_cache: Path) -> Non
         output("env", "-i", f"CUTEC_CACHE_DIR={venv}-cache", venv / "bin/python", "-c", LOAD),
         ANSWER,
     )
+    expect(str("Wenzel Jakob" in (venv / "share/cutec/NOTICES.txt").read_text()), "True")
     print(f"{venv.name}: ok")
 
 
