@@ -236,6 +236,7 @@ Status compileFile(const std::string& path, const CompileOptions& options, std::
   const fs::path file = absolutePath(path);
   std::vector<std::string> command = moduleCommand(options.target);
   command.push_back(file);
+  if (options.lineInfo) command.emplace_back("-g");
   for (const std::string& folder : options.includeDirectories)
     command.insert(command.end(), {"-I", absolutePath(folder)});
   for (const auto& [name, value] : options.defines) {

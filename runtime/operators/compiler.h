@@ -29,6 +29,7 @@ struct CompileOptions {
   TargetSm target;
   std::vector<std::string> includeDirectories;
   std::map<std::string, std::string> defines;
+  bool lineInfo = false;
 };
 
 // Each gives the bytes that `plan::Module::load` takes. A file is compiled again when it, or one

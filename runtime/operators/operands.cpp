@@ -53,8 +53,8 @@ Status unpack(TensorWrapper& tensor) {
     if (tensor.strides[mode] == 1 &&
         (packedMode < 0 || tensor.shape[mode] > 1 || tensor.shape[packedMode] <= 1))
       packedMode = mode;
-  if (tensor.dtype != DType::F4E2M1FN || packedMode < 0)
-    return refuse("a packed tensor holds Float4E2M1FN, and has a mode of stride 1");
+  if (elementBits(tensor.dtype) != 4 || packedMode < 0)
+    return refuse("a packed tensor holds Float4E2M1FN or Int4, and has a mode of stride 1");
   for (int mode = 0; mode < tensor.rank; ++mode)
     (mode == packedMode ? tensor.shape : tensor.strides)[mode] *= 2;
   return {};

@@ -33,7 +33,7 @@ struct TensorWrapper {
   std::array<int64_t, maxRank> shape{};
   std::array<int64_t, maxRank> strides{};
 
-  // Empty `strides` mean row-major. With `packed`, the shape and strides count bytes of two FP4
+  // Empty `strides` mean row-major. With `packed`, the shape and strides count bytes of two 4-bit
   // values each, as PyTorch's float4_e2m1fn_x2 does, and the mode of stride 1 is doubled.
   static Status make(uint64_t address, DType dtype, std::span<const int64_t> shape,
                      std::span<const int64_t> strides, TensorWrapper& tensor, bool packed = false);

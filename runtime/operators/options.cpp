@@ -46,10 +46,7 @@ Status GlobalOptions::initialize(bool tvmFfiInstalled) {
                   ": give them the same value, or unset one");
   tvmFfiInstalled_ = tvmFfiInstalled;
   if (!own.has_value() && !tvmFfiInstalled)
-    warning_ = std::string(
-                   "tvm_ffi is not installed, so each call may cost more on the host: run "
-                   "`pip install apache-tvm-ffi`, or set ") +
-               ownVariable + "=0";
+    warning_ = "use_tvm_ffi is off, as apache-tvm-ffi is not installed; calls are no slower for it";
   return setUseTvmFfi(own.value_or(tvmFfiInstalled));
 }
 

@@ -9,7 +9,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir COMMAND_E
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_native PRIVATE cutec_operators cutec_plan cutec_sim)
 # Its C++ library is its own, and must not meet PyTorch's.
 cutec_link_standalone(_native)

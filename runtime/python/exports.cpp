@@ -4,6 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <memory_resource>
+
 #include "runtime/operators/compiler.h"
 #include "runtime/plan/module.h"
 #include "runtime/python/bindings.h"
@@ -47,7 +49,7 @@ uint64_t scalarBits(const Parameter& parameter, nb::handle value) {
 // The leaves of one call.
 class Leaves {
  public:
-  Leaves(size_t leafCount, size_t tensorCount) {
+  Leaves(size_t leafCount, size_t tensorCount) : arena_(room_, sizeof room_) {
     // Neither may move, as the placement points into both.
     leaves_.reserve(leafCount);
     tensors_.reserve(tensorCount);
@@ -102,7 +104,9 @@ class Leaves {
   }
 
   const ops::TensorWrapper& addAddress(const Parameter& parameter, nb::handle value) {
-    const Tensor& tensor = tensors_.emplace_back(Tensor::borrowForCall(value, parameter.name));
+    Tensor& tensor = tensors_.emplace_back(Tensor::borrowForCall(value, parameter.name));
+    if (elementBits(parameter.element) == 4 && tensor.view.dtype == DType::U8)
+      tensor.retype(parameter.element);
     const DType type = tensor.view.dtype;
     if (type != parameter.element && (type != DType::F32 || parameter.element != DType::TF32))
       raise(ops::refuse(parameter.name, ": the tensor holds ", type, ", not ", parameter.element));
@@ -159,9 +163,12 @@ class Leaves {
       wrongType(parameter.name, ": the dict leaves out a field, and has a key that is not one");
   }
 
-  std::vector<uint64_t> leaves_;
-  std::vector<Tensor> tensors_;
-  std::vector<std::pair<size_t, nb::object>> streams_;  // Each one's leaf, and its argument.
+  std::byte room_[4096];  // So that a usual call allocates nothing.
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::vector<uint64_t> leaves_{&arena_};
+  std::pmr::vector<Tensor> tensors_{&arena_};
+  // Each one's leaf, and its argument.
+  std::pmr::vector<std::pair<size_t, nb::object>> streams_{&arena_};
   Placement placement_;
 };
 
@@ -180,13 +187,15 @@ class Function {
     return names;
   }
 
-  void call(const nb::args& positional, const nb::kwargs& keywords) const {
+  // `keywords` is a dict, or null.
+  void call(const nb::tuple& positional, nb::handle keywords) const {
     const std::span<const Parameter> parameters = module_->parameters(entry_);
     const size_t given = positional.size();
     if (given > parameters.size())
       wrongType(name(), "() takes at most ", parameters.size(), " arguments, not ", given);
-    for (const auto [key, value] : keywords) {
-      const auto keyword = nb::cast<std::string>(key);
+    PyObject* key = nullptr;
+    for (Py_ssize_t next = 0; keywords && PyDict_Next(keywords.ptr(), &next, &key, nullptr);) {
+      const auto keyword = nb::cast<std::string>(nb::handle(key));
       const size_t at =
           std::ranges::find(parameters, keyword, &Parameter::name) - parameters.begin();
       if (at == parameters.size()) wrongType(name(), "() has no parameter '", keyword, "'");
@@ -197,8 +206,7 @@ class Function {
     for (size_t i = 0; i < parameters.size(); ++i) {
       const Parameter& parameter = parameters[i];
       nb::handle value = i < given ? PyTuple_GetItem(positional.ptr(), i) : nullptr;
-      if (!value && !keywords.empty())
-        value = PyDict_GetItemString(keywords.ptr(), parameter.name.c_str());
+      if (!value && keywords) value = PyDict_GetItemString(keywords.ptr(), parameter.name.c_str());
       if (value) {
         leaves.add(parameter, value);
       } else if (!leaves.addDefault(parameter)) {
@@ -223,6 +231,22 @@ class Function {
   size_t tensorCount_ = 0;
 };
 
+// As the type's own slot, which spares a method's lookup and a copy of the arguments.
+PyObject* callFunction(PyObject* self, PyObject* positional, PyObject* keywords) {
+  try {
+    if (!nb::inst_ready(self)) wrongType("a Function comes from cutec.load");
+    nb::inst_ptr<Function>(self)->call(nb::borrow<nb::tuple>(positional), keywords);
+    return nb::none().release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const nb::builtin_exception& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
 std::vector<Function> loadFunctions(std::string_view bytes) {
   // Unloading must wait for the kernels, and a CUDA graph may launch them at any later time. So a
   // module stays for ever, once.
@@ -243,17 +267,18 @@ std::vector<Function> loadFunctions(std::string_view bytes) {
 }  // namespace
 
 void bindExports(nb::module_& module) {
-  nb::class_<Function>(module, "Function")
+  static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(callFunction)}, {}};
+  nb::class_<Function>(module, "Function", nb::type_slots(slots))
       .def_prop_ro("name", &Function::name)
-      .def_prop_ro("parameter_names", &Function::parameterNames)
-      .def("__call__", &Function::call);
+      .def_prop_ro("parameter_names", &Function::parameterNames);
 
   module.def("load_module",
              [](const nb::bytes& bytes) { return loadFunctions({bytes.c_str(), bytes.size()}); });
   module.def("compile_file", [](const std::string& path, ops::TargetSm target,
                                 std::vector<std::string> includeDirectories,
-                                std::map<std::string, std::string> defines) {
-    const ops::CompileOptions options{target, std::move(includeDirectories), std::move(defines)};
+                                std::map<std::string, std::string> defines, bool lineInfo) {
+    const ops::CompileOptions options{target, std::move(includeDirectories), std::move(defines),
+                                      lineInfo};
     std::string bytes;
     check(unlocked([&] { return ops::compileFile(path, options, bytes); }));
     return nb::bytes(bytes.data(), bytes.size());

@@ -40,16 +40,51 @@ Framework Framework::of(nb::handle type) {
 
 namespace torch {
 
-bool isNegated(nb::handle tensor) {
-  static const nb::handle name = interned("is_neg");
-  return tensor.attr(name)().is(Py_True);
+namespace {
+
+// Functions of PyTorch's library, which cost a twentieth of their Python methods. Each takes the
+// address of an at::Tensor, which is one pointer.
+struct Library {
+  bool (*isNegated)(void**) = nullptr;
+  int32_t (*storageBytes)(void**, int64_t*) = nullptr;
+  int32_t (*storageOffset)(void**, int64_t*) = nullptr;
+};
+
+// Null if one is missing.
+const Library* library() {
+  static Library found;
+  static bool searched = false;
+  if (!searched) {
+    const nb::object addresses = frameworks("library_functions")();
+    const auto bind = [&]<class Pointer>(Pointer& function, size_t index) {
+      function = reinterpret_cast<Pointer>(nb::cast<uintptr_t>(addresses[index]));
+    };
+    if (!addresses.is_none()) {
+      bind(found.isNegated, 0);
+      bind(found.storageBytes, 1);
+      bind(found.storageOffset, 2);
+    }
+    searched = true;
+  }
+  return found.isNegated ? &found : nullptr;
 }
 
-uint64_t storageEnd(nb::handle tensor) {
-  static const nb::handle getStorage = interned("untyped_storage"), begin = interned("data_ptr"),
-                          size = interned("nbytes");
-  const nb::object storage = tensor.attr(getStorage)();
-  return nb::cast<uint64_t>(storage.attr(begin)()) + nb::cast<uint64_t>(storage.attr(size)());
+}  // namespace
+
+Memory memoryOf(nb::handle tensor, int elementBytes, bool isPlain) {
+  static const nb::handle pointer = interned("_cdata"), isNegated = interned("is_neg"),
+                          getStorage = interned("untyped_storage"), size = interned("nbytes"),
+                          getOffset = interned("storage_offset");
+  int64_t bytes = 0;
+  int64_t offset = 0;
+  if (const Library* direct = isPlain ? library() : nullptr) {
+    void* held = reinterpret_cast<void*>(nb::cast<uintptr_t>(nb::getattr(tensor, pointer)));
+    if (direct->storageBytes(&held, &bytes) == 0 && direct->storageOffset(&held, &offset) == 0)
+      return {direct->isNegated(&held), bytes - offset * elementBytes};
+  }
+  bytes = nb::cast<int64_t>(tensor.attr(getStorage)().attr(size)());
+  offset = nb::cast<int64_t>(tensor.attr(getOffset)());
+  return {tensor.attr(isNegated)().is(Py_True), bytes - offset * elementBytes};
 }
 
 bool isRecorded(nb::handle tensor) {

@@ -29,9 +29,14 @@ inline nb::handle interned(const char* text) { return PyUnicode_InternFromString
 // What PyTorch knows of its tensors, and DLPack does not carry.
 namespace torch {
 
-bool isNegated(nb::handle tensor);
-// The address just past its storage, which may have been resized since the tensor was made.
-uint64_t storageEnd(nb::handle tensor);
+struct Memory {
+  bool isNegated = false;
+  // From its first element to the end of its storage, which may have been resized since.
+  int64_t bytes = 0;
+};
+
+// If it `isPlain`, its methods are not overridden, and what they call is called directly.
+Memory memoryOf(nb::handle tensor, int elementBytes, bool isPlain);
 // Whether autograd would have to record a write to it.
 bool isRecorded(nb::handle tensor);
 // Whether forward-mode differentiation has given it a tangent.

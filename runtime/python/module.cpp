@@ -93,6 +93,7 @@ NB_MODULE(_native, module) {
   bindTensors(module);
   bindTargets(module);
   module.def("use_tvm_ffi", [] { return globalOptions().useTvmFfi(); });
+  module.def("options_warning", [] { return globalOptions().warning(); });
   module.def("set_use_tvm_ffi", [](bool value) { check(globalOptions().setUseTvmFfi(value)); });
   module.def("set_default_compiler", cutec::ops::setDefaultCompiler);
   cutec::ops::setMessageHandler(showMessages);

@@ -84,10 +84,13 @@ void describeDirectly(nb::handle source, Tensor& tensor) {
 }
 
 void checkPyTorchTensor(const Tensor& tensor, std::string_view name) {
-  if (torch::isNegated(tensor.source))
+  const torch::Memory memory =
+      torch::memoryOf(tensor.source, byteWidth(tensor.view.dtype), lendsDirectly(tensor.framework));
+  if (memory.isNegated)
     raise(ops::refuse(name, ": the tensor is a lazily negated view, whose memory does not hold ",
                       "its values; use `resolve_neg()`"));
-  if (tensor.view.numel() > 0 && tensor.bounds().second > torch::storageEnd(tensor.source))
+  if (tensor.view.numel() > 0 &&
+      static_cast<int64_t>(tensor.bounds().second - tensor.view.address) > memory.bytes)
     raise(ops::refuse(name, ": the tensor's storage has been freed or shrunk"));
 }
 
@@ -97,7 +100,7 @@ Tensor Tensor::borrow(nb::handle source, std::string_view name) {
   if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source);
   const bool useTvmFfi = globalOptions().useTvmFfi();
   Tensor tensor{.source = nb::borrow(source), .framework = Framework::of(source.type())};
-  if (lendsDirectly(tensor.framework) && !useTvmFfi) {
+  if (lendsDirectly(tensor.framework)) {
     describeDirectly(source, tensor);
   } else if (tensor.framework.exchange) {
     tensor.owner = exportByExchange(*tensor.framework.exchange, source);
@@ -192,9 +195,6 @@ ops::GlobalOptions& globalOptions() {
     ops::GlobalOptions* found = nullptr;
     check(ops::GlobalOptions::instance(installed, found));
     options = found;
-    const std::string& warning = options->warning();
-    if (!warning.empty() && PyErr_WarnEx(PyExc_UserWarning, warning.c_str(), 2) != 0)
-      throw nb::python_error();
   }
   return *options;
 }

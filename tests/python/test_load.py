@@ -42,6 +42,14 @@ class ThroughDLPack(unittest.TestCase):
         assert_array_equal(self.y, expected)
         self.assertEqual(self.exports.saxpy.parameter_names, ["a", "x", "y", "stream"])
 
+    def test_a_byte_holds_two_int4s(self) -> None:
+        values = np.arange(-8, 8).reshape(2, 8)
+        packed = (values[:, ::2] & 15 | values[:, 1::2] << 4).astype(np.uint8)
+        for x in packed, cutec.TensorWrapper(packed.view(np.int8), cutec.Numeric.Int4):
+            y = np.zeros((2, 8), np.int32)
+            self.exports.widen(x, y)
+            assert_array_equal(y, values)
+
     def test_releases_tensors(self) -> None:
         before = sys.getrefcount(self.x)
         self.exports.saxpy(2, self.x, self.y)
@@ -224,6 +232,12 @@ class Loading(unittest.TestCase):
 
     def test_defines(self) -> None:
         self.assertEqual(self.extra(cutec.load(EXPORTS, defines={"EXTRA": 6})), 6)
+
+    def test_line_info(self) -> None:
+        with mock.patch("cutec._native.load_module", wraps=cutec._native.load_module) as loading:
+            for line_info in False, True:
+                cutec.load(EXPORTS.parents[2] / "examples/saxpy.cute", line_info=line_info)
+                self.assertEqual(b".debug_line" in loading.call_args.args[0], line_info)
 
     def test_sees_a_changed_import(self) -> None:
         source, imported = self.folder / "main.cute", self.folder / "library/extra.cute"

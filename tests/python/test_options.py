@@ -37,6 +37,11 @@ class OptionsTest(unittest.TestCase):
             in_new_process(HIDE_PACKAGE + SHOW), "^False\n.*UserWarning.*apache-tvm-ffi"
         )
 
+    def test_calls_and_the_exit_print_nothing(self) -> None:
+        code = "import cutec, support; x = support.integers(4, dtype='f');"
+        code += "sys.kept = cutec.load(support.EXPORTS).saxpy; sys.kept(1, x, x); print('done')"
+        self.assertEqual(in_new_process(HIDE_PACKAGE + code), "done\n")
+
     def test_environment_is_read_once_and_setters_win(self) -> None:
         code = SHOW + ";import os; os.environ['CUTLASS_OPERATORS_USE_TVM_FFI'] = '1';" + SHOW
         code += ";G().use_tvm_ffi = True;" + SHOW

@@ -1,5 +1,6 @@
 """What differs between frameworks."""
 
+import ctypes
 import operator
 import sys
 from collections.abc import Callable
@@ -36,6 +37,20 @@ def traits(kind: Any) -> tuple[str | None, object]:
         if kind.__dlpack__ is not plain.__dlpack__:
             table = None
     return framework, table
+
+
+def library_functions() -> list[int | None] | None:
+    """The addresses of PyTorch's `is_neg`, and of its C functions for a tensor's storage."""
+    names = (
+        "_ZN2at6native6is_negERKNS_6TensorE",
+        "aoti_torch_get_storage_size",
+        "aoti_torch_get_storage_offset",
+    )
+    try:
+        library = ctypes.CDLL(sys.modules["torch"]._C.__file__)
+        return [ctypes.cast(library[name], ctypes.c_void_p).value for name in names]
+    except (AttributeError, OSError):
+        return None
 
 
 def grad_mode() -> Callable[[], bool]:

@@ -60,15 +60,16 @@ def load(
     arch: TargetSm | str | int | None = None,
     include_dirs: Iterable[PathLike] = (),
     defines: Mapping[str, object] | None = None,
+    line_info: bool = False,
 ) -> Module:
     """Compiles a file through the cache, by default for the current device.
 
     A `.module` file, from `cutec --emit module`, is loaded as it is.
     """
     if Path(path).suffix == ".module":
-        if include_dirs or defines:
+        if include_dirs or defines or line_info:
             raise TypeError(
-                "a .module file is already compiled, so it takes no includes or defines"
+                "a .module file is already compiled, so it takes no includes, defines or line_info"
             )
         return Module(_native.load_module(Path(path).read_bytes()))
     if isinstance(include_dirs, str):
@@ -78,6 +79,7 @@ def load(
         TargetSm.of_device() if arch is None else to_target(arch),
         [os.path.abspath(folder) for folder in include_dirs],
         {name: str(value) for name, value in (defines or {}).items()},
+        line_info,
     )
     return Module(_native.load_module(compiled))
 

@@ -1,3 +1,4 @@
+import warnings
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -12,7 +13,8 @@ class GlobalOptions:
 
     def __new__(cls) -> "GlobalOptions":
         if cls._instance is None:
-            _native.use_tvm_ffi()
+            if warning := _native.options_warning():
+                warnings.warn(warning, stacklevel=2)
             cls._instance = super().__new__(cls)
         return cls._instance
 
