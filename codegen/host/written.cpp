@@ -3,6 +3,8 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include "sema/ir/flows.h"
+
 namespace cutec::codegen {
 namespace {
 
@@ -13,7 +15,7 @@ using ValueSet = llvm::DenseSet<const ir::Value*>;
 class Flows {
  public:
   void add(const ir::Block& block) {
-    ir::walk(block, [&](const ir::Op& op) { add(op); });
+    for (const ir::Op* op : block.ops) add(*op);
   }
 
   ValueSet behindWrites() {
@@ -48,8 +50,8 @@ class Flows {
     }
   }
 
-  void pairUp(Values receivers, Values sources) {
-    for (const auto [receiver, source] : llvm::zip_equal(receivers, sources))
+  void add(const ir::Flow& flow) {
+    for (const auto [receiver, source] : llvm::zip_equal(flow.receivers, flow.sources))
       sources_[receiver].push_back(source);
   }
 
@@ -64,31 +66,13 @@ class Flows {
       case Opcode::Store: return llvm::append_range(escaping_, operands);
       case Opcode::Intrinsic:
       case Opcode::Asm: return addInstruction(op);
-      case Opcode::If:
-        for (const ir::Block* arm : op.blocks) pairUp(op.results, arm->yields);
-        return;
-      case Opcode::For: {
-        const Values arguments = op.blocks[0]->arguments;
-        join(arguments.take_front(), operands.take_front(3));
-        pairUp(arguments.drop_front(), operands.drop_front(3));
-        pairUp(arguments.drop_front(), op.blocks[0]->yields);
-        return pairUp(op.results, arguments.drop_front());
-      }
-      case Opcode::While: {
-        const ir::Block &test = *op.blocks[0], &body = *op.blocks[1];
-        pairUp(test.arguments, operands);
-        pairUp(test.arguments, body.yields);
-        pairUp(body.arguments, Values(test.yields).drop_front());
-        return pairUp(op.results, body.arguments);
-      }
-      case Opcode::Launch: {
-        const ir::Block* kernel = op.get<ir::Launch>().kernel->body;
-        if (!kernel) return llvm::append_range(escaping_, operands);
-        pairUp(kernel->arguments, operands.drop_front(ir::Launch::firstArgument));
-        return add(*kernel);
-      }
-      default: return join(op.results, operands);
+      case Opcode::For: join(op.blocks[0]->arguments[0], operands.take_front(3)); break;
+      default: break;
     }
+    const auto follow = [&](const auto& part) { add(part); };
+    if (ir::followFlows(op, follow, follow)) return;
+    if (op.opcode == Opcode::Launch) llvm::append_range(escaping_, operands);
+    join(op.results, operands);
   }
 
   llvm::DenseMap<const ir::Value*, llvm::SmallVector<const ir::Value*, 2>> sources_;

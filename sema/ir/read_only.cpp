@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include "sema/ir/flows.h"
+
 namespace cutec::ir {
 namespace {
 
@@ -53,16 +55,14 @@ class Owners {
     if (owner && of(value) != &unsure_) owners_[value] = owner;
   }
 
-  void pass(Values receivers, Values sources) {
-    for (const auto [receiver, source] : llvm::zip_equal(receivers, sources))
-      set(receiver, of(source));
-  }
-
-  void passAgain(Values carried, Values next) {
-    for (const auto [receiver, source] : llvm::zip_equal(carried, next)) {
-      if (of(receiver) == of(source) || of(receiver) == &unsure_) continue;
-      set(receiver, &unsure_);
-      isSettled_ = false;
+  void pass(const Flow& flow) {
+    for (const auto [receiver, source] : llvm::zip_equal(flow.receivers, flow.sources)) {
+      if (!flow.joins) {
+        set(receiver, of(source));
+      } else if (of(receiver) != of(source) && of(receiver) != &unsure_) {
+        set(receiver, &unsure_);
+        isSettled_ = false;
+      }
     }
   }
 
@@ -122,37 +122,12 @@ class Owners {
       case Opcode::Store: return checkWrite(op, operands[0]);
       case Opcode::Intrinsic:
       case Opcode::Asm: checkInstruction(op); break;
-      case Opcode::If:
-        for (const Block* arm : op.blocks) visit(*arm);
-        for (const auto [i, result] : llvm::enumerate(op.results))
-          set(result, either(of(op.blocks[0]->yields[i]), of(op.blocks[1]->yields[i])));
-        return;
-      case Opcode::For: {
-        const Block& body = *op.blocks[0];
-        const Values carried = Values(body.arguments).drop_front();
-        set(body.arguments[0], of(operands[0]));
-        pass(carried, operands.drop_front(3));
-        visit(body);
-        passAgain(carried, body.yields);
-        return pass(op.results, carried);
-      }
-      case Opcode::While: {
-        const Block &test = *op.blocks[0], &body = *op.blocks[1];
-        pass(test.arguments, operands);
-        visit(test);
-        pass(body.arguments, Values(test.yields).drop_front());
-        visit(body);
-        passAgain(test.arguments, body.yields);
-        return pass(op.results, body.arguments);
-      }
-      case Opcode::Launch:
-        if (const Block* kernel = op.get<Launch>().kernel->body) {
-          pass(kernel->arguments, operands.drop_front(Launch::firstArgument));
-          visit(*kernel);
-        }
-        return;
+      case Opcode::For: set(op.blocks[0]->arguments[0], of(operands[0])); break;
       default: break;
     }
+    if (followFlows(
+            op, [&](const Flow& flow) { pass(flow); }, [&](const Block& block) { visit(block); }))
+      return;
     for (const Value* result : op.results) set(result, ofResult(op));
   }
 
