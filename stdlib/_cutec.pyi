@@ -289,11 +289,14 @@ def launch(
     min_blocks: int,
     cooperative: bool,
     dependent: bool,
+    fallback: Sequence[Any],
+    arms_share_memory: bool,
 ) -> int:
     """Calls `body` as device code, and undoes what it wrote to Python objects.
 
     `shared` is the launch's `smem=`, or None. It and the allocations must fit the target.
-    Returns the bytes of shared memory that the kernel allocates.
+    A `cluster` or `fallback` cluster of zeros is none. With `arms_share_memory`, what the arms of
+    an `if` allocate overlaps. Returns the bytes of shared memory that the kernel allocates.
     """
 
 # The running program
@@ -320,14 +323,15 @@ def tensor_map(
     swizzle: int,
     dimensions: Triples,
     options: Triples | None = ...,
-    im2col: bool = ...,
+    im2col: int = ...,
 ) -> Address:
     """On the host, a tensor map, whose address only a kernel can use. `format` and `swizzle` are the
     driver's numbers. A dimension is an extent, a stride in bits and the box's extent; the first is
     contiguous. What breaks the driver's limits raises ValueError if static, or fails the launch.
 
     `options` has the L2 promotion, fill and interleave, and then each dimension's traversal stride
-    and two corners. With `im2col`, the first two boxes are the channels and the pixels."""
+    and two corners. With `im2col`, the first two boxes are the channels and the pixels; it is 1, or
+    2 for a wide map, or 3 for a wide one of 128 pixels."""
 
 def check_tensor_map(
     address: Address,
@@ -335,7 +339,7 @@ def check_tensor_map(
     swizzle: int,
     dimensions: Triples,
     options: Triples | None = ...,
-    im2col: bool = ...,
+    im2col: int = ...,
 ) -> None:
     """Only the static checks of `tensor_map`, for a map that a kernel builds."""
 

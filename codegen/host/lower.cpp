@@ -19,7 +19,8 @@ using plan::Opcode;
 using plan::Operand;
 
 static_assert(static_cast<int>(ir::Opcode::Fma) == static_cast<int>(ScalarOp::Fma));
-static_assert(ir::Launch::firstArgument == plan::LaunchOperands::firstArgument);
+static_assert(ir::Launch::firstArgument ==
+              plan::LaunchOperands::firstArgument(plan::LaunchOperands::HasFallback));
 static_assert(ir::TensorMapOperands::dimension(1) == plan::TensorMapOperands::dimension(1));
 
 Operand constant(DType type, uint64_t bits) { return {type, false, true, bits}; }
@@ -236,11 +237,16 @@ class BodyLowering {
     const llvm::ArrayRef<ir::Value*> operands = op.operands;
     const auto arguments = operands.drop_front(ir::Launch::firstArgument);
     const size_t mapCount = launch.kernel->tensorMapCount;
-    Instruction& instruction = block_->instructions.emplace_back(
-        Instruction{.opcode = Opcode::Launch,
-                    .operands = use(operands.take_front(ir::Launch::firstArgument)),
-                    .detail = intern(plan_.kernels, launch.kernel->name),
-                    .place = place(op.span)});
+    const bool hasFallback = llvm::any_of(
+        operands.slice(ir::Launch::fallback, 3),
+        [](const ir::Value* extent) { return !extent->isConstant() || extent->bits != 0; });
+    const uint8_t flags = hasFallback ? plan::LaunchOperands::HasFallback : 0;
+    Instruction& instruction = block_->instructions.emplace_back(Instruction{
+        .opcode = Opcode::Launch,
+        .operands = use(operands.take_front(plan::LaunchOperands::firstArgument(flags))),
+        .detail = intern(plan_.kernels, launch.kernel->name),
+        .place = place(op.span),
+        .flags = flags});
     llvm::append_range(instruction.operands, use(arguments.drop_front(mapCount)));
     if (mapCount != 0) instruction.blocks.emplace_back();
     for (const ir::Value* map : arguments.take_front(mapCount))

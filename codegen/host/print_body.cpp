@@ -338,7 +338,7 @@ class BodyPrinter {
     const std::string variable = newVariable();
     line("const cutec::rt::TensorMap::Options {}{{", variable);
     line("    cutec::rt::TensorMap::{}, /*promotion*/ {}, /*fill*/ {}, /*interleave*/ {},",
-         form == rt::TensorMap::Im2col ? "Im2col" : "Tiled", value(operands[0]), value(operands[1]),
+         rt::TensorMap::formNames[form], value(operands[0]), value(operands[1]),
          value(operands[2]));
     printDimensions(operands, "");
     return variable;
@@ -366,9 +366,13 @@ class BodyPrinter {
     std::vector<std::string> arguments;
     for (const Instruction& map : plan::tensorMapsOf(launch))
       arguments.push_back(printTensorMap(map));
-    const std::string maps =
-        arguments.empty() ? "" : fmt::format(", /*tensorMapCount*/ {}", arguments.size());
-    for (const Operand& operand : operands.drop_front(At::firstArgument))
+    const bool hasFallback = launch.flags & At::HasFallback;
+    std::string rest;
+    if (hasFallback || !arguments.empty())
+      rest = fmt::format(", /*tensorMapCount*/ {}", arguments.size());
+    if (hasFallback)
+      rest += fmt::format(", /*fallback*/ {{{}}}", list(operands.slice(At::fallback, 3)));
+    for (const Operand& operand : operands.drop_front(At::firstArgument(launch.flags)))
       arguments.push_back(typed(operand));
     line("CUTEC_TRY({}.launch(", call_);
     line("    {{/*{}*/ {}, {},", plan_.kernels[launch.detail], launch.detail, location(launch));
@@ -376,7 +380,8 @@ class BodyPrinter {
     line("     /*block*/ {{{}}}, /*cluster*/ {{{}}},", list(operands.slice(At::block, 3)),
          list(operands.slice(At::cluster, 3)));
     line("     /*sharedBytes*/ {}, {}, /*flags*/ {}{}}}{}", value(operands[At::sharedBytes]),
-         value(operands[At::stream]), launch.flags, maps, arguments.empty() ? "));" : ",");
+         value(operands[At::stream]), launch.flags & ~At::HasFallback, rest,
+         arguments.empty() ? "));" : ",");
     if (!arguments.empty()) line("    {}));", llvm::join(arguments, ", "));
   }
 

@@ -226,11 +226,13 @@ class Interpreter {
       launch.grid[i] = integer(LaunchOperands::grid + i);
       launch.block[i] = integer(LaunchOperands::block + i);
       launch.cluster[i] = integer(LaunchOperands::cluster + i);
+      if (instruction.flags & LaunchOperands::HasFallback)
+        launch.fallback[i] = integer(LaunchOperands::fallback + i);
     }
 
     // A narrow value starts where its 64 bits do.
     static_assert(std::endian::native == std::endian::little);
-    const Operands arguments = operands.subspan(LaunchOperands::firstArgument);
+    const Operands arguments = operands.subspan(LaunchOperands::firstArgument(instruction.flags));
     Buffer<void*, 64> pointers(maps.size() + arguments.size() + 1);
     Buffer<rt::TensorMap, 8> described(maps.size());
     rt::TensorMap::Options options[rt::TensorMap::maxCount];

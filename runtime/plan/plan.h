@@ -61,10 +61,14 @@ constexpr bool usesDevice(Opcode opcode) {
   return opcode == DeviceAttribute || opcode == Launch || opcode == Dispatch || opcode == TensorMap;
 }
 
-// Positions among a Launch's operands.
+// Positions among a Launch's operands. Only one with the flag HasFallback has a fallback cluster.
 struct LaunchOperands {
   static constexpr size_t grid = 0, block = 3, cluster = 6, sharedBytes = 9, stream = 10,
-                          firstArgument = 11;
+                          fallback = 11;
+  static constexpr uint8_t HasFallback = 4;
+  static constexpr size_t firstArgument(uint8_t flags) {
+    return fallback + (flags & HasFallback ? 3 : 0);
+  }
 };
 
 // Positions among a TensorMap's operands. Each dimension has an extent, a stride and a box's

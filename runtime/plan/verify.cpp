@@ -109,11 +109,12 @@ class Verifier {
         return operands >= 1 && detail != Status::Ok && detail <= Status::InvalidAccess;
       case Opcode::DeviceAttribute: return results == 1;
       case Opcode::Launch:
-        return operands >= LaunchOperands::firstArgument && detail < plan_.kernels.size() &&
+        return operands >= LaunchOperands::firstArgument(instruction.flags) &&
+               detail < plan_.kernels.size() &&
                tensorMapsOf(instruction).size() <= rt::TensorMap::maxCount;
       case Opcode::Dispatch: return blocks.size() == plan_.images.size();
       case Opcode::TensorMap:
-        return detail <= rt::TensorMap::Im2col &&
+        return detail <= rt::TensorMap::Wide128 &&
                plainOperandCount(instruction) >= TensorMapOperands::dimension(1) &&
                plainOperandCount(instruction) <=
                    TensorMapOperands::dimension(rt::TensorMap::maxRank);

@@ -37,7 +37,7 @@ std::string blockProblem(const Launch& launch) {
 }
 
 std::string clusterProblem(const Launch& launch, const DeviceLimits& limits, bool large) {
-  const Dim3 cluster = launch.cluster;
+  const Dim3 cluster = launch.preferredCluster.value_or(launch.cluster);
   const unsigned most = limits.sm < firstWithClusters ? 1 : large ? 16 : 8;
   if (!within(cluster, {most, most, most}) || cluster.volume() > most)
     return text("a cluster of ", cluster, " blocks is beyond this kernel's limit of ", most,

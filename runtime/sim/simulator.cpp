@@ -142,6 +142,10 @@ CUresult launchOn(Device& device, const CUlaunchConfig& config, const LoadedKern
   for (unsigned i = 0; i < config.numAttrs; ++i) {
     const auto& [id, padding, value] = config.attrs[i];
     if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) cooperative = value.cooperative;
+    if (id == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION) {
+      const auto [x, y, z] = value.preferredClusterDim;
+      launch.preferredCluster = {x, y, z};
+    }
     if (id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) continue;
     launch.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
     launch.explicitCluster = true;
@@ -248,6 +252,7 @@ Driver makeDriver() {
   table.launchKernelEx = launchKernel;
   table.tensorMapEncodeTiled = encodeTiledMap;
   table.tensorMapEncodeIm2col = encodeIm2colMap;
+  table.tensorMapEncodeIm2colWide = encodeWideMap;
   addContextCalls(table);
   addMemoryCalls(table);
   return table;

@@ -17,7 +17,7 @@ CUresult encode(TensorMap map, CUtensorMap* encoded, CUtensorMapDataType format,
   if (!encoded || reinterpret_cast<uintptr_t>(encoded) % TensorMap::alignment != 0 ||
       rank > TensorMap::maxRank || promotion > CU_TENSOR_MAP_L2_PROMOTION_L2_256B)
     return CUDA_ERROR_INVALID_VALUE;
-  if (format >= CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B &&
+  if ((format >= CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B || map.isWide) &&
       Device::with([](Device& device) { return device.options.sm; }) < 100)
     return CUDA_ERROR_INVALID_VALUE;
   map.address = reinterpret_cast<uintptr_t>(address);
@@ -100,6 +100,24 @@ CUresult encodeIm2colMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuin
   std::copy_n(lowerCorner, rank - 2, map.lowerCorner);
   std::copy_n(upperCorner, rank - 2, map.upperCorner);
   const cuuint32_t box[] = {channels, pixels, 1, 1, 1};
+  return encode(map, encoded, format, rank, address, extents, strides, box, steps, interleave,
+                swizzle, promotion, fill);
+}
+
+CUresult encodeWideMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuint32_t rank,
+                       void* address, const cuuint64_t* extents, const cuuint64_t* strides,
+                       int lowerCorner, int upperCorner, cuuint32_t channels, cuuint32_t pixels,
+                       const cuuint32_t* steps, CUtensorMapInterleave interleave, int has128Pixels,
+                       CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                       CUtensorMapFloatOOBfill fill) {
+  if (rank < 3 || interleave || swizzle < CU_TENSOR_MAP_SWIZZLE_64B)
+    return CUDA_ERROR_INVALID_VALUE;
+  const TensorMap map{.isIm2col = 1,
+                      .isWide = 1,
+                      .has128Pixels = has128Pixels != 0,
+                      .lowerCorner = {static_cast<int16_t>(lowerCorner)},
+                      .upperCorner = {static_cast<int16_t>(upperCorner)}};
+  const cuuint32_t box[] = {channels, has128Pixels ? 128 : pixels, 1, 1, 1};
   return encode(map, encoded, format, rank, address, extents, strides, box, steps, interleave,
                 swizzle, promotion, fill);
 }

@@ -24,7 +24,9 @@ struct TensorMap {
   uint32_t swizzle;  // A CUtensorMapSwizzle.
   uint8_t interleave;
   uint8_t fillsWithNaN;
-  uint8_t isIm2col;        // Then the first two boxes are the channels and the pixels.
+  uint8_t isIm2col : 1;  // Then the first two boxes are the channels and the pixels.
+  uint8_t isWide : 1;
+  uint8_t has128Pixels : 1;
   uint8_t skips[maxRank];  // One less than each traversal stride.
   // Of an im2col map, from dimension 1 on.
   int16_t lowerCorner[maxRank - 2], upperCorner[maxRank - 2];
@@ -47,7 +49,7 @@ struct TensorMap {
 };
 static_assert(sizeof(TensorMap) <= TensorMap::bytes);
 
-// cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col.
+// cuTensorMapEncodeTiled, cuTensorMapEncodeIm2col and cuTensorMapEncodeIm2colWide.
 CUresult encodeTiledMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuint32_t rank,
                         void* address, const cuuint64_t* extents, const cuuint64_t* strides,
                         const cuuint32_t* box, const cuuint32_t* steps,
@@ -59,5 +61,11 @@ CUresult encodeIm2colMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuin
                          cuuint32_t pixels, const cuuint32_t* steps,
                          CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                          CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill);
+CUresult encodeWideMap(CUtensorMap* encoded, CUtensorMapDataType format, cuuint32_t rank,
+                       void* address, const cuuint64_t* extents, const cuuint64_t* strides,
+                       int lowerCorner, int upperCorner, cuuint32_t channels, cuuint32_t pixels,
+                       const cuuint32_t* steps, CUtensorMapInterleave interleave, int has128Pixels,
+                       CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                       CUtensorMapFloatOOBfill fill);
 
 }  // namespace cutec::sim

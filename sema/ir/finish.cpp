@@ -47,30 +47,33 @@ uint64_t place(Op& op, uint64_t start, uint64_t capacity) {
   return end;
 }
 
+// Places the block's allocations of one area from `start` on, and returns where they end.
+uint64_t placeArea(const Block& block, Allocation::Area area, uint64_t start, uint64_t capacity) {
+  for (Op* op : block.ops) {
+    if (op->opcode == Opcode::Shared && op->get<Allocation>().area == area)
+      start = place(*op, start, capacity);
+    const bool overlaps = op->opcode == Opcode::If && block.function->armsShareMemory;
+    const uint64_t before = start;
+    for (const Block* inner : op->blocks)
+      start = std::max(start, placeArea(*inner, area, overlaps ? before : start, capacity));
+  }
+  return start;
+}
+
 // This comes before any unrolling or folding, so the layout is the one that the source shows.
 void placeAllShared(Function& kernel, uint64_t capacity) {
-  uint64_t end = 0;
   uint64_t dynamicAlignment = 1;
-  std::vector<Op*> dynamic;
+  std::vector<Op*> bases;
   walk(*kernel.body, [&](Op& op) {
-    if (op.opcode != Opcode::Shared) return;
-    if (op.get<Allocation>().area == Allocation::Static) {
-      end = place(op, end, capacity);
-    } else {
-      dynamic.push_back(&op);
-      dynamicAlignment = std::max(dynamicAlignment, op.get<Allocation>().alignment);
-    }
+    if (op.opcode != Opcode::Shared || op.get<Allocation>().area == Allocation::Static) return;
+    dynamicAlignment = std::max(dynamicAlignment, op.get<Allocation>().alignment);
+    if (op.get<Allocation>().area == Allocation::DynamicBase) bases.push_back(&op);
   });
-  end = llvm::alignTo(end, std::min(dynamicAlignment, sharedBaseAlignment));
-  kernel.dynamicSharedOffset = end;
-  for (Op* op : dynamic) {
-    if (op->get<Allocation>().area == Allocation::Dynamic) {
-      end = place(*op, end, capacity);
-    } else {
-      place(*op, kernel.dynamicSharedOffset, capacity);
-    }
-  }
-  kernel.sharedBytes = end;
+  const uint64_t start = llvm::alignTo(placeArea(*kernel.body, Allocation::Static, 0, capacity),
+                                       std::min(dynamicAlignment, sharedBaseAlignment));
+  for (Op* op : bases) place(*op, start, capacity);
+  kernel.dynamicSharedOffset = start;
+  kernel.sharedBytes = placeArea(*kernel.body, Allocation::Dynamic, start, capacity);
 }
 
 bool isSureToRun(const Op& region, const Function& kernel) {

@@ -163,9 +163,10 @@ enum class Opcode : uint8_t {
   // use. A Launch that is not empty checks the map, encodes it and passes it by value. Its int64_t
   // is an rt::TensorMap::Form; unless that is Plain, as many operands again are its options.
   TensorMap,
-  // (grid x y z, block x y z, cluster x y z, sharedBytes, stream, arguments…), Launch. The first
-  // ten are I64; a cluster of (0, 0, 0) is none. The stream is a Generic pointer. It fails if an
-  // extent is out of range, and an empty grid launches nothing.
+  // (grid x y z, block x y z, cluster x y z, sharedBytes, stream, fallback x y z, arguments…),
+  // Launch. The stream is a Generic pointer, and the sizes are I64. A cluster or a fallback cluster
+  // of (0, 0, 0) is none. It fails if an extent is out of range, and an empty grid launches
+  // nothing.
   Launch,
 };
 
@@ -240,7 +241,7 @@ struct TensorMapOperands {
 
 struct Launch {
   static constexpr unsigned grid = 0, block = 3, cluster = 6, sharedBytes = 9, stream = 10,
-                            firstArgument = 11;
+                            fallback = 11, firstArgument = 14;
   Function* kernel = nullptr;
   bool cooperative = false;
   bool dependent = false;  // Programmatic dependent launch.
@@ -314,6 +315,7 @@ struct Function {
   std::optional<std::array<uint32_t, 3>> requiredBlock;
   std::optional<std::array<uint32_t, 3>> maxBlock;
   uint32_t minBlocksPerMultiprocessor = 0;
+  bool armsShareMemory = false;  // The allocations in the two arms of an If overlap.
   // Once finished: where the launch-sized area starts, and the end of the last allocation.
   uint64_t dynamicSharedOffset = 0;
   uint64_t sharedBytes = 0;

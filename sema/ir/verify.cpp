@@ -127,7 +127,8 @@ class Verifier {
   void checkLaunch(const Op& op) const {
     const Function& kernel = *payload<Launch>().kernel;
     counts(Launch::firstArgument + kernel.body->arguments.size(), 0);
-    for (unsigned i = 0; i < Launch::stream; ++i) typed(in(i) == DType::I64);
+    for (unsigned i = 0; i < Launch::firstArgument; ++i)
+      typed(i == Launch::stream || in(i) == DType::I64);
     typed(sameTypes(List(op.operands).drop_front(Launch::firstArgument), kernel.body->arguments));
   }
 

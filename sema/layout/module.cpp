@@ -253,7 +253,7 @@ Value coordToIndex(Call c) {
 }
 
 Value domainOffset(Call c) {
-  const layout::View view{c.operand(1), layout::offsetOf(c.cx, c.operand(1), c.tree(0))};
+  const layout::View view = layout::startAt(c.cx, c.operand(1), c.tree(0));
   if (!c.isTensor(1)) return viewResult(c, view);
   return c.ev.call(c.ev.getAttribute(c.args[1], "_view"_sym),
                    {c.result(view.layout), c.result(view.offset)});

@@ -188,6 +188,14 @@ Tree allOffsets(Context& cx, Tree layout, Width width) {
   });
 }
 
+View startAt(Context& cx, Tree layout, Tree coord) {
+  // Where an inner layout takes coordinates, a step can carry from one of its modes to the next.
+  if (!layout.is(Kind::Composed) || !layout.offset().isTuple())
+    return {layout, offsetOf(cx, layout, coord)};
+  const Tree start = innerCoord(cx, layout, coord, Width::Wide);
+  return {cx.make(Kind::Composed, {layout.inner(), start, layout.outer()}), cx.integer(0)};
+}
+
 View sliceAt(Context& cx, Tree layout, Tree coord, Width width) {
   if (!layout.is(Kind::Composed))
     return {slice(cx, layout, coord), offsetOf(cx, layout, coord, width)};

@@ -18,6 +18,8 @@ struct View {
 // The modes where `coord` is None. As in CuTe, a swizzled slice keeps only the bits of its start
 // that the swizzle mixes, and gives up the swizzle if strides can do its work.
 View sliceAt(Context& cx, Tree layout, Tree coord, Width width = Width::Wide);
+// The same modes, counted from that coordinate.
+View startAt(Context& cx, Tree layout, Tree coord);
 
 // One more than the span of the offsets. For bases, the product of that along each axis.
 Int cosize(Context& cx, Tree layout);

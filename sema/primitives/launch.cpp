@@ -87,7 +87,9 @@ enum Argument : uint8_t {
   MaxBlock,
   MinBlocks,
   Cooperative,
-  Dependent
+  Dependent,
+  Fallback,
+  ArmsShareMemory
 };
 
 // The kernel sees the entry's own objects, and undoing its writes makes that a copy.
@@ -119,9 +121,11 @@ Value launchKernel(Evaluator& ev, const Args& args) {
   operands.push_back(args[Stream].isGiven()
                          ? ev.builder.cast(addressArgument(ev, args[Stream]), streamType)
                          : stream);
+  appendExtents(ev, args[Fallback], operands);
 
   ir::Function* kernel =
       evaluateKernel(ev, args, llvm::ArrayRef(operands).slice(ir::Launch::block, 3));
+  kernel->armsShareMemory = truth(ev, args[ArmsShareMemory]);
   checkSharedMemory(ev, *kernel,
                     args[Shared].isGiven() ? operands[ir::Launch::sharedBytes] : nullptr);
   kernel->name = toText(ev, args[Name]);
@@ -141,9 +145,8 @@ Value launchKernel(Evaluator& ev, const Args& args) {
 constexpr NativeSpec specs[] = {
     {"kernel_arguments", "kernel, values", typeArguments},
     {"launch",
-     "kernel, body, name, grid, block, cluster, shared, stream, max_block, "
-     "min_blocks, "
-     "cooperative, dependent",
+     "kernel, body, name, grid, block, cluster, shared, stream, max_block, min_blocks, "
+     "cooperative, dependent, fallback, arms_share_memory",
      launchKernel, OnUnknown::Report},
     {"grid", "", [](Evaluator& ev, const Args&) { return ev.session.staging.grid; }},
     {"block", "", [](Evaluator& ev, const Args&) { return ev.session.staging.block; }},

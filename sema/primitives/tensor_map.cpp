@@ -57,8 +57,9 @@ Description checkedDescription(Evaluator& ev, const Args& args) {
   appendTriples(args[3]);
   if (args[4].isGiven()) {
     const size_t plain = made.operands.size();
+    const int64_t im2col = args[5].isGiven() ? toIndex(ev, args[5]) : 0;
     made.form =
-        args[5].isGiven() && truth(ev, args[5]) ? rt::TensorMap::Im2col : rt::TensorMap::Tiled;
+        static_cast<rt::TensorMap::Form>(rt::TensorMap::Tiled + std::clamp<int64_t>(im2col, 0, 3));
     appendTriples(args[4]);
     if (made.operands.size() != 2 * plain)
       raise(ev, ev.types.valueError, "a tensor map's options need a part for each dimension");

@@ -78,6 +78,10 @@ def gpu(build: Path) -> None:
     subprocess.run([build / "gpu-tests/run", "bench"], check=True)
 
 
+def convolution(build: Path) -> None:
+    interfaces.run_with_pytorch(build, ROOT / "tests/bench/convolution.py")
+
+
 BENCHMARKS = {
     "compile": compile_times,
     "peer-compile": peer_compile,
@@ -90,6 +94,7 @@ BENCHMARKS = {
     "simulator": simulator,
     "gpu": gpu,
     "operators": interfaces.operators,
+    "convolution": convolution,
 }
 
 

@@ -57,6 +57,12 @@ struct Driver {
                                     cuuint32_t, cuuint32_t, const cuuint32_t*,
                                     CUtensorMapInterleave, CUtensorMapSwizzle,
                                     CUtensorMapL2promotion, CUtensorMapFloatOOBfill) = nullptr;
+  // Null before CUDA 12.8. The `int` after the interleave is a CUtensorMapIm2ColWideMode.
+  CUresult (*tensorMapEncodeIm2colWide)(CUtensorMap*, CUtensorMapDataType, cuuint32_t, void*,
+                                        const cuuint64_t*, const cuuint64_t*, int, int, cuuint32_t,
+                                        cuuint32_t, const cuuint32_t*, CUtensorMapInterleave, int,
+                                        CUtensorMapSwizzle, CUtensorMapL2promotion,
+                                        CUtensorMapFloatOOBfill) = nullptr;
 
   CUresult (*memAlloc)(CUdeviceptr*, size_t) = nullptr;
   CUresult (*memFree)(CUdeviceptr) = nullptr;
@@ -138,6 +144,8 @@ namespace detail {
     if (!found) return refuse("the CUDA driver is older than 12.0: it has no ", name);
     std::memcpy(call, &found, sizeof found);
   }
+  const void* const wide = dlsym(library, "cuTensorMapEncodeIm2colWide");
+  std::memcpy(&driver.tensorMapEncodeIm2colWide, &wide, sizeof wide);
 
   getVersion(&driver.version);
   Status started = driver.check(init(0), "starting the CUDA driver");

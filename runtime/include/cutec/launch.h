@@ -19,11 +19,14 @@ struct Launch {
   unsigned flags;
   // This many of the first arguments are TensorMaps, which the kernel gets encoded.
   size_t tensorMapCount = 0;
+  // Unless all 0, the device may use this in place of `cluster`, for any of the blocks.
+  int64_t fallback[3] = {};
 
   bool isEmpty() const {
     return grid[0] >= 0 && grid[1] >= 0 && grid[2] >= 0 && !(grid[0] && grid[1] && grid[2]);
   }
   bool hasCluster() const { return cluster[0] || cluster[1] || cluster[2]; }
+  bool hasFallback() const { return fallback[0] || fallback[1] || fallback[2]; }
   int64_t clusterSize() const { return cluster[0] * cluster[1] * cluster[2]; }
 };
 
@@ -101,7 +104,7 @@ class Call {
       arguments[i] = &encoded[i];
     }
 
-    CUlaunchAttribute attributes[3];
+    CUlaunchAttribute attributes[4];
     const CUlaunchConfig config = configure(launch, device->sm, attributes);
     const CUresult result = scope_.driver().launchKernelEx(
         &config, reinterpret_cast<CUfunction>(kernel), arguments, nullptr);
@@ -116,6 +119,8 @@ class Call {
     int device = -1;
   };
 
+  // An older <cuda.h> has no name for it. Its value is laid out as `clusterDim` is.
+  static constexpr auto preferredCluster = static_cast<CUlaunchAttributeID>(11);
   static constexpr int64_t maxGrid[] = {INT32_MAX, 65535, 65535};
   static constexpr int64_t maxBlock[] = {1024, 1024, 64};
   static constexpr int64_t maxBlockSize = 1024;
@@ -126,13 +131,18 @@ class Call {
     CUTEC_TRY(checkExtents(launch, "block", launch.block, maxBlock, maxBlockSize));
     if (launch.sharedBytes < 0 || launch.sharedBytes > INT32_MAX)
       return refuse(launch, "{} bytes of shared memory is out of range", {launch.sharedBytes});
-    if (!launch.hasCluster()) return {};
+    if (!launch.hasCluster() && !launch.hasFallback()) return {};
 
     CUTEC_TRY(checkExtents(launch, "cluster", launch.cluster, maxCluster, maxClusterSize));
     for (int i = 0; i < 3; ++i) {
       if (launch.grid[i] % launch.cluster[i] != 0)
         return refuse(launch, "grid extent {} is {}, which is not a multiple of the cluster's {}",
                       {i, launch.grid[i], launch.cluster[i]});
+      if (launch.hasFallback() &&
+          (launch.fallback[i] < 1 || launch.cluster[i] % launch.fallback[i] != 0))
+        return refuse(launch,
+                      "cluster extent {} is {}, which is not a multiple of the fallback's {}",
+                      {i, launch.cluster[i], launch.fallback[i]});
     }
     return {};
   }
@@ -169,10 +179,15 @@ class Call {
       attribute.id = id;
       return attribute.value;
     };
+    const auto addCluster = [&](CUlaunchAttributeID id, const int64_t* extents) {
+      add(id).clusterDim = {narrow(extents[0]), narrow(extents[1]), narrow(extents[2])};
+    };
     // Before sm_90 there are no clusters, and a launch already waits for the one before it.
     if (launch.clusterSize() > (sm < 90 ? 1 : 0))
-      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {
-          narrow(launch.cluster[0]), narrow(launch.cluster[1]), narrow(launch.cluster[2])};
+      addCluster(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                 launch.hasFallback() ? launch.fallback : launch.cluster);
+    // Before sm_100 a launch has only one size, so every cluster falls back.
+    if (launch.hasFallback() && sm >= 100) addCluster(preferredCluster, launch.cluster);
     if (launch.flags & Launch::Cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
     if (launch.flags & Launch::Dependent && sm >= 90)
       add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)

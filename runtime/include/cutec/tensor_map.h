@@ -18,7 +18,9 @@ struct TensorMap {
     int64_t box;
   };
 
-  enum Form : uint8_t { Plain, Tiled, Im2col };
+  // A wide map is an im2col map whose copies stay in one row of each image.
+  enum Form : uint8_t { Plain, Tiled, Im2col, Wide, Wide128 };
+  static constexpr const char* formNames[] = {"Plain", "Tiled", "Im2col", "Wide", "Wide128"};
 
   // How a copy moves along a dimension. The corners of an im2col map count from its two ends.
   struct Walk {
@@ -117,7 +119,8 @@ struct TensorMap {
   }
   // Whether each 16 elements are padded to 16 bytes in shared memory.
   bool isPadded() const { return format >= padded4Bit; }
-  bool isIm2col() const { return options && options->form == Im2col; }
+  bool isIm2col() const { return options && options->form >= Im2col; }
+  bool isWide() const { return options && options->form >= Wide; }
   int64_t interleave() const { return options ? options->interleave : 0; }
   uint64_t granule() const {
     return isPadded() || interleave() == CU_TENSOR_MAP_INTERLEAVE_32B ? 32 : 16;
@@ -148,6 +151,14 @@ struct TensorMap {
                               : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                       static_cast<CUtensorMapFloatOOBfill>(options ? options->fill : 0));
     };
+    const auto encodeWide = [&](CUtensorMap* map, auto type, auto count, void* start, auto sizes,
+                                auto pitches, auto walk, auto interleaved, auto... rest) {
+      if (!driver.tensorMapEncodeIm2colWide) return CUDA_ERROR_NOT_SUPPORTED;
+      return driver.tensorMapEncodeIm2colWide(map, type, count, start, sizes, pitches, lower[1],
+                                              upper[1], box[0], box[1], walk, interleaved,
+                                              options->form == Wide128, rest...);
+    };
+    if (isWide()) return call(encodeWide);
     return isIm2col() ? call(driver.tensorMapEncodeIm2col, lower + 1, upper + 1, box[0], box[1])
                       : call(driver.tensorMapEncodeTiled, box);
   }
@@ -161,6 +172,8 @@ struct TensorMap {
       return refuse("can fill with NaN only if its elements are floats of 16 bits or more", {});
     if ((interleave() || isIm2col()) && rank < 3)
       return refuse("with interleave or im2col needs 3 to 5 dimensions, not {}", {rank});
+    if (isWide() && (interleave() || swizzle < CU_TENSOR_MAP_SWIZZLE_64B))
+      return refuse("with a wide map needs a swizzle of 64 or 128 bytes, and no interleave", {});
     if (interleave() == CU_TENSOR_MAP_INTERLEAVE_32B && swizzle != CU_TENSOR_MAP_SWIZZLE_32B)
       return refuse("with a 32-byte interleave needs the 32-byte swizzle", {});
     for (size_t i = 0; i < rank; ++i) {
@@ -168,7 +181,7 @@ struct TensorMap {
       if (walk.step < 1 || walk.step > 8)
         return refuse("needs traversal strides from 1 to 8, not {}", {walk.step});
       if (!isIm2col()) continue;
-      const int64_t reach = int64_t{1} << (16 / (rank - 2) - 1);
+      const int64_t reach = int64_t{1} << (isWide() ? 15 : 16 / (rank - 2) - 1);
       for (const int64_t corner : {walk.lowerCorner, walk.upperCorner})
         if (corner < -reach || corner >= reach)
           return refuse("of {} dimensions needs corners from {} to {}, not {}",

@@ -2,8 +2,10 @@
 // lock.
 #include "runtime/sim/instructions/atomic.h"
 
+#include "runtime/sim/instructions/bulk_store.h"
 #include "runtime/sim/instructions/float.h"
 #include "runtime/sim/instructions/load_store.h"
+#include "runtime/sim/instructions/mbarrier.h"
 
 namespace cutec::sim {
 namespace {
@@ -84,7 +86,29 @@ struct Atomic {
   }
 };
 
+void decodeAsyncReduction(Decoder& d) {
+  takeOrdering(d);
+  const Reduction reduction{takeCombination(d), d.type(), false};
+  const Space space = d.space();
+  const Address to = d.address(0, space), signal = d.address(2, space);
+  d.run([=, source = d.source(1, reduction.type)](Warp& warp, Mask lanes) {
+    warp.requireDefined(source, lanes, "an asynchronous reduction");
+    const uint32_t bytes = reduction.type.bytes();
+    for (unsigned lane : LanesOf(lanes)) {
+      const Place place = locateShared(warp, lane, to, {bytes, bytes, true});
+      const auto finish = [=, &warp, pc = warp.pcOf(lane), value = warp.value(source, lane)] {
+        reduceInto(warp, pc, lane, reduction, place, 0,
+                   {reinterpret_cast<const uint8_t*>(&value), bytes});
+      };
+      checkRace(warp, place, bytes,
+                MBarrier::find(warp, lane, signal)
+                    .startAsync(warp, lane, Access::AtomicWrite, bytes, finish));
+    }
+  });
+}
+
 void decodeAtomic(Decoder& d) {
+  if (d.take("mbarrier::complete_tx::bytes") && d.take("async")) return decodeAsyncReduction(d);
   Atomic atomic{
       .operation = takeCombination(d),
       .type = d.type(),

@@ -31,6 +31,7 @@ const InstructionSet& instructionSet() {
     addTensorMemoryMoveInstructions(set);
     addWarpInstructions(set);
     addWgmmaInstructions(set);
+    addWmmaInstructions(set);
     return set;
   }();
   return all;

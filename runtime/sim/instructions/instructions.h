@@ -47,6 +47,7 @@ void addTensorMemoryInstructions(InstructionSet& set);
 void addTensorMemoryMoveInstructions(InstructionSet& set);
 void addWarpInstructions(InstructionSet& set);
 void addWgmmaInstructions(InstructionSet& set);
+void addWmmaInstructions(InstructionSet& set);
 
 bool isInstruction(std::string_view opcode);
 void decodeInstruction(KernelBuilder& builder, const ptx::Statement& statement);

@@ -13,7 +13,8 @@ using Response = std::array<uint32_t, 4>;
 constexpr Request responseRequest{sizeof(Response), sizeof(Response), true};
 
 Response cancelOne(Cluster& cluster) {
-  const std::optional<uint64_t> cancelled = cluster.states.get<Unstarted>().cancel();
+  const std::optional<uint64_t> cancelled =
+      cluster.states.get<Unstarted>().order->cancel(cluster.launch);
   if (!cancelled) return {};
   const Dim3 index = coordinates(*cancelled, cluster.launch.clusterGrid());
   const Dim3 size = cluster.launch.cluster;

@@ -125,39 +125,6 @@ std::vector<RegisterScales> decodeScales(Decoder& d, size_t first, unsigned usua
   return {{d, first, count, arePowersOfTwo}, {d, first + 2, count, arePowersOfTwo}};
 }
 
-// Where the elements of a sparse A lie. One, two or all of a row's four lanes say so.
-struct RegisterMetadata {
-  RegisterMetadata(Decoder& d, const Product& product)
-      : words(d.source(4, b32Type)),
-        isWide(product.a.bits >= 16),
-        holders(product.k * product.a.bits / (isWide ? 256 : 128)),
-        firstHolder(d.immediate(5) * holders) {
-    if (firstHolder >= lanesPerRow) d.unsupported("its shape has no such sparsity selector");
-  }
-
-  void expand(const Warp& warp, Factor& factor) const {
-    U64 positions[warpRows] = {};
-    for (unsigned row = 0; row < warpRows; ++row) {
-      // A word is 16 bits for each of two rows if the elements are wide, or else all for one row.
-      const unsigned bits = isWide ? 16 : 32, half = row / 8;
-      for (unsigned part = 0; part < (isWide ? holders : holders / 2); ++part) {
-        const unsigned lane =
-            row % 8 * lanesPerRow + firstHolder + (isWide ? part : 2 * part + half);
-        warp.requireDefined(words, laneBit(lane), "a sparse MMA's metadata");
-        positions[row] |= (warp.value(words, lane) >> (isWide ? 16 * half : 0) & lowBits(bits))
-                          << part * bits;
-      }
-    }
-    if (!factor.expand(positions, factor.type.bits == 4))
-      warp.fail(0, "invalid-argument", "this sparse MMA's metadata puts two elements in one place");
-  }
-
-  Operand words;
-  bool isWide;
-  unsigned holders;
-  unsigned firstHolder;
-};
-
 void decodeMma(Decoder& d) {
   d.requireOneOf({"row"});
   d.requireOneOf({"col"});
@@ -171,7 +138,7 @@ void decodeMma(Decoder& d) {
   const std::vector<RegisterScales> scales = decodeScales(d, sparse ? 6 : 4, stored / 32);
   if (product.n != 8) d.unsupported("it lacks that shape");
   std::optional<RegisterMetadata> metadata;
-  if (sparse) metadata.emplace(d, product);
+  if (sparse) metadata.emplace(d, 4, product);
   const Operands results = product.results(d);
   const Operands a = Product::registers(d, 1, warpRows * stored / warpSize, product.a);
   const Operands b = Product::registers(d, 2, product.n * product.k / warpSize, product.b);
@@ -366,6 +333,30 @@ void Product::run(Warp& warp, const Factor& left, const Factor& right, double sc
                       origin);
     }
   }
+}
+
+RegisterMetadata::RegisterMetadata(Decoder& d, size_t index, const Product& product)
+    : words(d.source(index, b32Type)),
+      isWide(product.a.bits >= 16),
+      holders(product.k * product.a.bits / (isWide ? 256 : 128)),
+      firstHolder(d.immediate(index + 1) * holders) {
+  if (firstHolder >= lanesPerRow) d.unsupported("its shape has no such sparsity selector");
+}
+
+void RegisterMetadata::expand(const Warp& warp, Factor& factor) const {
+  U64 positions[warpRows] = {};
+  for (unsigned row = 0; row < warpRows; ++row) {
+    // A word is 16 bits for each of two rows if the elements are wide, or else all for one row.
+    const unsigned bits = isWide ? 16 : 32, half = row / 8;
+    for (unsigned part = 0; part < (isWide ? holders : holders / 2); ++part) {
+      const unsigned lane = row % 8 * lanesPerRow + firstHolder + (isWide ? part : 2 * part + half);
+      warp.requireDefined(words, laneBit(lane), "a sparse MMA's metadata");
+      positions[row] |= (warp.value(words, lane) >> (isWide ? 16 * half : 0) & lowBits(bits))
+                        << part * bits;
+    }
+  }
+  if (!factor.expand(positions, factor.type.bits == 4))
+    warp.fail(0, "invalid-argument", "this sparse MMA's metadata puts two elements in one place");
 }
 
 void addMatrixInstructions(InstructionSet& set) { set.add({"mma"}, decodeMma); }

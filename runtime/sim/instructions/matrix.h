@@ -108,6 +108,18 @@ struct Product {
            const Operands& addends, Type addendType, const Operands& results) const;
 };
 
+// Where the elements of a sparse A lie. One, two or all of a row's four lanes say so.
+struct RegisterMetadata {
+  // From that operand, and the selector after it.
+  RegisterMetadata(Decoder& d, size_t index, const Product& product);
+  void expand(const Warp& warp, Factor& factor) const;
+
+  Operand words;
+  bool isWide;
+  unsigned holders;
+  unsigned firstHolder;
+};
+
 // The operand, which must be defined and the same in all 32 lanes.
 U64 uniformValue(const Warp& warp, Operand operand, std::string_view use);
 

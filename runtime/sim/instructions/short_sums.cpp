@@ -10,7 +10,8 @@ namespace cutec::sim {
 namespace {
 
 constexpr int fractionBits = 13;
-constexpr unsigned depth = 32;
+// Half of a sparse product's terms are zeros.
+constexpr unsigned mostDepth = 64;
 
 // Two to the power of the exponent that the format stores for it, or 0 for a zero.
 [[gnu::always_inline]] inline double powerOf(double value, double leastNormal) {
@@ -21,7 +22,7 @@ constexpr unsigned depth = 32;
 double leastNormalOf(const FloatFormat& format) { return std::ldexp(1, 1 - format.bias()); }
 
 struct Terms {
-  Terms(const Factor& factor, double scale) {
+  Terms(const Factor& factor, double scale) : depth(factor.depth) {
     const double leastNormal = leastNormalOf(*factor.type.format);
     for (unsigned k = 0; k < depth; ++k) {
       for (unsigned row = 0; row < factor.rows; ++row) {
@@ -31,12 +32,14 @@ struct Terms {
     }
   }
 
+  unsigned depth;
   // A float holds each product of two exactly.
-  float values[depth][Factor::mostRows + 16], powers[depth][Factor::mostRows + 16];
+  float values[mostDepth][Factor::mostRows + 16], powers[mostDepth][Factor::mostRows + 16];
 };
 
 CUTEC_VECTORISED void addRow(const Terms& left, unsigned row, const Terms& right, unsigned count,
                              double leastNormal, uint64_t keptBits, Factor::Line& sums) {
+  const unsigned depth = left.depth;
   constexpr float leastPower = 0x1p-100f;
   float largest[Factor::mostRows], perUnit[Factor::mostRows], units[Factor::mostRows];
   for (unsigned i = 0; i < count; ++i)

@@ -1,6 +1,7 @@
 #include "runtime/sim/instructions/tensor_box.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cutec::sim {
 
@@ -11,9 +12,12 @@ BoxOperand::BoxOperand(Decoder& d, size_t index, size_t offsetsIndex)
   d.take("tile");
   if (d.take(offsetsIndex ? "tile::gather4" : "tile::scatter4")) mode = FourRows;
   if (d.take(offsetsIndex ? "im2col" : "im2col_no_offs")) mode = Im2col;
-  if (mode == Im2col && offsetsIndex) {
+  if (offsetsIndex && d.take("im2col::w")) mode = Wide;
+  if (offsetsIndex && d.take("im2col::w::128")) mode = Wide128;
+  if (mode >= Im2col && offsetsIndex) {
     offsets = d.sources(offsetsIndex, {Type::Bits, 16});
-    if (offsets.size() + 2 != rank) d.unsupported("it needs an offset for each spatial dimension");
+    if (offsets.size() != (mode == Im2col ? rank - 2 : 2))
+      d.unsupported("its offsets do not match its mode");
   }
   if (mode == FourRows ? rank != 2 || coordinates.size() != 5 : coordinates.size() != rank)
     d.unsupported("its coordinates do not match its dimensions");
@@ -34,15 +38,19 @@ Box::Box(Warp& warp, unsigned lane, const BoxOperand& operand)
   std::ranges::transform(operand.coordinates, start_.begin(), read);
   for (size_t i = 0; i < operand.offsets.size(); ++i)
     offsets_[i + 1] = static_cast<uint16_t>(read(operand.offsets[i]));
+  const int64_t halo = map.isWide ? std::exchange(offsets_[1], std::exchange(offsets_[2], 0)) : 0;
+  if (halo && map.has128Pixels)
+    warp.fail(lane, "unsupported", "the simulator lacks the halo of `im2col::w::128`");
 
   for (unsigned i = 1; i < map.rank; ++i) {
     rows_ *= count(i);
-    if (map.isIm2col && i + 1 < map.rank && (start_[i] < restartOf(i) || start_[i] >= endOf(i)))
+    const bool startsEarly = start_[i] < restartOf(i) && !map.isWide;
+    if (map.isIm2col && i + 1 < map.rank && (startsEarly || start_[i] >= endOf(i)))
       warp.fail(lane, "out-of-bounds",
                 text("an im2col copy must start between its corners, from ", restartOf(i), " to ",
                      endOf(i) - 1, ", not at ", start_[i]));
   }
-  if (mode_ != BoxOperand::Tile) rows_ = map.isIm2col ? map.box[1] : 4;
+  if (mode_ != BoxOperand::Tile) rows_ = map.isIm2col ? map.box[1] + halo : 4;
   if (!map.interleave && start_[0] * map.elementBits() % (8 * chunkBytes) != 0)
     warp.fail(
         lane, "misaligned",
@@ -56,9 +64,10 @@ void Box::checkMode(const Warp& warp, unsigned lane, const BoxOperand& operand) 
     warp.fail(lane, "invalid-argument",
               text("this copy has ", counted(operand.rank, "coordinate"),
                    ", but its tensor map has ", counted(map.rank, "dimension")));
-  if (map.isIm2col != (mode_ == BoxOperand::Im2col))
+  if (map.isIm2col != (mode_ >= BoxOperand::Im2col) || map.isWide != (mode_ >= BoxOperand::Wide) ||
+      map.has128Pixels != (mode_ == BoxOperand::Wide128))
     warp.fail(lane, "invalid-argument",
-              "a copy must be in im2col mode exactly when its tensor map is");
+              "a copy must be in an im2col mode exactly when its tensor map is in the same");
   if (mode_ == BoxOperand::FourRows && map.box[1] != 1)
     warp.fail(lane, "invalid-argument",
               text("a gather or scatter needs a box of one row, not ", map.box[1]));
@@ -71,11 +80,13 @@ void Box::checkMode(const Warp& warp, unsigned lane, const BoxOperand& operand) 
 }
 
 int64_t Box::endOf(unsigned dimension) const {
+  if (map.isWide && dimension > 1) return start_[dimension] + 1;
   return map.isIm2col ? map.extent(dimension) + map.upperCorner[dimension - 1]
                       : start_[dimension] + side(dimension);
 }
 
 int64_t Box::restartOf(unsigned dimension) const {
+  if (map.isWide && dimension > 1) return start_[dimension];
   return map.isIm2col ? map.lowerCorner[dimension - 1] : start_[dimension];
 }
 

@@ -10,9 +10,9 @@ namespace cutec::sim {
 
 // `[map, {coordinates}]`, and the instruction's mode.
 struct BoxOperand {
-  enum Mode : uint8_t { Tile, FourRows, Im2col };
+  enum Mode : uint8_t { Tile, FourRows, Im2col, Wide, Wide128 };
 
-  // An im2col load's offsets are the operand `offsetsIndex`.
+  // An im2col load's offsets are the operand `offsetsIndex`. A wide one has a halo and an offset.
   BoxOperand(Decoder& d, size_t index, size_t offsetsIndex = 0);
 
   Address map;

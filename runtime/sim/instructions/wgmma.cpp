@@ -117,20 +117,25 @@ struct SharedOperand {
 };
 
 void decodeProduct(Decoder& d) {
-  Product product = Product::decode(d, groupWarps * warpRows);
+  const bool sparse = d.take("sp");
+  Product product = Product::decode(d, groupWarps * warpRows, false, sparse);
+  const unsigned stored = product.k >> sparse;
   product.hasShortSums = product.a.isFloat() && product.a.bits == 8;
   const Operands sums = product.results(d);
   Operands registers;
   SharedOperand a, b{d.source(2, b64Type)};
   if (d.isVector(1)) {
-    registers = Product::registers(d, 1, warpRows * product.k / warpSize, product.a);
+    registers = Product::registers(d, 1, warpRows * stored / warpSize, product.a);
   } else {
     a.descriptor = d.source(1, b64Type);
   }
-  const Operand accumulates = d.source(3, predType);
-  size_t next = 4;
+  std::optional<RegisterMetadata> metadata;
+  if (sparse) metadata.emplace(d, 3, product);
+  size_t next = sparse ? 5 : 3;
+  const Operand accumulates = d.source(next++, predType);
   double scale = 1;
-  for (; product.a.isFloat() && next < 6; ++next) scale *= static_cast<int32_t>(d.immediate(next));
+  for (int i = 0; product.a.isFloat() && i < 2; ++i)
+    scale *= static_cast<int32_t>(d.immediate(next++));
   if (product.a.bits == 16) {
     a.transposed = registers.empty() && d.immediate(next++);
     b.transposed = d.immediate(next);
@@ -139,13 +144,14 @@ void decodeProduct(Decoder& d) {
   emitForWholeWarp(d, [=](Warp& warp) {
     Warpgroup& group = Warpgroups::of(warp);
     const Access access = group.start(warp);
-    Factor left(product.a, warpRows, product.k);
+    Factor left(product.a, warpRows, stored);
     Factor right(product.b, product.n, product.k);
     if (registers.empty()) {
       a.read(warp, left, warp.index % groupWarps * warpRows, access);
     } else {
       left.read(warp, registers);
     }
+    if (metadata) metadata->expand(warp, left);
     b.read(warp, right, 0, access);
     const bool adds = uniformValue(warp, accumulates, "an MMA's accumulate flag");
     product.run(warp, left, right, scale, adds ? sums : Operands{}, product.d, sums);

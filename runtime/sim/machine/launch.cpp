@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
-#include <numeric>
 #include <thread>
 
 #include "runtime/sim/machine/cluster.h"
@@ -24,31 +23,28 @@ using Clusters = std::vector<std::unique_ptr<Cluster>>;
 // A loop that polls may give up by itself, so spinning is a deadlock only after this many polls.
 constexpr uint64_t patience = 1 << 20;
 
-// The cluster that starts at this position. A seed shuffles each wave that fits the device, so a
-// block can still wait for any block before it.
-uint64_t clusterAt(const Launch& launch, uint64_t position) {
-  if (launch.seed == 0) return position;
-  const uint64_t first = position - position % launch.residentClusters;
-  const uint64_t count = std::min(launch.residentClusters, launch.clusterGrid().volume() - first);
-  uint64_t random = mixHash(launch.seed, first);
-  uint64_t stride = nextRandom(random) % count;
-  while (std::gcd(stride, count) != 1) ++stride;
-  return first + ((position - first) * stride + nextRandom(random) % count) % count;
+// Takes a cluster of the right size from `spare`, or makes one.
+std::unique_ptr<Cluster> reuse(Clusters& spare, const Launch& shape) {
+  const auto found = std::ranges::find(spare, &shape, [](auto& each) { return &each->launch; });
+  if (found == spare.end()) return std::make_unique<Cluster>(shape);
+  std::unique_ptr<Cluster> cluster = std::move(*found);
+  spare.erase(found);
+  return cluster;
 }
 
-[[noreturn]] void failDeadlock(const Clusters& stuck, uint64_t unstarted) {
+[[noreturn]] void failDeadlock(const Clusters& stuck, uint64_t unstartedBlocks) {
   constexpr size_t clustersShown = 4;
   Report report{"deadlock"};
   for (size_t i = 0; i < std::min(stuck.size(), clustersShown); ++i)
     stuck[i]->describeWaits(report, "nothing that this loop tests can change");
   report.message = text("no thread can go on; the first that waits is ", *report.thread);
-  const size_t clusterSize = stuck[0]->blocks.size();
-  if (stuck.size() > clustersShown)
+  size_t others = 0;
+  for (size_t i = clustersShown; i < stuck.size(); ++i) others += stuck[i]->blocks.size();
+  if (others)
     report.notes.push_back(
-        {report.place, text("the same goes for ",
-                            counted((stuck.size() - clustersShown) * clusterSize, "more block"))});
-  if (unstarted)
-    report.notes.push_back({report.place, text(counted(unstarted * clusterSize, "block"),
+        {report.place, text("the same goes for ", counted(others, "more block"))});
+  if (unstartedBlocks)
+    report.notes.push_back({report.place, text(counted(unstartedBlocks, "block"),
                                                " cannot start, because the device is full")});
   throw report;
 }
@@ -75,7 +71,7 @@ std::optional<Report> attempt(const Launch& launch, auto work) {
 class ParallelRun {
  public:
   explicit ParallelRun(const Launch& launch)
-      : launch_(launch), end_(launch.clusterGrid().volume()) {}
+      : launch_(launch), order_(launch), end_(order_.areaCount()) {}
 
   Outcome run() {
     cpu_set_t cores;
@@ -92,25 +88,37 @@ class ParallelRun {
 
  private:
   void work() {
-    Clusters only;
+    Clusters only, spare;
     for (uint64_t position = next_++; position < end_; position = next_++) {
-      std::optional<Report> report = attempt(launch_, [&] { runCluster(only, position); });
-      if (!report && only[0]->output.empty()) continue;
+      std::string output;
+      std::optional<Report> report;
+      for (const ClusterStart& start : order_.clustersAt(position)) {
+        report = attempt(launch_, [&] {
+          only.push_back(reuse(spare, *start.shape));
+          only[0]->start(start.index);
+          runCluster(only, position);
+        });
+        if (!only.empty()) {
+          output += only[0]->output;
+          spare.push_back(std::move(only[0]));
+          only.clear();
+        }
+        if (report) break;
+      }
+      if (!report && output.empty()) continue;
       const std::lock_guard lock(mutex_);
-      if (!only.empty()) outputs_[position] = std::move(only[0]->output);
+      outputs_[position] = std::move(output);
       if (report && position < end_) {
         end_ = position;
         outcome_.report = std::move(report);
       }
     }
     const std::lock_guard lock(mutex_);
-    if (!only.empty()) outcome_.executedInstructions += only[0]->executed;
+    for (const auto& cluster : spare) outcome_.executedInstructions += cluster->executed;
   }
 
-  void runCluster(Clusters& only, uint64_t position) {
-    if (only.empty()) only.push_back(std::make_unique<Cluster>(launch_));
+  void runCluster(const Clusters& only, uint64_t position) {
     Cluster& cluster = *only[0];
-    cluster.start(clusterAt(launch_, position));
     for (uint64_t spinsAtChange = cluster.spins; position < end_;) {
       const Progress progress = cluster.run();
       if (progress == Progress::Finished) return;
@@ -121,6 +129,7 @@ class ParallelRun {
   }
 
   const Launch& launch_;
+  const ClusterOrder order_;
   std::atomic<uint64_t> next_ = 0;
   // The position of the earliest cluster that has failed: later ones are abandoned.
   std::atomic<uint64_t> end_;
@@ -132,8 +141,7 @@ class ParallelRun {
 // Blocks that can see one another take turns on one core. More start when those that run are stuck.
 class InterleavedRun {
  public:
-  explicit InterleavedRun(const Launch& launch)
-      : launch_(launch), count_(launch.clusterGrid().volume()) {}
+  explicit InterleavedRun(const Launch& launch) : launch_(launch), order_(launch) {}
 
   Outcome run() {
     Outcome outcome{attempt(launch_, [&] { schedule(); })};
@@ -158,7 +166,7 @@ class InterleavedRun {
         if (sweeps % sweepsBetweenStarts == 0) admit(1);
       } else if (!admit(resident_.size())) {
         idleSpins += spins;
-        if (spins == 0 || idleSpins > patience) failDeadlock(resident_, count_ - started_);
+        if (spins == 0 || idleSpins > patience) failDeadlock(resident_, order_.unstartedBlocks());
       }
     }
   }
@@ -180,22 +188,21 @@ class InterleavedRun {
   }
 
   bool admit(uint64_t wanted) {
-    wanted = std::min({wanted, count_ - started_, launch_.residentClusters - resident_.size()});
-    for (uint64_t i = 0; i < wanted; ++i) {
-      if (spare_.empty()) spare_.push_back(std::make_unique<Cluster>(launch_));
-      resident_.push_back(std::move(spare_.back()));
-      spare_.pop_back();
-      resident_.back()->start(clusterAt(launch_, started_++));
-      resident_.back()->states.get<Unstarted>().cancel = [this] {
-        return started_ < count_ ? std::optional(clusterAt(launch_, started_++)) : std::nullopt;
-      };
+    auto room = static_cast<int64_t>(launch_.residentClusters * launch_.cluster.volume());
+    for (const auto& cluster : resident_) room -= std::ssize(cluster->blocks);
+    uint64_t admitted = 0;
+    for (; admitted < wanted && room > 0 && order_.unstartedBlocks(); ++admitted) {
+      const ClusterStart start = order_.startNext();
+      Cluster& cluster = *resident_.emplace_back(reuse(spare_, *start.shape));
+      cluster.start(start.index);
+      cluster.states.get<Unstarted>().order = &order_;
+      room -= std::ssize(cluster.blocks);
     }
-    return wanted != 0;
+    return admitted != 0;
   }
 
   const Launch& launch_;
-  const uint64_t count_;
-  uint64_t started_ = 0;
+  ClusterOrder order_;
   Clusters resident_;
   Clusters spare_;
 };

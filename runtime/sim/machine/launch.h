@@ -12,6 +12,8 @@ struct Launch {
   Dim3 grid;
   Dim3 block;
   Dim3 cluster{1, 1, 1};
+  // A multiple of `cluster`, which some of the blocks get in its place.
+  std::optional<Dim3> preferredCluster;
   bool explicitCluster = false;
   uint32_t dynamicSharedBytes = 0;
   std::vector<uint8_t> parameters;

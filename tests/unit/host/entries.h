@@ -43,8 +43,8 @@ struct Entries {
   // Of a kernel whose name tells the mock driver the sizes of its arguments.
   void launch(std::string name, ir::Value* grid, ir::Value* on,
               const std::vector<ir::Value*>& arguments) {
-    std::vector<ir::Value*> operands = {grid,   i64(1), i64(1), i64(32), i64(1), i64(1),
-                                        i64(0), i64(0), i64(0), i64(0),  on};
+    std::vector<ir::Value*> operands = {grid,   i64(1), i64(1), i64(32), i64(1), i64(1), i64(0),
+                                        i64(0), i64(0), i64(0), on,      i64(0), i64(0), i64(0)};
     for (ir::Value* argument : arguments) {
       name += std::to_string(byteWidth(argument->type.element));
       operands.push_back(argument);
