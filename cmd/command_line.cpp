@@ -16,6 +16,7 @@ const char* const helpText = R"(usage:
   cutec --fingerprint            print a value that changes with the compiler, its library or ptxas
   cutec stamp FILE LOOKUPS       write FILE if a compile is stale in a way that its depfile cannot say
   cutec lsp                      serve an editor, on standard input and output
+  cutec serve                    compile for `python -m cutec`, which starts it
   cutec --include-dir            print the folder that generated headers need on the include path
   cutec --cuda-include-dir       print the folder of <cuda.h>, which they need too
 
@@ -243,6 +244,7 @@ llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
                               .Case("explain", Command::Explain)
                               .Case("lsp", Command::Lsp)
                               .Case("stamp", Command::Stamp)
+                              .Case("serve", Command::Serve)
                               .Case("help", Command::Help)
                               .Default(Command::Compile);
   call.command = command;

@@ -22,6 +22,7 @@ enum class Command : uint8_t {
   Explain,
   Lsp,
   Stamp,
+  Serve,
   IncludeDirectory,
   CudaIncludeDirectory,
   Fingerprint,

@@ -68,40 +68,17 @@ std::vector<Job> analyseTargets(Context& context, const ParsedFile& file) {
 void compileDeviceCode(const Context& context, Job& job) {
   using codegen::DeviceStage;
   const Stage stage = context.call.stage;
-  const auto kernels = ir::kernelsOf(job.analysis->exports);
   codegen::DeviceOptions options = context.deviceOptions(job.target);
   if (stage == Stage::Mlir) options.lastStage = DeviceStage::Mlir;
   if (stage == Stage::Llvm) options.lastStage = DeviceStage::Llvm;
   if (stage == Stage::Ptx) options.lastStage = DeviceStage::Ptx;
-  const Sources& sources = context.workspace.sources;
-  // Line information and checks would change the cubin, so the simulator's PTX is made apart.
-  codegen::DeviceOptions simulated = options;
-  simulated.lineInfo = simulated.forSimulator = true;
-  simulated.lastStage = DeviceStage::Ptx;
-  std::array<codegen::DeviceCode, 2> codes;
-  const size_t count = context.call.forSimulator || stage == Stage::Module ? 2 : 1;
-  inParallel(count, [&](size_t i) {
-    codes[i] = codegen::compileKernels(kernels, sources, i == 0 ? options : simulated);
-  });
-  job.code = std::move(codes[0]);
-  if (count == 2) job.code.ptx = std::move(codes[1].ptx);
+  job.code = compileKernelsOf(*job.analysis, context.workspace.sources, options,
+                              context.call.forSimulator || stage == Stage::Module);
 }
 
 void compileInParallel(Context& context, std::vector<Job>& jobs) {
   inParallel(jobs.size(), [&](size_t i) { compileDeviceCode(context, jobs[i]); });
   for (const Job& job : jobs) context.report(job.code.diagnostics);
-}
-
-std::string printIr(const sema::Analysis& analysis) {
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  const auto kernels = ir::kernelsOf(analysis.exports);
-  for (const ir::Function* function :
-       llvm::concat<const ir::Function* const>(kernels, analysis.exports)) {
-    if (!text.empty()) out << "\n";
-    ir::print(*function, out);
-  }
-  return text;
 }
 
 // The most that a launch of the kernel asks for, with a `+` if it may ask for more at run time.
@@ -174,6 +151,33 @@ std::vector<Output> build(Context& context, const ParsedFile& file) {
 }
 
 }  // namespace
+
+codegen::DeviceCode compileKernelsOf(const sema::Analysis& analysis, const Sources& sources,
+                                     const codegen::DeviceOptions& options, bool forSimulator) {
+  const auto kernels = ir::kernelsOf(analysis.exports);
+  // Line information and checks would change the cubin, so the simulator's PTX is made apart.
+  codegen::DeviceOptions simulated = options;
+  simulated.lineInfo = simulated.forSimulator = true;
+  simulated.lastStage = codegen::DeviceStage::Ptx;
+  std::array<codegen::DeviceCode, 2> codes;
+  inParallel(forSimulator ? 2 : 1, [&](size_t i) {
+    codes[i] = codegen::compileKernels(kernels, sources, i == 0 ? options : simulated);
+  });
+  if (forSimulator) codes[0].ptx = std::move(codes[1].ptx);
+  return std::move(codes[0]);
+}
+
+std::string printIr(const sema::Analysis& analysis) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  const auto kernels = ir::kernelsOf(analysis.exports);
+  for (const ir::Function* function :
+       llvm::concat<const ir::Function* const>(kernels, analysis.exports)) {
+    if (!text.empty()) out << "\n";
+    ir::print(*function, out);
+  }
+  return text;
+}
 
 ExitStatus compile(Context& context) {
   const ParsedFile* file = context.open(context.call.operands[0]);

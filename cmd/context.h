@@ -55,9 +55,15 @@ ExitStatus run(Context& context);
 ExitStatus epilogue(Context& context);
 ExitStatus fingerprint(Context& context);
 ExitStatus stamp(Context& context);
+ExitStatus serve(Context& context);
 ExitStatus layout(Context& context);
 ExitStatus explain(Context& context);
 
+// It changes with the compiler, its library or ptxas.
+std::string fingerprintOf(const Context& context);
+codegen::DeviceCode compileKernelsOf(const sema::Analysis& analysis, const Sources& sources,
+                                     const codegen::DeviceOptions& options, bool forSimulator);
+std::string printIr(const sema::Analysis& analysis);
 ExitStatus wrongCall(const llvm::Twine& message);
 
 }  // namespace cutec::cmd

@@ -13,6 +13,19 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
+std::string contentsOf(const std::string& path) {
+  const auto buffer = llvm::MemoryBuffer::getFile(path);
+  return buffer ? (*buffer)->getBuffer().str() : "";
+}
+
+// Whether a path that a compile looked for in vain is now there.
+bool hasAppeared(llvm::StringRef record) {
+  if (!record.consume_front("-")) return false;
+  return record.ends_with("/") ? fs::is_directory(record) : fs::is_regular_file(record);
+}
+
+}  // namespace
+
 std::string fingerprintOf(const Context& context) {
   const codegen::DeviceOptions tools = context.deviceOptions({});
   std::vector<std::string> paths{fs::getMainExecutable(nullptr, nullptr), tools.ptxasPath,
@@ -32,19 +45,6 @@ std::string fingerprintOf(const Context& context) {
   }
   return fmt::format("{:016x}\n", llvm::xxh3_64bits(facts));
 }
-
-std::string contentsOf(const std::string& path) {
-  const auto buffer = llvm::MemoryBuffer::getFile(path);
-  return buffer ? (*buffer)->getBuffer().str() : "";
-}
-
-// Whether a path that a compile looked for in vain is now there.
-bool hasAppeared(llvm::StringRef record) {
-  if (!record.consume_front("-")) return false;
-  return record.ends_with("/") ? fs::is_directory(record) : fs::is_regular_file(record);
-}
-
-}  // namespace
 
 ExitStatus fingerprint(Context& context) {
   const std::string ptxas = context.deviceOptions({}).ptxasPath;

@@ -34,6 +34,7 @@ ExitStatus dispatch(Context& context) {
     case Command::Epilogue: return epilogue(context);
     case Command::Fingerprint: return fingerprint(context);
     case Command::Stamp: return stamp(context);
+    case Command::Serve: return serve(context);
     case Command::Layout: return layout(context);
     case Command::Explain: return explain(context);
     case Command::Lsp:

@@ -31,6 +31,7 @@ struct Scope {
   bool isGenerator = false;
   // A def, lambda, class or generator expression is somewhere inside, so its frame can outlive it.
   bool frameEscapes = false;
+  ast::ScopeId parent = 0;
 };
 
 struct Resolution {

@@ -5,15 +5,13 @@
 namespace cutec {
 
 ScopeTable::ScopeTable(const ast::Module& module)
-    : parents_(module.scopeCount),
-      variableIndices_(module.nameCount / 2),
-      variableOfName_(module.nameCount, noVariable) {
+    : variableIndices_(module.nameCount / 2), variableOfName_(module.nameCount, noVariable) {
   resolution_.scopes.resize(module.scopeCount);
   variables_.reserve(module.nameCount / 2);
 }
 
 void ScopeTable::addScope(ast::ScopeId id, ast::ScopeId parent, Scope::Form form) {
-  parents_[id] = parent;
+  scope(id).parent = parent;
   scope(id).form = form;
   if (form == Scope::Class) scope(id).slots = {"__class__"_sym};
 }

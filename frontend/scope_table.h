@@ -22,7 +22,7 @@ class ScopeTable {
   explicit ScopeTable(const ast::Module& module);
 
   Scope& scope(ast::ScopeId id) { return resolution_.scopes[id]; }
-  ast::ScopeId parent(ast::ScopeId id) const { return parents_[id]; }
+  ast::ScopeId parent(ast::ScopeId id) const { return resolution_.scopes[id].parent; }
   void addScope(ast::ScopeId id, ast::ScopeId parent, Scope::Form form);
 
   // Records that `name` stands in `scope`. The reference lasts until the next call.
@@ -41,7 +41,6 @@ class ScopeTable {
   Binding global(Symbol symbol);
 
   Resolution resolution_;
-  std::vector<ast::ScopeId> parents_;
   std::vector<Variable> variables_;
   llvm::DenseMap<std::pair<Symbol, ast::ScopeId>, uint32_t> variableIndices_;
   std::vector<uint32_t> variableOfName_;

@@ -124,7 +124,7 @@ struct Parts {
   void field(WithItem& x) { auto& [a, b] = x; fields(a, b); }
   void field(Handler& x) { auto& [a, b, c] = x; fields(a, b, c); }
   void field(Case& x) { auto& [a, b, c] = x; fields(a, b, c); }
-  void field(Scope& x) { auto& [a, b, c, d] = x; fields(a, b, c, d); }
+  void field(Scope& x) { auto& [a, b, c, d, e] = x; fields(a, b, c, d, e); }
   void field(Resolution& x) { auto& [a, b] = x; fields(a, b); }
   // clang-format on
   void field(ParsedFile& x) {

@@ -31,6 +31,8 @@ void defineBuiltinModules(Evaluator& ev) {
   for (const Module* module : {primitives, layouts})
     for (const Value value : module->items)
       if (auto* native = value.as<Native>()) native->isPrimitive = true;
+  if (ev.session.options.askPython)
+    defineFunctions(ev, addBuiltinModule(ev, "_cutec_python"), cpythonPrimitives());
   ev.session.reports.errorUnknown = makeUnknown(ev, Unknown::Error);
 }
 
@@ -61,6 +63,8 @@ void evaluateFile(Evaluator& ev, const ParsedFile& file) {
       makeModule(ev, name, &file);
   runModule(ev, *session.modules.main);
   if (session.options.observer && !session.options.observer->needsFunctions()) return;
+  if (session.options.askPython)
+    session.staging.deferred.emplace_back(libraryValue(ev, "cutec._python", "compile"_sym), Span());
   runDeferred(ev);
   checkUncalledFunctions(ev);
 }

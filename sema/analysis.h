@@ -32,6 +32,9 @@ class Workspace {
   // Null if there is no such file. With `skims`, a user's file is read as by `skim`.
   const ParsedFile* load(const std::string& path, bool isLibrary, bool skims = false);
   const ParsedFile* parseAnnotation(llvm::StringRef text);
+  // A file that only CPython can read. `read` is called if none with this digest has been.
+  const ParsedFile* parseForeign(const std::string& path, llvm::StringRef digest,
+                                 llvm::function_ref<std::string()> read);
   // The next load reads the file again. Its tree is freed, but its text stays in `sources`.
   void forget(const std::string& path);
 
@@ -89,6 +92,9 @@ struct Options {
   bool verifies = false;
   // With one, a file runs even if it has syntax errors.
   Observer* observer = nullptr;
+  // With one, what is compiled is the call that a program in CPython describes. It takes a question
+  // and gives the answer, both as JSON; docs/architecture.md lists them.
+  std::function<std::string(llvm::StringRef)> askPython;
 };
 
 struct Analysis {

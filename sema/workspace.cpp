@@ -43,4 +43,11 @@ const ParsedFile* Workspace::parseAnnotation(llvm::StringRef text) {
   return file.get();
 }
 
+const ParsedFile* Workspace::parseForeign(const std::string& path, llvm::StringRef digest,
+                                          llvm::function_ref<std::string()> read) {
+  auto& file = byText_[path + '\0' + digest.str()];
+  if (!file) file = parse(sources.add(path, read()));
+  return file.get();
+}
+
 }  // namespace cutec::sema

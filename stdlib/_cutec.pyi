@@ -43,6 +43,9 @@ def note_environment(name: str) -> None:
 def store_attribute(owner: Any, name: str, value: Any = ...) -> None:
     """Bypasses descriptors and `__setattr__`. With no value, it deletes."""
 
+def serves_python() -> bool:
+    """Whether the program is one that runs in CPython, under `python -m cutec`."""
+
 def defines() -> dict[str, str]:
     """The `-D` values."""
 

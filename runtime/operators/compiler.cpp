@@ -40,12 +40,6 @@ std::string& defaultCompiler() {
   return path;
 }
 
-std::string compilerPath() {
-  if (const char* chosen = std::getenv("CUTEC_COMPILER"); chosen && *chosen) return chosen;
-  const std::scoped_lock lock(mutex);
-  return defaultCompiler();
-}
-
 // One run of the compiler, with a private folder for what goes in and comes out.
 class Job {
  public:
@@ -222,6 +216,12 @@ std::string absolutePath(const std::string& path) {
 }
 
 }  // namespace
+
+std::string compilerPath() {
+  if (const char* chosen = std::getenv("CUTEC_COMPILER"); chosen && *chosen) return chosen;
+  const std::scoped_lock lock(mutex);
+  return defaultCompiler();
+}
 
 void setDefaultCompiler(std::string path) {
   const std::scoped_lock lock(mutex);

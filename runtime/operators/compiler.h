@@ -11,6 +11,7 @@ namespace cutec::ops {
 
 // The compiler is $CUTEC_COMPILER, or else this, which at first is `cutec` on the PATH.
 void setDefaultCompiler(std::string path);
+std::string compilerPath();
 
 // $CUTEC_CACHE_DIR, or else cutec/modules under $XDG_CACHE_HOME or ~/.cache.
 std::string cacheDirectory();

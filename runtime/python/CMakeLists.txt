@@ -21,7 +21,7 @@ set(package "${PROJECT_BINARY_DIR}/python/cutec")
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 file(MAKE_DIRECTORY "${package}")
 file(GLOB parts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/cutec"
-     cutec/*.py cutec/operators)
+     cutec/*.py cutec/_stand_in cutec/operators)
 foreach(part IN LISTS parts)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/cutec/${part}" "${package}/${part}" SYMBOLIC)
 endforeach()

@@ -6,6 +6,7 @@
 namespace cutec::python {
 
 void bindExports(nb::module_& module);
+void bindLauncher(nb::module_& module);
 void bindOperators(nb::module_& module);
 
 }  // namespace cutec::python

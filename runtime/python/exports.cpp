@@ -1,4 +1,6 @@
 // Calls a module's exports with Python's values.
+#include "runtime/python/exports.h"
+
 #include <cutec/scalar_bits.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
@@ -7,7 +9,6 @@
 #include <memory_resource>
 
 #include "runtime/operators/compiler.h"
-#include "runtime/plan/module.h"
 #include "runtime/python/bindings.h"
 #include "runtime/python/placement.h"
 
@@ -15,36 +16,6 @@ namespace cutec::python {
 namespace {
 
 using plan::Parameter;
-
-template <class... Parts>
-[[noreturn]] void wrongType(const Parts&... parts) {
-  throw nb::type_error(ops::refuse(parts...).message().c_str());
-}
-
-uint64_t scalarBits(const Parameter& parameter, nb::handle value) {
-  const DType type = parameter.element;
-  if (isFloat(widened(type))) {
-    const double real = PyFloat_AsDouble(value.ptr());
-    if (real == -1 && PyErr_Occurred()) {
-      PyErr_Clear();
-      wrongType(parameter.name, ": expected a number, not ", nb::inst_name(value).c_str());
-    }
-    return convertScalar(DType::F64, type, toBits(real));
-  }
-  const nb::object integer = nb::steal(PyNumber_Index(value.ptr()));
-  if (!integer.is_valid()) {
-    PyErr_Clear();
-    wrongType(parameter.name, ": expected an integer, not ", nb::inst_name(value).c_str());
-  }
-  const uint64_t bits = type == DType::U64 ? PyLong_AsUnsignedLongLong(integer.ptr())
-                                           : PyLong_AsLongLong(integer.ptr());
-  const uint64_t converted = convertScalar(DType::I64, type, bits);
-  if (PyErr_Occurred() || convertScalar(type, DType::I64, converted) != bits) {
-    PyErr_Clear();
-    raise(ops::refuse(parameter.name, ": ", nb::str(integer).c_str(), " does not fit in ", type));
-  }
-  return converted;
-}
 
 // The leaves of one call.
 class Leaves {
@@ -248,6 +219,42 @@ PyObject* callFunction(PyObject* self, PyObject* positional, PyObject* keywords)
 }
 
 std::vector<Function> loadFunctions(std::string_view bytes) {
+  const auto module = keptModule(bytes);
+  std::vector<Function> functions;
+  functions.reserve(module->entryCount());
+  for (size_t entry = 0; entry < module->entryCount(); ++entry)
+    functions.emplace_back(module, entry);
+  return functions;
+}
+
+}  // namespace
+
+uint64_t scalarBits(const Parameter& parameter, nb::handle value) {
+  const DType type = parameter.element;
+  if (isFloat(widened(type))) {
+    const double real = PyFloat_AsDouble(value.ptr());
+    if (real == -1 && PyErr_Occurred()) {
+      PyErr_Clear();
+      wrongType(parameter.name, ": expected a number, not ", nb::inst_name(value).c_str());
+    }
+    return convertScalar(DType::F64, type, toBits(real));
+  }
+  const nb::object integer = nb::steal(PyNumber_Index(value.ptr()));
+  if (!integer.is_valid()) {
+    PyErr_Clear();
+    wrongType(parameter.name, ": expected an integer, not ", nb::inst_name(value).c_str());
+  }
+  const uint64_t bits = type == DType::U64 ? PyLong_AsUnsignedLongLong(integer.ptr())
+                                           : PyLong_AsLongLong(integer.ptr());
+  const uint64_t converted = convertScalar(DType::I64, type, bits);
+  if (PyErr_Occurred() || convertScalar(type, DType::I64, converted) != bits) {
+    PyErr_Clear();
+    raise(ops::refuse(parameter.name, ": ", nb::str(integer).c_str(), " does not fit in ", type));
+  }
+  return converted;
+}
+
+std::shared_ptr<const plan::Module> keptModule(std::string_view bytes) {
   // Unloading must wait for the kernels, and a CUDA graph may launch them at any later time. So a
   // module stays for ever, once.
   static auto& modules = *new std::map<std::string, std::shared_ptr<plan::Module>, std::less<>>;
@@ -257,14 +264,8 @@ std::vector<Function> loadFunctions(std::string_view bytes) {
     check(module->load(bytes));
     found = modules.emplace(bytes, std::move(module)).first;
   }
-  std::vector<Function> functions;
-  functions.reserve(found->second->entryCount());
-  for (size_t entry = 0; entry < found->second->entryCount(); ++entry)
-    functions.emplace_back(found->second, entry);
-  return functions;
+  return found->second;
 }
-
-}  // namespace
 
 void bindExports(nb::module_& module) {
   static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(callFunction)}, {}};

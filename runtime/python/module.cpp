@@ -98,5 +98,6 @@ NB_MODULE(_native, module) {
   module.def("set_default_compiler", cutec::ops::setDefaultCompiler);
   cutec::ops::setMessageHandler(showMessages);
   bindExports(module);
+  bindLauncher(module);
   bindOperators(module);
 }

@@ -70,19 +70,6 @@ void describeOwner(Tensor& tensor, bool useTvmFfi) {
   tensor.view.readOnly = readOnly;
 }
 
-// PyTorch's tensors own their memory and are never read-only, so they need no capsule.
-bool lendsDirectly(const Framework& framework) {
-  return framework.kind == Framework::PyTorch && framework.exchange &&
-         framework.exchange->dltensor_from_py_object_no_sync;
-}
-
-void describeDirectly(nb::handle source, Tensor& tensor) {
-  DLTensor described;
-  if (tensor.framework.exchange->dltensor_from_py_object_no_sync(source.ptr(), &described) != 0)
-    throw nb::python_error();
-  describe(described, tensor);
-}
-
 void checkPyTorchTensor(const Tensor& tensor, std::string_view name) {
   const torch::Memory memory =
       torch::memoryOf(tensor.source, byteWidth(tensor.view.dtype), lendsDirectly(tensor.framework));
@@ -96,9 +83,24 @@ void checkPyTorchTensor(const Tensor& tensor, std::string_view name) {
 
 }  // namespace
 
+bool lendsDirectly(const Framework& framework) {
+  return framework.kind == Framework::PyTorch && framework.exchange &&
+         framework.exchange->dltensor_from_py_object_no_sync;
+}
+
+void describeDirectly(nb::handle source, Tensor& tensor) {
+  DLTensor described;
+  if (tensor.framework.exchange->dltensor_from_py_object_no_sync(source.ptr(), &described) != 0)
+    throw nb::python_error();
+  describe(described, tensor);
+}
+
 Tensor Tensor::borrow(nb::handle source, std::string_view name) {
+  return borrow(source, name, globalOptions().useTvmFfi());
+}
+
+Tensor Tensor::borrow(nb::handle source, std::string_view name, bool useTvmFfi) {
   if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source);
-  const bool useTvmFfi = globalOptions().useTvmFfi();
   Tensor tensor{.source = nb::borrow(source), .framework = Framework::of(source.type())};
   if (lendsDirectly(tensor.framework)) {
     describeDirectly(source, tensor);

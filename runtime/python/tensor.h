@@ -22,6 +22,9 @@ struct Tensor {
   // From anything with `__dlpack__`, or a TensorWrapper. A refusal starts with the name.
   static Tensor borrow(nb::handle source, std::string_view name = "tensor");
 
+  // The same, whatever the global option says.
+  static Tensor borrow(nb::handle source, std::string_view name, bool useTvmFfi);
+
   // As `borrow`, for immediate use: a TensorWrapper must still describe its tensor.
   static Tensor borrowForCall(nb::handle source, std::string_view name);
 
@@ -42,6 +45,11 @@ struct Tensor {
   // Where its framework queues work for that GPU now.
   CUstream currentStream(int gpu) const;
 };
+
+// PyTorch's tensors own their memory and are never read-only, so they need no capsule.
+bool lendsDirectly(const Framework& framework);
+// For such a source, once `tensor.framework` is set. It checks nothing that DLPack does not carry.
+void describeDirectly(nb::handle source, Tensor& tensor);
 
 CUstream toStream(nb::handle stream);
 

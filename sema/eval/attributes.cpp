@@ -30,7 +30,7 @@ Value findSuperAttribute(Evaluator& ev, const Super& super, Symbol name) {
   if (!isClassCall) owner = typeOf(ev, super.self);
   for (const Class* base :
        llvm::drop_begin(llvm::make_range(llvm::find(owner->mro, super.after), owner->mro.end())))
-    if (const Value found = base->get(name); found.isBound())
+    if (const Value found = fetched(ev, base->get(name)); found.isBound())
       return bindAttribute(ev, found, isClassCall ? Value() : super.self, owner);
   return {};
 }
@@ -38,17 +38,17 @@ Value findSuperAttribute(Evaluator& ev, const Super& super, Symbol name) {
 // What the object itself has, as opposed to its type.
 Value findStored(Evaluator& ev, Value object, Symbol name) {
   switch (object.kind()) {
-    case Kind::Instance: return object.as<Instance>()->get(name);
+    case Kind::Instance: return fetched(ev, object.as<Instance>()->get(name));
     case Kind::Module: return findModuleAttribute(ev, *object.as<Module>(), name);
     case Kind::Class: {
       auto* type = object.as<Class>();
       // A class does not inherit its annotations.
       if (name == "__annotations__"_sym && !type->get(name).isBound()) return makeDict(ev);
-      const Value found = type->lookup(name);
+      const Value found = fetched(ev, type->lookup(name));
       return found.isBound() ? bindAttribute(ev, found, {}, type) : found;
     }
     case Kind::Function: {
-      const Value found = object.as<Function>()->get(name);
+      const Value found = fetched(ev, object.as<Function>()->get(name));
       return found.isBound() ? found : functionAttribute(ev, *object.as<Function>(), name);
     }
     case Kind::Super: return findSuperAttribute(ev, *object.as<Super>(), name);
@@ -63,7 +63,7 @@ Value findFallback(Evaluator& ev, Value object, Symbol name) {
     // This one gives None for any other name, which keeps the usual error and its suggestion.
     if (const Value old = module->get("__cutec_deprecated__"_sym); old.isBound())
       if (const Value found = call(ev, old, makeStr(ev, name.str())); found.isGiven()) return found;
-    const Value hook = module->get("__getattr__"_sym);
+    const Value hook = fetched(ev, module->get("__getattr__"_sym));
     if (module->isKernelLibrary && !hook.isBound() && !name.str().starts_with("_")) {
       const Value found = call(ev, libraryValue(ev, "cutlass._elsewhere", "find"_sym),
                                {makeStr(ev, module->name), makeStr(ev, name.str())});
@@ -177,7 +177,7 @@ Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner
 
 Value findOwnAttribute(Evaluator& ev, Value object, Symbol name, bool* needsSelf) {
   Class* type = typeOf(ev, object);
-  const Value inherited = type->lookup(name);
+  const Value inherited = fetched(ev, type->lookup(name));
   if (!inherited.isBound() || !isDataDescriptor(inherited)) {
     const Value stored = findStored(ev, object, name);
     if (const auto* escaped = stored.as<Escaped>()) rejectEscaped(ev, *escaped, name);
@@ -211,7 +211,8 @@ Value findAttribute(Evaluator& ev, Value object, Symbol name) {
 void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
   if (auto* instance = object.as<Instance>(); instance && name == "__class__"_sym)
     return setClass(ev, *instance, value.isBound() ? known(value) : value);
-  if (const Value inherited = typeOf(ev, object)->lookup(name); isDataDescriptor(inherited)) {
+  if (const Value inherited = fetched(ev, typeOf(ev, object)->lookup(name));
+      isDataDescriptor(inherited)) {
     setThroughDescriptor(ev, inherited, object, name, value);
     return;
   }
@@ -222,9 +223,13 @@ void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
           type->name);
   if (const auto* type = object.as<Class>()) checkPatchable(ev, type, name);
   // A module's own top level must not overwrite it later.
-  if (auto* module = object.as<Module>()) runModule(ev, *module);
-  if (!table || (!value.isBound() && !table->get(name).isBound()))
+  if (auto* module = object.as<Module>()) {
+    runModule(ev, *module);
+    globalSlot(ev, *module, name);
+  }
+  if (!table || (!value.isBound() && !fetched(ev, table->get(name)).isBound()))
     raiseNoAttribute(ev, object, name);
+  beforeOverwrite(ev, table->get(name));
   ev.journal.write(table, table->slotFor(name), value);
 }
 

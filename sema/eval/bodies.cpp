@@ -20,17 +20,16 @@ const ParsedFile* parseAndReport(Evaluator& ev, const Module& module, const ast:
   return hasErrors(parsed.diagnostics) ? nullptr : &parsed;
 }
 
-// The body's bindings, with each global at the slot that it has in the module.
-Resolution link(const ParsedFile& body, Module& module) {
-  Resolution names = body.resolution;
-  llvm::SmallVector<uint32_t, 32> slots;
-  for (const Symbol global : names.scopes[0].slots) slots.push_back(module.slotFor(global));
-  for (Binding& binding : names.bindings)
-    if (binding.place == Binding::Global) binding.slot = slots[binding.slot];
-  return names;
-}
-
 }  // namespace
+
+Resolution linkGlobals(Evaluator& ev, const Resolution& names, Module& module) {
+  Resolution linked = names;
+  llvm::SmallVector<uint32_t, 32> slots;
+  for (const Symbol global : names.scopes[0].slots) slots.push_back(globalSlot(ev, module, global));
+  for (Binding& binding : linked.bindings)
+    if (binding.place == Binding::Global) binding.slot = slots[binding.slot];
+  return linked;
+}
 
 FunctionBody loadBody(Evaluator& ev, const Function& function) {
   Module& module = *function.enclosing->module;
@@ -38,7 +37,8 @@ FunctionBody loadBody(Evaluator& ev, const Function& function) {
   if (!loaded) {
     const ParsedFile* parsed = parseAndReport(ev, module, *function.code, skimmedBodyOf(function));
     if (!parsed) throw Stop{};
-    loaded = std::make_unique<Module::LoadedBody>(&soleFunction(*parsed), link(*parsed, module));
+    loaded = std::make_unique<Module::LoadedBody>(&soleFunction(*parsed),
+                                                  linkGlobals(ev, parsed->resolution, module));
   }
   return {loaded->code->body, &loaded->names, &loaded->names.scopes[loaded->code->scope]};
 }

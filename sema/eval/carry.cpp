@@ -95,6 +95,7 @@ void Merge::makeLeaf(Carry& carry, uint64_t otherDivisor) {
 }
 
 Copy* Merge::makeCopy(Value base, const Writes& baseWrites) {
+  fetchFields(ev_, base);
   const auto parts = partsOf(ev_, base, base, baseWrites);
   if (!parts) return nullptr;
   Copy* copy = copies_.emplace_back(std::make_unique<Copy>()).get();
@@ -213,6 +214,7 @@ Fit Merge::widenParts(Copy& copy, Value base, Value next, const Outcome& outcome
   open_.push_back(base.asObject());
   const auto done = llvm::make_scope_exit([&] { open_.pop_back(); });
   ev_.checkStack();
+  fetchFields(ev_, next);
   const auto nextParts = partsOf(ev_, next, base, outcome.writes);
   if (!nextParts) return Fit::OtherValue;
   // Objects of one class have one type, however their fields differ.

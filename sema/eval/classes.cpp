@@ -100,10 +100,7 @@ ValueVector resolveBases(Evaluator& ev, Values written) {
 
 }  // namespace
 
-Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value contents,
-                Keywords keywords) {
-  const auto* dict = unwrap(contents).as<Dict>();
-  if (!dict) raise(ev, ev.types.typeError, "a class's namespace must be a dict");
+Class* makeBareClass(Evaluator& ev, Class* metaclass, Value name, Value bases) {
   const ValueVector baseList = collect(ev, bases);
   auto* type = ev.make<Class>();
   type->type = mostDerivedMetaclass(ev, metaclass, baseList);
@@ -115,6 +112,14 @@ Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value 
   if (type->bases.empty()) type->bases.push_back(ev.types.object);
   linearise(ev, *type);
   checkBuiltinBases(ev, *type);
+  return type;
+}
+
+Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value contents,
+                Keywords keywords) {
+  const auto* dict = unwrap(contents).as<Dict>();
+  if (!dict) raise(ev, ev.types.typeError, "a class's namespace must be a dict");
+  Class* type = makeBareClass(ev, metaclass, name, bases);
   fillClass(ev, *type, *dict);
   type->isLibrary = ev.session.running.frame && ev.session.running.frame->module->isKernelLibrary;
 

@@ -338,6 +338,11 @@ Value reportUncaught(Evaluator& ev, const Raised& raised) {
     return makeUnknown(ev, Unknown::Unspecialised);
   }
   llvm::append_range(diagnostic.notes, raised.callers);
+  if (ev.session.options.askPython && diagnostic.code != "early-exit" && !hasFailed(ev))
+    runDetached(ev, [&] {
+      const Value note = libraryValue(ev, "cutec._python", "note_exception"_sym);
+      attempt(ev, [&] { call(ev, note, raised.exception); });
+    });
   // The program's own `raise` would end the import under Python too.
   const bool isOwn = raised.frame && static_cast<const Frame*>(raised.frame)->isUser;
   const llvm::SaveAndRestore holds(ev.session.reports.holdsErrors,

@@ -128,7 +128,7 @@ ast::Exprs deferFormatting(Evaluator& ev, Frame& frame, ast::Exprs arguments, Va
                            ValueVector& positional) {
   const auto* text = arguments.empty() ? nullptr : arguments[0]->dynCast<ast::FormatString>();
   const auto* function = text ? callee.as<Function>() : nullptr;
-  const Value hook = function ? function->get("__cutec_fstring__"_sym) : Value();
+  const Value hook = function ? fetched(ev, function->get("__cutec_fstring__"_sym)) : Value();
   if (!hook.isBound()) return arguments;
   ValueVector fields;
   const Value rest = makeStr(ev, formatParts(ev, frame, *text, &fields));

@@ -48,20 +48,26 @@ Value keywordDefaults(Evaluator& ev, const Function& function) {
 
 }  // namespace
 
-Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code) {
+Function* makeBareFunction(Evaluator& ev, Frame& frame, const ast::Code& code) {
   auto* function = ev.make<Function>();
   function->code = &code;
   function->enclosing = &frame;
   function->role = frame.staged ? Function::Nested : Function::Plain;
   function->defaults.resize(code.parameters.size());
   for (const auto [index, parameter] : llvm::enumerate(code.parameters)) {
-    if (parameter.defaultValue)
-      function->defaults[index] = evaluate(ev, frame, parameter.defaultValue);
     if (parameter.form <= ast::Parameter::Normal) ++function->positionalCount;
     if (parameter.form == ast::Parameter::VarArgs) function->varArgs = static_cast<int>(index);
     if (parameter.form == ast::Parameter::VarKeywords)
       function->varKeywords = static_cast<int>(index);
   }
+  return function;
+}
+
+Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code) {
+  Function* function = makeBareFunction(ev, frame, code);
+  for (const auto [index, parameter] : llvm::enumerate(code.parameters))
+    if (parameter.defaultValue)
+      function->defaults[index] = evaluate(ev, frame, parameter.defaultValue);
   // A name in a parameter's annotation can be rebound before the function is compiled. In stdlib
   // that never happens, and waiting saves loading what the annotation names.
   if (frame.isUser) {
@@ -95,8 +101,8 @@ Value resolveAnnotation(Evaluator& ev, Module& module, Value annotation) {
   return quietly(ev, [&] {
     Module* scope = makeModule(ev, module.name, &file);
     for (const auto [slot, name] : llvm::enumerate(file.resolution.scopes[0].slots))
-      if (const int found = module.find(name); found >= 0)
-        scope->items[slot] = readGlobal(ev, module, found);
+      if (module.loader.isBound() || module.find(name) >= 0)
+        scope->items[slot] = readGlobal(ev, module, globalSlot(ev, module, name));
     return evaluate(ev, *makeModuleFrame(ev, *scope), expr);
   });
 }
@@ -107,6 +113,7 @@ Value annotationOf(Evaluator& ev, Function& function, size_t index, bool strict)
   function.annotations.resize(function.code->parameters.size() + 1);
   Value& annotation = function.annotations[index];
   Frame& frame = *function.enclosing;
+  annotation = fetched(ev, annotation);
   if (!annotation.isBound()) {
     const llvm::SaveAndRestore span(ev.builder.span);
     const llvm::SaveAndRestore<const Frame*> running(ev.session.running.frame, &frame);

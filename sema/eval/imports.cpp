@@ -221,9 +221,23 @@ void importAll(Evaluator& ev, Module& importer, Value source) {
   }
 }
 
+// CPython does the importing for its own modules' functions.
+Value importInPython(Evaluator& ev, Module& importer, const ast::ImportFrom* from,
+                     const ast::Alias& alias) {
+  const auto dotted = [&](llvm::ArrayRef<Symbol> path) {
+    return makeStr(ev, llvm::join(llvm::map_range(path, std::mem_fn(&Symbol::str)), "."));
+  };
+  if (!from)
+    return call(ev, libraryValue(ev, "cutec._python", "import_module"_sym),
+                {dotted(alias.path), Value::boolean(alias.renamed)});
+  return call(ev, libraryValue(ev, "cutec._python", "import_from"_sym),
+              {&importer, Value::integer(from->level), dotted(from->module), dotted(alias.path)});
+}
+
 Value importAlias(Evaluator& ev, Module& importer, const Frame* frame, const ast::Stmt& statement,
                   const ast::Alias& alias) {
   const auto* from = statement.dynCast<ast::ImportFrom>();
+  if (importer.loader.isBound()) return importInPython(ev, importer, from, alias);
   if (!from) return importModule(ev, importer, frame, alias);
   const Value source = importSource(ev, importer, frame, *from);
   return checked(ev, importer, importName(ev, frame, source, alias.path[0]));
@@ -273,6 +287,26 @@ Frame* makeModuleFrame(Evaluator& ev, Module& module) {
   return frame;
 }
 
+void runDetached(Evaluator& ev, llvm::function_ref<void()> body) {
+  Session& session = ev.session;
+  const Journal::Mark mark = ev.journal.suspend();
+  const size_t reported = diagnosticsOf(ev).size();
+  const auto resume = llvm::make_scope_exit([&] {
+    ev.journal.commit(mark);
+    if (!session.reports.openTransactions) return;
+    llvm::append_range(session.reports.late, llvm::drop_begin(diagnosticsOf(ev), reported));
+    diagnosticsOf(ev).resize(reported);
+  });
+  const llvm::SaveAndRestore regions(session.regions.open, {});
+  const llvm::SaveAndRestore replay(session.regions.replayFloor, 0U);
+  const llvm::SaveAndRestore guard(session.doubts.guard, Value());
+  const llvm::SaveAndRestore branches(session.doubts.branchDepth, 0U);
+  const llvm::SaveAndRestore catching(session.doubts.catching, Doubts::Catching::Nothing);
+  const llvm::SaveAndRestore primitive(session.running.inPrimitive, false);
+  const llvm::SaveAndRestore span(ev.builder.span);
+  body();
+}
+
 void runModule(Evaluator& ev, Module& module) {
   if (module.state != Module::Pending) return;
   Session& session = ev.session;
@@ -286,37 +320,23 @@ void runModule(Evaluator& ev, Module& module) {
   if (session.modules.importDepth >= maxImportDepth)
     stopAtLimit(ev, fmt::format("imports are nested more than {} deep", maxImportDepth), "");
 
-  // A module runs once, wherever it is first needed, so nothing that is open there applies to it.
-  const Journal::Mark mark = ev.journal.suspend();
-  const size_t reported = diagnosticsOf(ev).size();
-  const auto resume = llvm::make_scope_exit([&] {
-    ev.journal.commit(mark);
-    if (!session.reports.openTransactions) return;
-    llvm::append_range(session.reports.late, llvm::drop_begin(diagnosticsOf(ev), reported));
-    diagnosticsOf(ev).resize(reported);
+  runDetached(ev, [&] {
+    Frame* frame = makeModuleFrame(ev, module);
+    const llvm::SaveAndRestore<const Frame*> running(session.running.frame, frame);
+    const llvm::SaveAndRestore depth(session.modules.importDepth, session.modules.importDepth + 1);
+    try {
+      if (execute(ev, *frame, module.file->module.body) != Flow::Next)
+        module.fallback = frame->result;
+    } catch (const Raised&) {
+      module.state = Module::Pending;
+      throw;
+    }
   });
-  Frame* frame = makeModuleFrame(ev, module);
-  const llvm::SaveAndRestore regions(session.regions.open, {});
-  const llvm::SaveAndRestore replay(session.regions.replayFloor, 0U);
-  const llvm::SaveAndRestore guard(session.doubts.guard, Value());
-  const llvm::SaveAndRestore branches(session.doubts.branchDepth, 0U);
-  const llvm::SaveAndRestore catching(session.doubts.catching, Doubts::Catching::Nothing);
-  const llvm::SaveAndRestore primitive(session.running.inPrimitive, false);
-  const llvm::SaveAndRestore<const Frame*> running(session.running.frame, frame);
-  const llvm::SaveAndRestore depth(session.modules.importDepth, session.modules.importDepth + 1);
-  const llvm::SaveAndRestore span(ev.builder.span);
-  try {
-    if (execute(ev, *frame, module.file->module.body) != Flow::Next)
-      module.fallback = frame->result;
-  } catch (const Raised&) {
-    module.state = Module::Pending;
-    throw;
-  }
   module.state = Module::Done;
 }
 
 Value readGlobal(Evaluator& ev, Module& module, uint32_t slot) {
-  if (module.items[slot].isBound()) return module.items[slot];
+  if (module.items[slot].isBound()) return fetched(ev, module.items[slot]);
   const auto found = module.lazyImports.find(slot);
   if (found == module.lazyImports.end()) return {};
   // While it is resolved it is absent, so `from . import arch` finds the submodule.
@@ -329,6 +349,7 @@ Value readGlobal(Evaluator& ev, Module& module, uint32_t slot) {
 
 Value findModuleAttribute(Evaluator& ev, Module& module, Symbol name) {
   const auto own = [&] {
+    if (module.loader.isBound()) return readGlobal(ev, module, globalSlot(ev, module, name));
     const int slot = module.find(name);
     return slot < 0 ? Value() : readGlobal(ev, module, slot);
   };
@@ -381,6 +402,7 @@ Value findByName(Evaluator& ev, llvm::StringRef name) {
       llvm::find_if(calls, [](auto& call) { return call.function->enclosing->isUser; });
   Module* importer =
       user == calls.end() ? ev.session.modules.main : user->function->enclosing->module;
+  if (importer->loader.isBound()) importer = ev.session.modules.main;
   llvm::SmallVector<Symbol> path;
   for (const llvm::StringRef part : llvm::split(name, '.')) path.emplace_back(part);
   return importPath(ev, importer, makeModuleFrame(ev, *importer), nullptr, path);

@@ -39,7 +39,8 @@ Value attributeDict(Evaluator& ev, const Args& args) {
   const bool isModule = args[0].is(Kind::Module);
   for (const Symbol name : isModule ? attributeNames(ev, table)
                                     : std::vector(table->names.begin(), table->names.end())) {
-    const Value value = isModule ? getAttribute(ev, table, name) : table->get(name);
+    const Value value = isModule ? findModuleAttribute(ev, *args[0].as<Module>(), name)
+                                 : fetched(ev, table->get(name));
     if (const auto* escaped = value.as<Escaped>()) rejectEscaped(ev, *escaped, name);
     const bool isHidden = args[0].is(Kind::Class) && name == "__qualname__"_sym;
     if (value.isBound() && !isHidden) insertItem(ev, dict, makeStr(ev, name.str()), value);
@@ -332,7 +333,7 @@ Value newSuper(Evaluator& ev, const Args& args) {
   // With no arguments: the first argument of the running method, and the class that holds it.
   for (const Frame* frame = ev.session.running.frame; !after.isBound() && frame;
        frame = frame->parent) {
-    if (frame->className) after = frame->items[0];
+    if (frame->scope->form == Scope::Class) after = fetched(ev, frame->items[0]);
     if (frame->function && frame->function->positionalCount) self = frame->items[0];
   }
   if (!after.is(Kind::Class) || !self.isBound())

@@ -23,6 +23,8 @@ struct Module : ObjectOf<Kind::Module, Table> {
   bool isKernelLibrary = false;
   // If set, an unknown that stands for every name that the module lacks.
   Value fallback;
+  // Bound for a module that lives in CPython: the loader of its globals.
+  Value loader;
 
   // A library module's imports, by slot, until each is first read.
   struct LazyImport {
@@ -81,6 +83,16 @@ struct Escaped : ObjectOf<Kind::Escaped> {
   enum Reason : uint8_t { DefinedInside, PlainField, Unmergeable } reason;
   Span region;
   Span write;
+};
+
+// Fills a variable or field that CPython holds, until the program first reads it.
+struct Unread : ObjectOf<Kind::Unread> {
+  // Given `key`, it returns the value in a tuple, or an empty tuple if there is none.
+  Value loader;
+  Value key;
+  Cells* owner;
+  uint32_t slot;
+  std::optional<Value> loaded;
 };
 
 }  // namespace cutec::sema

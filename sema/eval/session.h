@@ -149,6 +149,21 @@ struct Uncalled {
   bool isChecking = false;
 };
 
+// What has come from the program in CPython, when one is served.
+struct FromPython {
+  // A file of its source, with each global at the slot that it has in one module.
+  struct Source {
+    Resolution names;
+    // By the line on which Python says that it starts.
+    std::multimap<uint32_t, const ast::Code*> functions;
+  };
+  std::map<std::pair<const Module*, const ParsedFile*>, Source> sources;
+  // The frame that holds each cell of a closure, and its slot there.
+  std::map<int64_t, std::pair<Frame*, uint32_t>> cells;
+  // The calls that CPython has made for the running code. They are taken back with its output.
+  std::vector<std::string> calls;
+};
+
 // What is left of the limits.
 struct Budget {
   int64_t stepsLeft = 0;
@@ -171,6 +186,7 @@ struct Session {
   Reports reports;
   Staging staging;
   Uncalled uncalled;
+  FromPython fromPython;
   Budget budget;
 
   llvm::DenseMap<const ast::Node*, Value> literals;

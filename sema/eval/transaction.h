@@ -39,6 +39,7 @@ class Transaction {
         mark_(ev.journal.begin()),
         diagnostics_(diagnosticsOf(ev).size()),
         output_(ev.session.reports.pendingOutput.size()),
+        pythonCalls_(ev.session.fromPython.calls.size()),
         observed_(ev.session.options.observer ? ev.session.options.observer->mark() : 0) {
     ++ev.session.reports.openTransactions;
   }
@@ -82,6 +83,7 @@ class Transaction {
   void undoReports() {
     takeBackDiagnostics(ev_, diagnostics_);
     ev_.session.reports.pendingOutput.resize(output_);
+    ev_.session.fromPython.calls.resize(pythonCalls_);
     if (Observer* observer = ev_.session.options.observer) observer->forgetSince(observed_);
   }
 
@@ -90,6 +92,7 @@ class Transaction {
   Journal::Mark mark_;
   size_t diagnostics_;
   size_t output_;
+  size_t pythonCalls_;
   size_t observed_;
   bool open_ = true;
 };

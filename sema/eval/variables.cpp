@@ -163,6 +163,7 @@ Value readName(Evaluator& ev, Frame& frame, const ast::Name& name) {
   Value value;
   if (binding.inClassBody) value = readClassName(ev, frame, name.symbol);
   if (!value.isBound()) value = ownerOf(frame, binding).items[binding.slot];
+  value = fetched(ev, value);
   if (value.isBound() && !value.is(Kind::Escaped) && !isPlaceholder(frame, name)) return value;
 
   if (isPlaceholder(frame, name))
@@ -192,7 +193,9 @@ void writeName(Evaluator& ev, Frame& frame, const ast::Name& name, Value value, 
     setItem(ev, frame.classNamespace, makeStr(ev, name.symbol.str()), value);
     return;
   }
-  ev.journal.write(&ownerOf(frame, binding), binding.slot, value, isLoopTarget);
+  Cells& owner = ownerOf(frame, binding);
+  beforeOverwrite(ev, owner.items[binding.slot]);
+  ev.journal.write(&owner, binding.slot, value, isLoopTarget);
 }
 
 void assign(Evaluator& ev, Frame& frame, const ast::Expr* target, Value value, bool isLoopTarget) {
@@ -234,7 +237,7 @@ void deleteTarget(Evaluator& ev, Frame& frame, const ast::Expr* target) {
       return;
     }
     if (isPlaceholder(frame, *name)) return;
-    if (!ownerOf(frame, binding).items[binding.slot].isBound())
+    if (!fetched(ev, ownerOf(frame, binding).items[binding.slot]).isBound())
       raiseUnbound(ev, frame, *name, binding);
     writeName(ev, frame, *name, {});
   } else if (const auto* subscript = target->dynCast<ast::Subscript>()) {

@@ -90,6 +90,8 @@ Value reportUncaught(Evaluator& ev, const Raised& raised);
 Flow executeMatch(Evaluator& ev, Frame& frame, const ast::Match& node);
 
 // functions.cpp
+// With no defaults or annotations yet.
+Function* makeBareFunction(Evaluator& ev, Frame& frame, const ast::Code& code);
 Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code);
 // A copy of the function whose body is staged.
 Function* stageFunction(Evaluator& ev, const Function& function, Function::Role role);
@@ -124,6 +126,25 @@ void checkAllBodies(Evaluator& ev, const Module& module);
 Value docstringOf(Evaluator& ev, ast::Body body);
 Value docstringOf(Evaluator& ev, const Function& function);
 
+// The same bindings, with each global at the slot that it has in the module.
+Resolution linkGlobals(Evaluator& ev, const Resolution& names, Module& module);
+
+// unread.cpp
+Value makeUnread(Evaluator& ev, Cells* owner, uint32_t slot, Value loader, Value key);
+Value loadUnread(Evaluator& ev, Unread& unread);
+// What a slot that holds this value holds for the program.
+inline Value fetched(Evaluator& ev, Value held) {
+  return held.is(Kind::Unread) ? loadUnread(ev, *held.as<Unread>()) : held;
+}
+// Call it ahead of a write: a region merges the new value with the old.
+inline void beforeOverwrite(Evaluator& ev, Value held) {
+  if (held.is(Kind::Unread) && !ev.session.regions.open.empty()) fetched(ev, held);
+}
+// Reads all of an instance's fields, so that it can be compared with another or copied.
+void fetchFields(Evaluator& ev, Value object);
+// Adds the slot if there is none. In a module that lives in CPython, it starts unread.
+uint32_t globalSlot(Evaluator& ev, Module& module, Symbol name);
+
 // calls.cpp
 void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope);
 void initCallFrame(Evaluator& ev, Frame& frame, Function& function, const FunctionBody& body);
@@ -157,6 +178,8 @@ std::vector<Symbol> attributeNames(Evaluator& ev, Value object);
 
 // classes.cpp
 Value executeClassBody(Evaluator& ev, Frame& frame, const ast::ClassDef& node);
+// It has no attributes, and no hook has seen it.
+Class* makeBareClass(Evaluator& ev, Class* metaclass, Value name, Value bases);
 Value makeClass(Evaluator& ev, Class* metaclass, Value name, Value bases, Value contents,
                 Keywords keywords);
 // What `type.__call__` does.
@@ -167,6 +190,9 @@ bool isSubclass(Evaluator& ev, Value type, Value base);
 // imports.cpp
 Module* makeModule(Evaluator& ev, std::string name, const ParsedFile* file);
 Frame* makeModuleFrame(Evaluator& ev, Module& module);
+// Runs code that runs once, wherever it is first needed, so nothing that is open there applies to
+// it.
+void runDetached(Evaluator& ev, llvm::function_ref<void()> body);
 void runModule(Evaluator& ev, Module& module);
 void executeImport(Evaluator& ev, Frame& frame, const ast::Stmt& statement);
 // The module that a `from` statement reads, or that an `import` statement binds to the alias.

@@ -12,6 +12,8 @@ std::optional<DType> dtypeOfShortName(llvm::StringRef name);
 
 // Each is in the file of its name.
 llvm::ArrayRef<NativeSpec> pythonPrimitives();
+// These are the module `_cutec_python`.
+llvm::ArrayRef<NativeSpec> cpythonPrimitives();
 llvm::ArrayRef<NativeSpec> numberPrimitives();
 llvm::ArrayRef<NativeSpec> memoryPrimitives();
 llvm::ArrayRef<NativeSpec> alignmentPrimitives();

@@ -129,7 +129,9 @@ Value storeAttribute(Evaluator& ev, const Args& args) {
   if (!owner || args[0].is(Kind::Class))
     raise(ev, ev.types.typeError, "store_attribute() needs an instance, a function or a module");
   if (args[1].isUnknown()) return forgetAttributes(ev, owner, args[1]);
-  ev.journal.write(owner, owner->slotFor(Symbol(toText(ev, args[1]))), args[2]);
+  const uint32_t slot = owner->slotFor(Symbol(toText(ev, args[1])));
+  beforeOverwrite(ev, owner->items[slot]);
+  ev.journal.write(owner, slot, args[2]);
   return Value::none();
 }
 
@@ -175,6 +177,10 @@ constexpr NativeSpec specs[] = {
      }},
     {"note_environment", "name", noteEnvironment},
     {"store_attribute", "owner, name, value=", storeAttribute, OnUnknown::Accept},
+    {"serves_python", "",
+     [](Evaluator& ev, const Args&) {
+       return Value::boolean(static_cast<bool>(ev.session.options.askPython));
+     }},
     {"defines", "", listDefines},
     {"modules", "", listModules},
     {"import_module", "name",

@@ -30,7 +30,7 @@ enum class Kind : uint8_t {
   Unbound, None, Bool, Int, Float, Dynamic,
   // Objects that never change.
   BigInt, Str, Bytes, Tuple, Range, Slice, Singleton, Native, Method, Descriptor, Super, Record,
-  Unknown, Escaped,
+  Unknown, Escaped, Unread,
   // An object that changes without the journal.
   Iterator,
   // Cells

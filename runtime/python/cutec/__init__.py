@@ -1,10 +1,12 @@
 """Calls compiled .cute files on the tensors of PyTorch, JAX and CuPy."""
 
-from cutec._loading import CompileWarning, Module, load, use_simulator
+from cutec._loading import CompileError, CompileWarning, Module, load, use_simulator
 from cutec._native import Function, Numeric, TargetSm
+from cutec._stand_in import language_name, stand_in
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper
 
 __all__ = [
+    "CompileError",
     "CompileWarning",
     "Function",
     "Module",
@@ -14,5 +16,8 @@ __all__ = [
     "TensorLike",
     "TensorWrapper",
     "load",
+    "stand_in",
     "use_simulator",
 ]
+
+__getattr__ = language_name

@@ -18,6 +18,10 @@ if (
     _native.set_default_compiler(str(_own))
 
 
+class CompileError(RuntimeError):
+    """A function under `python -m cutec` did not compile. The text is the compiler's diagnostics."""
+
+
 class CompileWarning(UserWarning):
     """A warning from the compiler, with its place in the `.cute` file."""
 

@@ -1,0 +1,95 @@
+"""What `cute.compile` gives, and its file."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any, Self
+
+from cutec import _native
+from cutec._loading import PathLike
+from cutec._stand_in import files
+from cutec._stand_in.convention import Signature
+
+_MAGIC = b"cutec function 1\n"
+
+
+class Compiled(_native.Launcher):
+    """Calling it takes the arguments that are not `Constexpr`."""
+
+    def __init__(
+        self,
+        name: str,
+        module: bytes,
+        signature: Signature,
+        result: Any = None,
+        record: Callable[[str], None] | None = None,
+    ) -> None:
+        super().__init__(module, tuple(signature.shapes), result)
+        self.name = self.function_name = name
+        self.signature, self._module, self._result, self._record = signature, module, result, record
+
+    def _arrange(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        return self.signature.arrange(self.name, args, kwargs)
+
+    @property
+    def entry(self) -> Self:
+        return self
+
+    def export(self, name: str) -> None:
+        if self._record:
+            self._record(name)
+
+    def to(self, device: Any = None) -> Self:
+        """A call runs on its tensors' device, so one function serves them all."""
+        return self
+
+    @staticmethod
+    def for_annotations(function: Any) -> Any:
+        from cutec._stand_in.compiling import for_annotations
+
+        return for_annotations(function)
+
+    def export_to_c(self, *args: Any, **kwargs: Any) -> None:
+        """Writes a file for `load_module`. It is no object file: to call from C++, record."""
+        if "object_file_path" in kwargs or not (
+            "file_name" in kwargs or (args and os.path.isdir(args[0]))
+        ):
+            self._export(*args, **kwargs)
+        else:
+            self._export_in_folder(*args, **kwargs)
+
+    def _export(
+        self, object_file_path: PathLike, function_name: str | None = None, **linking: Any
+    ) -> None:
+        header = json.dumps([function_name or self.name, self.signature.stored()]).encode()
+        body = header + b"\n" + self._module
+        files.replace(os.fspath(object_file_path), _MAGIC + files.checked(body))
+
+    def _export_in_folder(
+        self, file_path: PathLike, file_name: str, function_prefix: str = ""
+    ) -> None:
+        self._export(os.path.join(file_path, f"{file_name}.o"), function_prefix or file_name)
+
+
+class ExternalBinaryModule:
+    """The function in a file that `export_to_c` wrote, as an attribute or an item."""
+
+    def __init__(self, file_path: PathLike, enable_tvm_ffi: bool = False) -> None:
+        with open(file_path, "rb") as file:
+            body = files.verified(file.read()) if file.readline() == _MAGIC else None
+        if body is None:
+            raise RuntimeError(
+                f"{file_path} is damaged, or was not written by cutec's `export_to_c`"
+            )
+        header, _, module = body.partition(b"\n")
+        name, stored = json.loads(header)
+        self._functions = {name: Compiled(name, module, Signature.from_stored(stored))}
+
+    def __getitem__(self, name: str) -> Compiled:
+        if name not in self._functions:
+            raise AttributeError(
+                f"there is no function {name!r}; the file has {[*self._functions]}"
+            )
+        return self._functions[name]
+
+    __getattr__ = __getitem__

@@ -1,0 +1,129 @@
+"""`cute.compile`, and the call of a jit function."""
+
+import json
+import os
+import re
+import sys
+import types
+import warnings
+from typing import Any
+
+from cutec._loading import CompileWarning
+from cutec._stand_in import cache, library, primitives, settings
+from cutec._stand_in.compiled import Compiled
+from cutec._stand_in.convention import Signature, example_of
+from cutec._stand_in.conversation import Conversation
+from cutec._stand_in.errors import compile_error
+
+_OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def _request(compiler: Any, options: Any) -> dict[str, Any]:
+    chosen = {cls.__name__: each.value for cls, each in getattr(compiler, "_options", {}).items()}
+    text = options if isinstance(options, str) else ""
+    named = re.search(r"--gpu-arch[= ]+['\"]?(\w+)", text)
+    has_lines = "--generate-line-info" in text or os.environ.get("CUTE_DSL_LINEINFO") == "1"
+    return {
+        "target": (named and named[1]) or chosen.get("GPUArch") or settings.target(),
+        "line_info": has_lines or bool(chosen.get("GenerateLineInfo")),
+        "simulated": settings.simulated is not None,
+        "ir": settings.record is not None,
+    }
+
+
+def _report(details: dict[str, Any], conversation: Conversation) -> None:
+    sys.stdout.write(details.get("printed", ""))
+    errors = [text for is_error, text in details["diagnostics"] if is_error]
+    for is_error, text in details["diagnostics"]:
+        if not is_error:
+            warnings.warn(
+                text.rstrip(), CompileWarning, stacklevel=2, skip_file_prefixes=(_OWN_FOLDER,)
+            )
+    if not errors:
+        return
+    text = "".join(errors).rstrip()
+    if conversation.exception is None:
+        raise compile_error(text)
+    conversation.exception.add_note(text)
+    raise conversation.exception
+
+
+def _name_of(function: Any, receivers: tuple[Any, ...]) -> str:
+    """An object that is called is known by its class."""
+    name = str(function.__name__)
+    if name == "__call__" and receivers:
+        name = type(receivers[0]).__name__
+        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+    return re.sub(r"\W", "", name, flags=re.ASCII).strip("_") or "entry"
+
+
+def _converse(
+    name: str, call: tuple[Any, ...], request: dict[str, Any]
+) -> tuple[cache.Outcome, Any]:
+    conversation = Conversation(name, call)
+    outcome = cache.compile(json.dumps(request), conversation)
+    _report(outcome.details, conversation)
+    if not outcome.module:
+        raise compile_error(f"`{name}` was not compiled, as the program exited")
+    return outcome, conversation
+
+
+def _compile(
+    compiler: Any, target: Any, args: Any, kwargs: Any, options: Any
+) -> tuple[Compiled, dict[str, Any]]:
+    """Also gives the arguments that a call takes, by name."""
+    entries = library.module("cutec._entry")
+    function, count, args, kwargs = entries.resolve_callable(target, args, kwargs)
+    bound = primitives.signature(function).bind(*args, **kwargs)
+    if args and next(iter(bound.arguments)) in ("self", "cls"):
+        count = count or 1
+    forms, given = entries.forms_of_call(
+        function, count, primitives.bind(function, *args, **kwargs)
+    )
+    for name in bound.arguments.keys() & given.keys():
+        bound.arguments[name] = example_of(forms[name], given[name])
+    target = function
+    for receiver in args[:count]:
+        target = types.MethodType(target, receiver)
+    keywords = bound.kwargs | ({} if options is None else {"options": options})
+    call = (compiler, target, bound.args[count:], tuple(keywords.items()))
+    request = _request(compiler, options)
+    outcome, conversation = _converse(_name_of(function, args[:1]), call, request)
+    record = _recorder(conversation, request, outcome)
+    record(None)
+    signature = Signature(function, forms, given)
+    return Compiled(
+        function.__name__, outcome.module, signature, conversation.finish(), record
+    ), given
+
+
+def _recorder(conversation: Conversation, request: dict[str, Any], outcome: cache.Outcome) -> Any:
+    if settings.record is None:
+        return lambda name: None
+    from cutec._stand_in.recording import Recorder
+
+    return Recorder(settings.record, conversation, request["target"], outcome.details["ir"])
+
+
+def compile(
+    compiler: Any, target: Any, /, *args: Any, options: Any = None, **kwargs: Any
+) -> Compiled:
+    """Compiles a jit function for arguments like these."""
+    # CuTe DSL's own switch for its cache, which never holds a stale kernel here.
+    kwargs.pop("no_cache", None)
+    return _compile(compiler, target, args, kwargs, options)[0]
+
+
+def call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    kwargs.pop("no_cache", None)
+    compiler = library.module("cutlass.cute.compiling").CompileCallable()
+    compiled, given = _compile(compiler, function, args, kwargs, None)
+    return compiled(*compiled.signature.flatten(given))
+
+
+def for_annotations(function: Any) -> Any:
+    """What `@export` compiles. Only a recording asks for it."""
+    request = _request(None, None)
+    outcome, conversation = _converse(_name_of(function, ()), (None, function, (), ()), request)
+    record = _recorder(conversation, request, outcome)
+    return Compiled(function.__name__, outcome.module, Signature(function, {}, {}), None, record)

@@ -1,0 +1,118 @@
+"""Reads the values that `cutec/_python/sending.cute` describes, and applies a compile's writes."""
+
+import operator
+import types
+from collections.abc import Callable
+from typing import Any
+
+from cutec._stand_in import library
+from cutec._stand_in.describing import Description, LeftByCompile, Namespace
+
+_RENAMED = {"cutec": "cutec._language", "cuda.bindings.driver": "cutec._driver"}
+_PLAIN: dict[str, Callable[..., Any]] = {
+    "float": float,
+    "int": lambda digits: int(digits, 16),
+    "bytes": bytes,
+    "opaque": LeftByCompile,
+    "singleton": lambda name: getattr(types, name)(),
+}
+
+
+def _instance(cls: Any, fields: dict[str, Any]) -> Any:
+    made = object.__new__(cls)
+    for name, value in fields.items():
+        object.__setattr__(made, name, value)
+    return made
+
+
+_OF_PARTS: dict[str, Callable[..., Any]] = {
+    "tuple": lambda *items: items,
+    "list": lambda *items: list(items),
+    "set": lambda *items: set(items),
+    "frozenset": lambda *items: frozenset(items),
+    "dict": lambda *pairs: dict(pairs),
+    "slice": slice,
+    "range": range,
+    "scalar": operator.call,
+    "member": operator.call,
+    "named tuple": tuple.__new__,
+    "instance": _instance,
+}
+
+
+class Reader:
+    def __init__(self, objects: list[Any]) -> None:
+        self._objects = objects
+
+    def value(self, description: Description) -> Any:
+        if not isinstance(description, list):
+            return description
+        kind, *details = description
+        if kind == "ref":
+            found = self._objects[details[0]]
+            return library.module(found.name) if type(found) is Namespace else found
+        if kind == "name":
+            try:
+                home = library.module(_RENAMED.get(details[0]) or details[0])
+                return operator.attrgetter(details[1])(home)
+            except (ImportError, AttributeError):
+                return LeftByCompile(f"the class `{details[1]}`")
+        if kind in _PLAIN:
+            return _PLAIN[kind](*details)
+        parts = [self.value(each) for each in details]
+        if kind in ("instance", "member", "named tuple") and type(parts[0]) is LeftByCompile:
+            return LeftByCompile(f"an object of {parts[0].what}")
+        return _OF_PARTS[kind](*parts)
+
+    def call(self, function: Callable[..., Any], args: Description, kwargs: Description) -> Any:
+        positional, keywords = self.value(args), self.value(kwargs)
+        given = [
+            each for each in (*positional, *keywords.values()) if type(each) in (list, dict, set)
+        ]
+        before = [each.copy() for each in given]
+        result = function(*positional, **keywords)
+        if given != before:
+            raise TypeError(
+                "a function that runs only in Python changed its argument, and compile-time code "
+                "would not see that; use its result"
+            )
+        return result
+
+    def exception(self, kinds: list[Description], args: Description) -> BaseException | None:
+        """Of the nearest class that CPython has. No constructor runs, as the compiler's has."""
+        for cls in map(self.value, kinds):
+            if isinstance(cls, type) and issubclass(cls, BaseException):
+                made, given = cls.__new__(cls), self.value(args)
+                made.args = given if isinstance(given, tuple) else ()
+                return made
+        return None
+
+    def apply(self, kind: str, number: int, *details: Any) -> None:
+        owner = self._objects[number]
+        if kind == "cell":
+            owner.cell_contents = self.value(details[0])
+        elif kind == "fill":
+            self._fill(owner, [self.value(each) for each in details[0]])
+        elif type(owner) is Namespace and kind == "set":
+            owner.variables[details[0]] = self.value(details[1])
+        elif type(owner) is Namespace:
+            owner.variables.pop(details[0], None)
+        else:
+            # The program's own `__setattr__` has run in the compiler.
+            base = type if isinstance(owner, type) else object
+            change = base.__setattr__ if kind == "set" else base.__delattr__
+            change(owner, details[0], *map(self.value, details[1:]))
+
+    def _fill(self, container: Any, items: list[Any]) -> None:
+        if isinstance(container, list):
+            list.__setitem__(container, slice(None), items)
+        elif isinstance(container, set):
+            set.clear(container)
+            set.update(container, items)
+        else:
+            half = len(items) // 2
+            dict.clear(container)
+            # Such an entry is usually a cache's, which the next compile can fill again.
+            for pair in zip(items[:half], items[half:], strict=True):
+                if LeftByCompile not in map(type, pair):
+                    dict.__setitem__(container, *pair)
