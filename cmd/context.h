@@ -4,6 +4,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 
 #include "cmd/command_line.h"
+#include "cmd/extensions.h"
 #include "codegen/device.h"
 #include "sema/analysis.h"
 
@@ -36,6 +37,7 @@ class Context : private sema::SourceProvider {
  private:
   std::optional<std::string> read(const std::string& path) override;
   bool isDirectory(const std::string& path) override;
+  bool hasExtension(const std::string& folder) override { return holdsExtension(folder); }
   std::string identity(const std::string& path) override;
   std::optional<std::string> readText(const std::string& path);
   void noteLookup(const std::string& path, bool found) const;

@@ -20,6 +20,8 @@ class SourceProvider {
   // Null if there is no such file.
   virtual std::optional<std::string> read(const std::string& path) = 0;
   virtual bool isDirectory(const std::string& path) = 0;
+  // Whether the folder, or one just below it, holds a compiled extension of CPython's.
+  virtual bool hasExtension(const std::string& /*folder*/) { return false; }
   // One spelling for every path that names the same file.
   virtual std::string identity(const std::string& path) = 0;
 };

@@ -3,6 +3,7 @@
 
 #include <llvm/Support/JSON.h>
 
+#include "cmd/extensions.h"
 #include "sema/inspect/inspect.h"
 
 namespace cutec::lsp {
@@ -71,6 +72,7 @@ class Project final : private sema::SourceProvider {
  private:
   std::optional<std::string> read(const std::string& path) override;
   bool isDirectory(const std::string& path) override;
+  bool hasExtension(const std::string& folder) override { return cmd::holdsExtension(folder); }
   std::string identity(const std::string& path) override { return realPath(path); }
   std::optional<std::string> contents(const std::string& path) const;
   int64_t hiddenUnits(const SourceFile& file, int64_t line) const;

@@ -5,6 +5,7 @@
 
 namespace cutec::python {
 
+void bindCompiledTexts(nb::module_& module);
 void bindExports(nb::module_& module);
 void bindLauncher(nb::module_& module);
 void bindOperators(nb::module_& module);

@@ -97,6 +97,7 @@ NB_MODULE(_native, module) {
   module.def("set_use_tvm_ffi", [](bool value) { check(globalOptions().setUseTvmFfi(value)); });
   module.def("set_default_compiler", cutec::ops::setDefaultCompiler);
   cutec::ops::setMessageHandler(showMessages);
+  bindCompiledTexts(module);
   bindExports(module);
   bindLauncher(module);
   bindOperators(module);

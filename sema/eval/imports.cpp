@@ -88,8 +88,41 @@ std::vector<std::string> importFolders(Evaluator& ev) {
   return folders;
 }
 
-Module* findTopLevel(Evaluator& ev, const Module* importer, Symbol name) {
+bool mentionsLibrary(Session& session, const std::string& stem) {
+  for (const char* ending : {".cute", ".py", "/__init__.cute", "/__init__.py"})
+    if (const auto text = session.workspace.provider.read(stem + ending))
+      if (text->find("import cutlass") != std::string::npos ||
+          text->find("from cutlass") != std::string::npos ||
+          llvm::StringRef(ending).ends_with("cute"))
+        return true;
+  return false;
+}
+
+// A package such as PyTorch cannot run without its C extensions, so it counts as missing. That ends
+// once it imports itself, or a module of it that has kernels is imported.
+bool isOnlyForPython(Session& session, const Module& importer, const std::string& root,
+                     llvm::ArrayRef<Symbol> path, llvm::ArrayRef<ast::Alias> names) {
+  SourceProvider& provider = session.workspace.provider;
+  std::string stem = joinPath(root, path[0].str());
+  if (!provider.isDirectory(stem)) return false;
+  const auto [entry, isNew] = session.modules.onlyForPython.try_emplace(stem);
+  if (isNew) entry->second = provider.hasExtension(stem);
+  if (!entry->second) return false;
+  const std::string home = provider.identity(directoryOf(session, importer)) + "/";
+  const bool isOwn = llvm::StringRef(home).starts_with(provider.identity(stem) + "/");
+  for (const Symbol part : path.drop_front()) stem = joinPath(stem, part.str());
+  const auto hasKernels = [&](const ast::Alias& name) {
+    return mentionsLibrary(session, joinPath(stem, name.path[0].str()));
+  };
+  return entry->second =
+             !isOwn && !mentionsLibrary(session, stem) && llvm::none_of(names, hasKernels);
+}
+
+// `names` are what a `from` statement takes from the module at `path`.
+Module* findTopLevel(Evaluator& ev, const Module* importer, llvm::ArrayRef<Symbol> path,
+                     llvm::ArrayRef<ast::Alias> names) {
   Session& session = ev.session;
+  const Symbol name = path[0];
   if (Module* builtin = session.modules.builtin.lookup(name.str())) return builtin;
   const bool isUser = importer && !importer->isLibrary;
   const std::string key = fmt::format("{}:{}", isUser ? importer->file->module.file : 0, name);
@@ -104,6 +137,11 @@ Module* findTopLevel(Evaluator& ev, const Module* importer, Symbol name) {
                           llvm::is_contained(folders, beside);
     if (!isListed) roots.push_back(beside);
     llvm::append_range(roots, folders);
+    const auto isSkipped = [&](const std::string& root) {
+      return isOnlyForPython(session, *importer, root, path, names);
+    };
+    const auto own = static_cast<ptrdiff_t>(libraryRoots(session.options).size());
+    roots.erase(std::remove_if(roots.begin() + own, roots.end(), isSkipped), roots.end());
   }
   Module* module = searchDirectories(ev, roots, name, nullptr, isUser ? importer->file : nullptr);
   if (name == "sys"_sym) session.modules.sys = module;
@@ -143,12 +181,13 @@ void runPackage(Evaluator& ev, Module& package) {
 
 // The module at `path` from `package`, or from the top if that is null; an unknown if it is absent.
 Value importPath(Evaluator& ev, Module* importer, const Frame* frame, Module* package,
-                 llvm::ArrayRef<Symbol> path) {
+                 llvm::ArrayRef<Symbol> path, llvm::ArrayRef<ast::Alias> names = {}) {
   std::string name = package ? package->name : "";
   for (const Symbol part : path) {
     name += (name.empty() ? "" : ".") + part.str().str();
     if (package && frame) runPackage(ev, *package);
-    Module* next = package ? findSubmodule(ev, *package, part) : findTopLevel(ev, importer, part);
+    Module* next =
+        package ? findSubmodule(ev, *package, part) : findTopLevel(ev, importer, path, names);
     // `os.path` is an attribute of a plain module.
     if (!next && package && package->directories.empty())
       if (const Value attribute = findAttribute(ev, package, part); attribute.isBound())
@@ -180,7 +219,8 @@ Value importModule(Evaluator& ev, Module& importer, const Frame* frame, const as
 Value importSource(Evaluator& ev, Module& importer, const Frame* frame,
                    const ast::ImportFrom& node) {
   Module* package = node.level ? findRelative(ev, importer, node.level) : nullptr;
-  return checked(ev, importer, importPath(ev, &importer, frame, package, node.module));
+  return checked(ev, importer,
+                 importPath(ev, &importer, frame, package, node.module, node.aliases));
 }
 
 Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {

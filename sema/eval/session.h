@@ -60,6 +60,8 @@ struct Modules {
   // By importing file and name; null if absent.
   llvm::StringMap<Module*> topLevel;
   llvm::StringMap<Module*> library;
+  // By the folder of a top-level package: whether it leans on C, and none of it has been wanted.
+  llvm::StringMap<bool> onlyForPython;
   // Where a class was defined, for its string annotations.
   llvm::DenseMap<const Class*, Module*> ofClass;
   unsigned importDepth = 0;

@@ -1,5 +1,6 @@
 """What compile-time code writes, calls and raises, as CPython would have it."""
 
+import ast
 import itertools
 import linecache
 import warnings
@@ -116,4 +117,8 @@ for value in 1, 2:
     exec(compile(text, "<cell>", "exec"))
     assert globals()["from_cell"]() == value
 exec(CELL.format(3))
+assert globals()["from_cell"]() == 3
+tree = ast.parse(CELL.format(4))
+tree.body[0].body[0].value.value = 5
+exec(compile(tree, "<tree>", "exec"))
 assert "cannot show the source" in str(raised(cutec.CompileError, globals()["from_cell"]))

@@ -20,7 +20,7 @@ def stand_in(sim: TargetSm | str | int | None = None, record: PathLike | None = 
     With `sim`, kernels run on the CPU as on that target, on tensors in host memory. With `record`,
     each function that is compiled is added to that `.cute` file.
     """
-    from cutec._stand_in import compiler, importer
+    from cutec._stand_in import compiler, importer, sources
 
     if not importer.is_installed() and (other := sys.modules.get("cutlass")):
         raise RuntimeError(
@@ -36,6 +36,7 @@ def stand_in(sim: TargetSm | str | int | None = None, record: PathLike | None = 
         settings.simulated = name
     if not importer.is_installed():
         importer.install(compiler.library_folder())
+        sources.keep_compiled_texts()
 
 
 def language_name(name: str) -> Any:

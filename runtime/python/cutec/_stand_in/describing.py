@@ -71,7 +71,7 @@ def _without_source(function: FunctionType) -> Description:
             "import it again",
         ]
     message = f"Python cannot show the source of `{function.__name__}`, which is in {path}"
-    return ["refused", message, "define it in a file, or put its text in `linecache.cache`"]
+    return ["refused", message, "define it in a file, or from text, after `cutec.stand_in()`"]
 
 
 class Describer:

@@ -3,6 +3,7 @@
 import linecache
 import os
 import time
+from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -16,7 +17,6 @@ class Source(NamedTuple):
     path: str
     text: str
     digest: str
-    is_file: bool
     # Its functions, if the text may have changed since the program's were made.
     codes: frozenset[tuple[Any, ...]] | None
 
@@ -24,24 +24,59 @@ class Source(NamedTuple):
 _by_path: dict[str, list[Source]] = {}
 _by_code: dict[tuple[str, int], tuple[CodeType, Source | None]] = {}
 _texts: dict[str, str] = {}
+# What the program has given `exec`, `eval` and `compile`, oldest first.
+_compiled_texts: dict[str | bytes, None] = {}
 
 
-def _essence(code: CodeType, is_file: bool) -> tuple[Any, ...]:
-    """A notebook compiles each statement apart, which changes the instructions a little."""
-    inner = [_essence(c, is_file) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
-    return code.co_name, code.co_firstlineno, is_file and code.co_code, code.co_names, tuple(inner)
+def keep_compiled_texts() -> None:
+    global _compiled_texts
+    _compiled_texts = _native.keep_compiled_texts()
 
 
-def _codes_in(code: CodeType, is_file: bool) -> set[tuple[Any, ...]]:
-    inner = [_codes_in(each, is_file) for each in code.co_consts if isinstance(each, CodeType)]
-    return {_essence(code, is_file)}.union(*inner)
+def _essence(code: CodeType) -> tuple[Any, ...]:
+    inner = [
+        _essence(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts
+    ]
+    names = code.co_names, code.co_varnames, code.co_freevars
+    return code.co_name, code.co_firstlineno, code.co_code, names, tuple(inner)
 
 
-def _read(path: str, namespace: dict[str, Any]) -> Source | None:
-    linecache.checkcache(path)
-    text = "".join(linecache.getlines(path, namespace))
-    if not text:
-        return None
+def _codes_in(code: CodeType) -> set[tuple[Any, ...]]:
+    inner = [_codes_in(each) for each in code.co_consts if isinstance(each, CodeType)]
+    return {_essence(code)}.union(*inner)
+
+
+def _codes_of(text: str, path: str, is_file: bool) -> frozenset[tuple[Any, ...]]:
+    import __future__
+
+    import ast
+
+    trees, flags = [ast.parse(text)], [0]
+    if not is_file:
+        # A notebook compiles each statement apart, and `exec` inherits its caller's `__future__`.
+        trees += [ast.Module([each], []) for each in trees[0].body]
+        flags.append(__future__.annotations.compiler_flag)
+    codes = [
+        compile(tree, path, "exec", flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        for tree in trees
+        for flag in flags
+    ]
+    return frozenset().union(*map(_codes_in, codes))
+
+
+def _texts_of(code: CodeType, namespace: dict[str, Any]) -> Iterator[str]:
+    """Those that it may have been made from, the likeliest first."""
+    linecache.checkcache(code.co_filename)
+    if text := "".join(linecache.getlines(code.co_filename, namespace)):
+        yield text
+    yield from [each.text for each in _by_path.get(code.co_filename, ())]
+    for given in reversed(list(_compiled_texts)):
+        text = given if isinstance(given, str) else given.decode(errors="replace")
+        if code.co_name.strip("<>") in text:
+            yield text
+
+
+def _source(path: str, text: str, namespace: dict[str, Any]) -> Source | None:
     digest = _native.digest(text.encode(errors="replace"))
     known = _by_path.setdefault(path, [])
     for each in known:
@@ -49,20 +84,17 @@ def _read(path: str, namespace: dict[str, Any]) -> Source | None:
             return each
     codes, is_file = None, os.path.isfile(path)
     # A test runner rewrites the assertions of its modules, so nothing could be compared.
-    if "@pytest_ar" not in namespace and (not is_file or os.stat(path).st_ctime >= _STARTED):
-        from ast import PyCF_ALLOW_TOP_LEVEL_AWAIT
-
+    if not is_file or (os.stat(path).st_ctime >= _STARTED and "@pytest_ar" not in namespace):
         try:
-            code = compile(text, path, "exec", PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-        except SyntaxError:
+            codes = _codes_of(text, path, is_file)
+        except (SyntaxError, ValueError):
             return None
-        codes = frozenset(_codes_in(code, is_file))
-    known.append(Source(path, _texts.setdefault(digest, text), digest, is_file, codes))
+    known.append(Source(path, _texts.setdefault(digest, text), digest, codes))
     return known[-1]
 
 
 def _holds(source: Source, code: CodeType) -> bool:
-    return source.codes is None or _essence(code, source.is_file) in source.codes
+    return source.codes is None or _essence(code) in source.codes
 
 
 def source_of(function: FunctionType) -> Source | None:
@@ -70,17 +102,19 @@ def source_of(function: FunctionType) -> Source | None:
     code = function.__code__
     key = (code.co_filename, id(code))
     if key not in _by_code:
-        candidates = [_read(code.co_filename, function.__globals__)]
-        candidates += _by_path.get(code.co_filename, ())
-        fitting = [each for each in candidates if each and _holds(each, code)]
-        _by_code[key] = (code, fitting[0] if fitting else None)
+        texts = _texts_of(code, function.__globals__)
+        candidates = (_source(code.co_filename, text, function.__globals__) for text in texts)
+        _by_code[key] = (
+            code,
+            next((each for each in candidates if each and _holds(each, code)), None),
+        )
     return _by_code[key][1]
 
 
 def note(function: FunctionType) -> None:
     """Keeps the text of a function that has just been made, as its file may be edited later."""
     path = function.__code__.co_filename
-    if not path.endswith(".cute") and (path not in _by_path or not os.path.isfile(path)):
+    if not path.endswith(".cute") and path not in _by_path:
         source_of(function)
 
 

@@ -51,6 +51,19 @@ class HostTensor(_Array):  # type: ignore[misc]
         pointer.address.memory = self._whole
         return pointer
 
+    @property
+    def __cache_key__(self) -> str:
+        """Equal for the tensors that one compiled function can take."""
+        return f"{self._seen_as.space} {self._seen_as}"
+
+    def mark_layout_dynamic(self, leading_dim: int | None = None) -> Any:
+        if leading_dim is None and self.leading_dim is None and 1 in self.stride:
+            raise RuntimeError(
+                f"cannot deduce the leading dimension from the shape {self.shape} and the strides "
+                f"{self.stride}; give `leading_dim`"
+            )
+        return super().mark_layout_dynamic(leading_dim)
+
     def tolist(self) -> Any:
         return self._source.tolist()
 
@@ -83,7 +96,7 @@ def from_dlpack(
 
 def TensorAdapter(arg: Any) -> Any:
     """How an entry takes a framework's tensor."""
-    return from_dlpack(arg).mark_layout_dynamic()
+    return _Array.mark_layout_dynamic(from_dlpack(arg))
 
 
 def make_ptr(

@@ -95,7 +95,7 @@ class Values:
                 and folder_of(getattr(function, "__globals__", {}).get("__name__", ""))
             )
         is_fixed = kind in ("module", "standard") or isinstance(found, enum.Enum)
-        return not is_fixed and not self.transcript.definition_name(found)
+        return kind == "foreign" or not (is_fixed or self.transcript.definition_name(found))
 
     def callee(self, target: Description) -> str:
         """An object that is called stands for its `__call__`."""
@@ -132,8 +132,12 @@ class Values:
                 return enclosed("frozenset([", map(self.of, details), "])")
             case "slice" | "range" | "list" | "set" | "dict":
                 return self._container(kind, details)
-            case "scalar":
+            case "scalar" | "member":
                 return f"{self.of(details[0])}({self.of(details[1])})"
+            case "named tuple":
+                return enclosed("restore(", map(self.of, details))
+            case "instance":
+                return f"restore({self.of(details[0])}, **{self.of(details[1])})"
         raise Unwritable(f"it reads `{details[0]}`, which cutec cannot hold")
 
     def _container(self, kind: str, items: list[Description]) -> str:
@@ -156,7 +160,7 @@ class Values:
         return f"{self.module(module)}.{path}" if path else self.module(module)
 
     def _imported(self, number: int) -> str | None:
-        if not self._may_import:
+        if not self._may_import or self.transcript.ask("object", number)[0] == "foreign":
             return None
         if module := self.transcript.module_of(number):
             return self.module(module)
@@ -221,12 +225,8 @@ class Values:
                 return self._container(kind, details)
             case "instance":
                 cls, base, items, _ = details
-                wrapped = (
-                    self._container(base, items)
-                    if (base := self.of(base)) in ("list", "set", "dict")
-                    else None
-                )
-                given = [wrapped] if wrapped else list(map(self.of, items))
+                is_container = base[2] in ("list", "set", "dict")
+                given = [self._container(base[2], items)] if is_container else map(self.of, items)
                 return enclosed("restore(", [self.of(cls), *given, *keywords(self.fields(number))])
             case "module":
                 return enclosed(
