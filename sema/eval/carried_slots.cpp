@@ -119,6 +119,7 @@ void CarriedSlots::widen(const Writes::Place& place, Slot& slot, const Outcome& 
       [[fallthrough]];
     case Merge::Fit::OtherType:
       if (slot.isLoopTarget) return lose(slot, Escaped::DefinedInside);
+      if (isPlainObject(ev_, owner)) return lose(slot, Escaped::PlainField);
       if (!slot.otherType.isBound() || !next.same(carry.base)) slot.otherType = next;
   }
 }

@@ -4,8 +4,10 @@ import argparse
 import os
 import runpy
 import sys
+import types
+from importlib.machinery import SourceFileLoader
 
-from cutec._stand_in import pass_on_to_children, stand_in
+from cutec._stand_in import pass_on_to_children, settings, stand_in
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -22,6 +24,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _run_script(path: str) -> None:
+    """As Python does. `runpy` would take `__main__` away again before the exit handlers run."""
+    if not sys.flags.safe_path:
+        sys.path[0] = os.path.dirname(os.path.realpath(path))
+    script = sys.modules["__main__"] = types.ModuleType("__main__")
+    script.__file__, script.__loader__ = path, SourceFileLoader("__main__", path)
+    with open(path, "rb") as file:
+        code = compile(file.read(), path, "exec", dont_inherit=True)
+    exec(code, vars(script))
+
+
 def main() -> None:
     parser = _parser()
     options = parser.parse_args()
@@ -29,7 +42,7 @@ def main() -> None:
     words = [*(options.module or ()), *options.script]
     if not words:
         parser.error("name a script, or a module after -m")
-    if not options.module and not os.path.exists(words[0]):
+    if not options.module and not os.path.isfile(words[0]):
         parser.error(f"cannot open '{words[0]}': there is no such file")
     try:
         stand_in(sim=options.sim, record=options.record)
@@ -39,10 +52,9 @@ def main() -> None:
     sys.argv = words
     if options.module:
         runpy.run_module(words[0], run_name="__main__", alter_sys=True)
-        return
-    if not sys.flags.safe_path:
-        sys.path[0] = os.path.dirname(os.path.realpath(words[0]))
-    runpy.run_path(os.path.abspath(words[0]), run_name="__main__")
+    else:
+        _run_script(os.path.abspath(words[0]))
+    settings.run_deferred()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The ways to give a compiled function its arguments."""
 
 import dataclasses
+import importlib.metadata
 import os
 import tempfile
 import typing
@@ -139,3 +140,4 @@ assert (y[:12] == strided.flatten("F")).all()
 assert cutlass.Int8(100) + 100 == 200 and cutlass.Int8(200).value == -56
 assert cutlass.utils.HardwareInfo().get_device_multiprocessor_count() == 132
 refuses(TypeError, "only in a `@cute.jit` function", cute.make_layout, 4)
+assert importlib.metadata.version("nvidia-cutlass-dsl") == cutlass.__version__

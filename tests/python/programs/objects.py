@@ -192,6 +192,8 @@ CASES = [
     lambda: counts["a"] + space.width + partial(3) + size,
     lambda: int(np.log2(8)) + np.dtype(np.float16).itemsize + math.gcd(12, 18),
     lambda: int(os.environ["CHOSEN"]) + int(os.getenv("ABSENT", "5")),
+    lambda: len(open(os.devnull).read()) + int(abs(complex(3, 4).real)),
+    lambda: int(np.isscalar(3)) + len(np.broadcast_shapes((1, 2), (3, 1))),
     imports,
     handles,
     quoted,

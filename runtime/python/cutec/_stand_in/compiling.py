@@ -68,12 +68,25 @@ def _converse(
     return outcome, conversation
 
 
+def _by_name(bound: Any, receivers: int) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """As keywords where that is possible, and without the defaults, which reads best when recorded."""
+    parameters = bound.signature.parameters
+    given = list(bound.arguments.items())[receivers:]
+    kinds = {parameters[name].kind.name for name, _ in given}
+    if "options" in parameters or kinds - {"POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY"}:
+        return bound.args[receivers:], bound.kwargs
+    return (), {name: value for name, value in given if value is not parameters[name].default}
+
+
 def _compile(
     compiler: Any, target: Any, args: Any, kwargs: Any, options: Any
 ) -> tuple[Compiled, dict[str, Any]]:
     """Also gives the arguments that a call takes, by name."""
     entries = library.module("cutec._entry")
     function, count, args, kwargs = entries.resolve_callable(target, args, kwargs)
+    # CuTe DSL's own switch for its cache, which never holds a stale kernel here.
+    if "no_cache" in kwargs and "no_cache" not in primitives.signature(function).parameters:
+        del kwargs["no_cache"]
     bound = primitives.signature(function).bind(*args, **kwargs)
     if args and next(iter(bound.arguments)) in ("self", "cls"):
         count = count or 1
@@ -85,8 +98,9 @@ def _compile(
     target = function
     for receiver in args[:count]:
         target = types.MethodType(target, receiver)
-    keywords = bound.kwargs | ({} if options is None else {"options": options})
-    call = (compiler, target, bound.args[count:], tuple(keywords.items()))
+    positional, keywords = _by_name(bound, count)
+    keywords |= {} if options is None else {"options": options}
+    call = (compiler, target, positional, tuple(keywords.items()))
     request = _request(compiler, options)
     outcome, conversation = _converse(_name_of(function, args[:1]), call, request)
     record = _recorder(conversation, request, outcome)
@@ -109,13 +123,10 @@ def compile(
     compiler: Any, target: Any, /, *args: Any, options: Any = None, **kwargs: Any
 ) -> Compiled:
     """Compiles a jit function for arguments like these."""
-    # CuTe DSL's own switch for its cache, which never holds a stale kernel here.
-    kwargs.pop("no_cache", None)
     return _compile(compiler, target, args, kwargs, options)[0]
 
 
 def call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    kwargs.pop("no_cache", None)
     compiler = library.module("cutlass.cute.compiling").CompileCallable()
     compiled, given = _compile(compiler, function, args, kwargs, None)
     return compiled(*compiled.signature.flatten(given))

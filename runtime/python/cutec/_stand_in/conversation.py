@@ -1,5 +1,6 @@
 """Answers the compiler's questions about one call. The answers are all that a compile depends on."""
 
+import builtins
 import functools
 import importlib
 import importlib.util
@@ -9,7 +10,7 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
-from cutec._stand_in import classes, library, primitives, sources, writes
+from cutec._stand_in import classes, library, primitives, sources, standard, writes
 from cutec._stand_in.describing import Describer, Description, Namespace
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -85,6 +86,8 @@ class Conversation:
             is_module = type(owner) is Namespace
             self._attributes[number] = owner.variables if is_module else classes.attributes(owner)
         found = self._attributes[number]
+        if name in standard.LEFT_TO_PYTHON and type(self.describer.objects[number]) is Namespace:
+            found = {name: found.get(name, getattr(builtins, name))}
         return [self.describer.value(found[name])] if name in found else []
 
     def _answer_cell(self, number: int) -> Description:

@@ -166,7 +166,7 @@ class Describer:
         return self._foreign[id(variables)]
 
     def _is_foreign_class(self, cls: type) -> bool:
-        if library.name_of(cls):
+        if library.name_of(cls) or self._numbers.get(id(cls)) in self._evaluated:
             return False
         if classes.is_record(cls):
             return standard.name_of(cls) is not None
@@ -204,6 +204,7 @@ class Describer:
         ):
             return self.function(value) or self.foreign(value)
         if isinstance(value, type) and not self._is_foreign_class(value):
+            self._adopt_bases(value)
             return classes.describe(value, self)
         if cls is not types.SimpleNamespace and self._is_foreign_class(cls):
             return self.foreign(value)
@@ -218,6 +219,13 @@ class Describer:
             items,
             classes.attribute_names(value),
         ]
+
+    def _adopt_bases(self, cls: type) -> None:
+        """Its package has kernels, so the bases from there are no more foreign than it is."""
+        package = cls.__module__.partition(".")[0]
+        for base in cls.__bases__:
+            if base.__module__.partition(".")[0] == package and classes.is_written_in_python(base):
+                self._evaluated.add(self.number(base))
 
     def _items(self, value: Any, base: Any) -> list[Description]:
         """What the value holds as a `base`, whatever its own class overrides."""

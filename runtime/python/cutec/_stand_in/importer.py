@@ -8,6 +8,7 @@ import marshal
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -30,6 +31,7 @@ _FILES = {"cutec._language": "cutec/__init__", "cutec._driver": "cuda/bindings/d
 # Their names in the compiler.
 _OWN_NAMES = {here: there for there, here in _RENAMED.items()}
 _OPERATORS = "cutlass.operators"
+_DISTRIBUTION = "nvidia-cutlass-dsl"
 
 
 def _split_imports(source: bytes, path: str) -> tuple[Imports, CodeType]:
@@ -191,6 +193,22 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         spec = importlib.machinery.ModuleSpec(name, self, origin=file, is_package=is_package)
         spec.has_location = True
         return spec
+
+    def find_distributions(self, context: Any = None) -> list[Any]:
+        """`importlib.metadata` asks this, for libraries that choose their code by the version."""
+        if str(getattr(context, "name", "")).lower().replace("_", "-") != _DISTRIBUTION:
+            return []
+        from importlib.metadata import Distribution
+
+        class StandIn(Distribution):
+            def read_text(self, filename: str) -> str | None:
+                text = f"Name: {_DISTRIBUTION}\nVersion: {library.module('cutlass').__version__}\n"
+                return text if filename == "METADATA" else None
+
+            def locate_file(self, path: Any) -> Any:
+                return Path(_finder.folder, path)
+
+        return [StandIn()]
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
         return LibraryModule(spec.name)

@@ -54,6 +54,8 @@ def exempt(cache: object) -> None:
 
 
 def _is_pythons_own(value: object) -> bool:
+    if isinstance(value, type) and value.__module__ == "builtins":
+        return True
     is_definition = isinstance(value, type | FunctionType | type(len))
     home = str(getattr(value, "__module__", "")) if is_definition else ""
     return home.partition(".")[0] in sys.stdlib_module_names and hasattr(

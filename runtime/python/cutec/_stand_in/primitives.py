@@ -221,9 +221,7 @@ def annotation(owner: Any, name: str, strict: bool = False) -> Any:
 def defer(function: Callable[[], Any]) -> None:
     """Only a recording wants the exports."""
     if settings.record:
-        import atexit
-
-        atexit.register(function)
+        settings.deferred.append(function)
 
 
 def export(entry: Any, name: str, result: Any = None) -> None:

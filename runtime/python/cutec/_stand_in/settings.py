@@ -1,12 +1,22 @@
 """What `stand_in` was asked for."""
 
+import atexit
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from cutec._native import TargetSm
 
 simulated: str | None = None
 record: Path | None = None
+# What records each `@export`, once the program has defined all that it may use.
+deferred: list[Callable[[], object]] = []
+
+
+@atexit.register
+def run_deferred() -> None:
+    while deferred:
+        deferred.pop(0)()
 
 
 def target() -> str:

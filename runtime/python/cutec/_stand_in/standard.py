@@ -1,5 +1,6 @@
 """Objects of Python's standard library. The compiler has its own modules, and makes them again."""
 
+import builtins
 import collections
 import contextlib
 import functools
@@ -15,6 +16,8 @@ from cutec._stand_in import library
 # What to call, its arguments and keywords, and the attributes to set on the result.
 type Recipe = tuple[Any, Any, dict[str, Any], dict[str, Any]]
 
+# The builtins that the compiler lacks.
+LEFT_TO_PYTHON = ("open", "complex", "bytearray", "memoryview")
 _FOLDER = os.path.dirname(os.__file__) + os.sep
 _BUILTIN_CLASSES = {
     id(getattr(types, name)): name
@@ -53,6 +56,8 @@ def name_of(value: Any) -> tuple[str, str] | None:
         # The compiler's `sys` describes the compiler.
         name = "os.path" if value is os.path else value.__name__
         return (name, "") if is_pythons(value) and value is not sys else None
+    if any(value is getattr(builtins, name) for name in LEFT_TO_PYTHON):
+        return None
     if id(value) in _BUILTIN_CLASSES:
         return "types", _BUILTIN_CLASSES[id(value)]
     if not isinstance(value, type) and not is_pythons(cls):
@@ -73,11 +78,11 @@ def name_of(value: Any) -> tuple[str, str] | None:
 
 def counterpart(value: Any) -> Any:
     """The library's own object for one of the host's, or None."""
-    if not isinstance(value, type):
-        return value._seen_as if hasattr(type(value), "_is_host_tensor") else None
-    if value.__name__ == "CUstream" and value.__module__.startswith("cuda."):
-        return library.module("cutec._driver").CUstream
-    return None
+    cls = value if isinstance(value, type) else type(value)
+    if cls.__name__ == "CUstream" and cls.__module__.startswith("cuda."):
+        own = library.module("cutec._driver").CUstream
+        return own if value is cls else own(int(value))
+    return value._seen_as if value is not cls and hasattr(cls, "_is_host_tensor") else None
 
 
 def _made(callee: Any, *args: Any, **attributes: Any) -> Recipe:

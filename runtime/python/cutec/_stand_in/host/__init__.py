@@ -14,7 +14,6 @@ _HOMES = {
     "cutlass.cuda": "driver",
     "cutlass.runtime": "runtime",
     "cutlass.torch": "pytorch",
-    "cutlass.utils": "pytorch",
 }
 
 
@@ -71,5 +70,8 @@ def adapt(module: ModuleType) -> None:
                 own[name] = _later(f"{__name__}.tensors", name)
             for name in ("load_module", "find_runtime_libraries"):
                 own[name] = _later(f"{__name__}.runtime", name)
+        case "cutlass.utils.fp8":
+            name = "create_cute_tensor_for_fp8"
+            own[name] = _later(f"{__name__}.pytorch", name)
         case "cutlass.utils.hardware_info":
             own["HardwareInfo"]._attribute = _later(f"{__name__}.driver", "attribute_for")

@@ -59,7 +59,13 @@ class Values:
         self.folders |= set(filter(None, [folder_of(name)]))
         local, is_new = self.names.claim(name.rpartition(".")[2], f"module {name}")
         if is_new:
-            self._imports.append(f"import {name}" + ("" if local == name else f" as {local}"))
+            package, _, last = name.rpartition(".")
+            line = (
+                f"from {package} import {last}"
+                if package and _is_reached_by_attribute(name)
+                else f"import {name}"
+            )
+            self._imports.append(line + ("" if line.endswith(f" {local}") else f" as {local}"))
         return local
 
     def import_patchers(self) -> None:
@@ -259,7 +265,7 @@ class Values:
         return text
 
     def _replayed(self, number: int, hint: str, title: str, is_function: bool) -> str:
-        made = f"replayed({title!r}{', is_function=True' * is_function})"
+        made = f"replayed({self.of(title)}{', is_function=True' * is_function})"
         name = self.assign(number, hint or title.rpartition(".")[2], made)
 
         def add_answers() -> None:
@@ -275,7 +281,7 @@ class Values:
 def _is_reached_by_attribute(module: str) -> bool:
     """A package may have another use for a submodule's name."""
     package, _, name = module.rpartition(".")
-    return not package or getattr(library.module(package), name) is library.module(module)
+    return not package or getattr(library.module(package), name, None) is library.module(module)
 
 
 def _is_simple_text(value: object) -> bool:
