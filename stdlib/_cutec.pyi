@@ -140,6 +140,10 @@ def grow_allocation(address: Address, counted: int, needed: int, alignment: int)
 def dynamic_shared(alignment: int) -> Address:
     """The start of that area."""
 
+def expose(address: Address, size: Any, name: str, required: bool | None) -> None:
+    """Lets host code reach `size` bytes from a parameter's address, or with -1 any. The parameter is
+    then in host memory if that is `required`, or if host code does reach it."""
+
 def address(value: Any, space: str) -> Address:
     """From an integer, or from an address in another space."""
 
@@ -158,7 +162,7 @@ def split_offsets(address: Address) -> tuple[Address, tuple[tuple[Any, int], ...
     """An address, and the `(index, scale)` of each `offset` that leads from it to this one."""
 
 def load(address: Address, dtype: type, lanes: int = 0) -> Any:
-    """As wide as the address's alignment allows. On the host, only from "rmem"."""
+    """As wide as the address's alignment allows. On the host, only from "rmem" or what is exposed."""
 
 def store(address: Address, value: Any) -> None:
     """`value` is a typed scalar or a vector."""
@@ -216,6 +220,7 @@ def if_region(condition: Any, then: Callable[[], Any], otherwise: Any = None) ->
     """`then() if condition else otherwise()`, as in a jit function."""
 
 def while_region(test: Callable[[], Any], body: Callable[[], Any]) -> None: ...
+def in_region() -> bool: ...
 def range_constexpr(*bounds: int) -> range: ...
 def for_region(loop: range, body: Callable[[Any], Any]) -> None: ...
 def const_expr[T](value: T) -> T: ...
@@ -274,7 +279,7 @@ def defer(function: Callable[[], Any]) -> None:
 def run(entry: int, leaves: Callable[[], Sequence[Any]]) -> None:
     """Under `cutec run`, executes the entry and waits for its kernels."""
 
-def upload(dtype: type, values: Iterable[Any]) -> int: ...
+def upload(dtype: type, values: Iterable[Any], host: bool = False) -> int: ...
 def download(dtype: type, address: int, count: int) -> list[Any]: ...
 def kernel_arguments(kernel: Any, values: Sequence[Any]) -> tuple[Any, ...]:
     """Converts those whose parameter is annotated with a numeric type."""
@@ -302,6 +307,19 @@ def launch(
     an `if` allocate overlaps. Returns the bytes of shared memory that the kernel allocates.
     """
 
+def begin_trace(stream: Address | None) -> Address:
+    """On the host, a buffer for the events of the next launch."""
+
+def end_trace(stream: Address | None, buffer: Address, names: str) -> None:
+    """Waits for that launch, and adds its events to the timeline. See `cutec/timeline.h`."""
+
+def pending() -> Any:
+    """In a kernel, an Int32 that `settle` must later make a constant."""
+
+def settle(pending: Any, number: int) -> None: ...
+def is_known_at_launch(value: Any) -> bool:
+    """Whether the entry can compute this number or address before it launches the kernel."""
+
 # The running program
 
 def target() -> tuple[int, str]:
@@ -328,7 +346,7 @@ def tensor_map(
     options: Triples | None = ...,
     im2col: int = ...,
 ) -> Address:
-    """On the host, a tensor map, whose address only a kernel can use. `format` and `swizzle` are the
+    """A tensor map, whose address only a kernel can use, from what is known at launch. `format` and `swizzle` are the
     driver's numbers. A dimension is an extent, a stride in bits and the box's extent; the first is
     contiguous. What breaks the driver's limits raises ValueError if static, or fails the launch.
 

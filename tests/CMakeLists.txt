@@ -66,6 +66,9 @@ add_test(NAME command-line
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/command_line.py"
                  $<TARGET_FILE:cutec> "${CMAKE_CXX_COMPILER}" "${cuda_include}")
 
+add_test(NAME tracing
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/tracing/timeline.py" $<TARGET_FILE:cutec>)
+
 add_subdirectory(atoms)
 add_subdirectory(gpu)
 add_subdirectory(install)

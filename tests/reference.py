@@ -15,7 +15,8 @@ MODULES = """
     cutlass.cute.nvgpu cutlass.cute.nvgpu.cpasync cutlass.cute.nvgpu.warp
     cutlass.cute.nvgpu.warpgroup cutlass.cute.nvgpu.tcgen05 cutlass.pipeline cutlass.utils
     cutlass.utils.hopper_helpers cutlass.utils.blackwell_helpers cutlass.utils.blockscaled_layout
-    cutlass.base_dsl.vector cutlass.experimental.primitives
+    cutlass.base_dsl.vector cutlass.experimental.primitives cutlass.cute.experimental
+    cutlass.cute.experimental.iket
 """.split()
 INTRODUCTION = """\
 # Library reference

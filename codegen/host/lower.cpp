@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/Support/MathExtras.h>
+#include "sema/ir/host_tensors.h"
 #include "sema/ir/traits.h"
 
 #include "codegen/host/written.h"
@@ -31,11 +32,13 @@ uint32_t intern(std::vector<std::string>& table, const std::string& text) {
   return position;
 }
 
-std::vector<plan::Parameter> describe(llvm::ArrayRef<ir::Parameter> parameters) {
+std::vector<plan::Parameter> describe(llvm::ArrayRef<ir::Parameter> parameters,
+                                      const llvm::DenseSet<const ir::Value*>& onHost) {
   std::vector<plan::Parameter> described;
   for (const ir::Parameter& each : parameters)
     described.push_back({each.form, each.name, each.element, each.rank, each.readOnly,
-                         describe(each.fields), each.defaults});
+                         describe(each.fields, onHost), each.defaults,
+                         !each.leaves.empty() && onHost.contains(each.leaves[0])});
   return described;
 }
 
@@ -226,7 +229,17 @@ class BodyLowering {
   }
 
   void lowerIntrinsic(const ir::Op& op) {
-    const HostFunction* function = findHostFunction(op.get<ir::Intrinsic>().name);
+    const auto& intrinsic = op.get<ir::Intrinsic>();
+    for (const auto& [name, opcode] : {std::pair{+ir::exposeName, Opcode::Expose},
+                                       {ir::beginTraceName, Opcode::BeginTrace},
+                                       {ir::endTraceName, Opcode::EndTrace}}) {
+      if (intrinsic.name != name) continue;
+      Instruction& instruction = mirror(op, opcode);
+      if (!intrinsic.attributes.empty())
+        instruction.text = std::get<std::string>(intrinsic.attributes[0].second);
+      return;
+    }
+    const HostFunction* function = findHostFunction(intrinsic.name);
     if (!function || op.operands.size() != function->arity() || op.results.size() != 1)
       return refuse(op);
     mirror(op, Opcode::Math, function - hostFunctions);
@@ -327,7 +340,8 @@ plan::Plan makePlan(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) 
 
   for (size_t index = 0; index < builds[0].entries.size(); ++index) {
     plan::Entry entry{.name = builds[0].entries[index]->name, .stream = constant(DType::U64, 0)};
-    entry.parameters = describe(builds[0].entries[index]->parameters);
+    entry.parameters = describe(builds[0].entries[index]->parameters,
+                                ir::hostAddresses(*builds[0].entries[index]));
     std::vector<plan::Block> bodies;
     for (const TargetBuild& build : builds)
       bodies.push_back(BodyLowering(plan, entry, sources).lower(*build.entries[index]));

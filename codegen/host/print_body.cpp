@@ -268,6 +268,15 @@ class BodyPrinter {
         return line("CUTEC_TRY({}.deviceAttribute({}, {}));", call_, instruction.detail,
                     value(results[0]));
       case Opcode::Launch: return printLaunch(instruction);
+      case Opcode::Expose:
+        return line("CUTEC_TRY(cutec::rt::expose({}, {}, {}));", scratch_,
+                    stringArgument(instruction.text), list(operands));
+      case Opcode::BeginTrace:
+        declare(results);
+        return line("CUTEC_TRY(cutec::rt::beginTrace({}, {}));", list(operands), value(results[0]));
+      case Opcode::EndTrace:
+        return line("CUTEC_TRY(cutec::rt::endTrace({}, {}));", list(operands),
+                    stringArgument(instruction.text));
       default: return printDispatch(instruction);
     }
   }

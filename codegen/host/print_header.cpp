@@ -9,6 +9,7 @@
 #include "codegen/host.h"
 #include "codegen/host/lower.h"
 #include "codegen/host/print_body.h"
+#include "sema/ir/host_tensors.h"
 
 namespace cutec::codegen {
 namespace {
@@ -90,6 +91,16 @@ std::string streamShortcuts(const std::string& space, const std::string& functio
   return text;
 }
 
+// The parts of the runtime that only some headers need.
+void findIncludes(const plan::Block& block, std::set<std::string>& lines) {
+  for (const plan::Instruction& instruction : block.instructions) {
+    if (instruction.opcode == plan::Opcode::Expose)
+      lines.insert("#include <cutec/host_memory.h>\n");
+    if (instruction.opcode == plan::Opcode::EndTrace) lines.insert("#include <cutec/timeline.h>\n");
+    for (const plan::Block& inner : instruction.blocks) findIncludes(inner, lines);
+  }
+}
+
 // What an entry's parameters come to in its body.
 struct Unpacking {
   std::vector<std::string> leaves;
@@ -101,7 +112,9 @@ struct Unpacking {
 class HeaderPrinter {
  public:
   HeaderPrinter(llvm::ArrayRef<TargetBuild> builds, const Sources& sources)
-      : entries_(builds[0].entries), plan_(makePlan(builds, sources)) {}
+      : entries_(builds[0].entries), plan_(makePlan(builds, sources)) {
+    for (const ir::Function* entry : entries_) onHost_.insert_range(ir::hostAddresses(*entry));
+  }
 
   std::string print(llvm::StringRef fileStem) {
     namespace_ = noted({namespaceName(fileStem)})[0];
@@ -136,11 +149,14 @@ class HeaderPrinter {
   std::string typeOf(const Parameter& parameter) const {
     const std::string element =
         std::string(parameter.readOnly ? "const " : "") + info(parameter.element).cppName;
+    const bool isOnHost = !parameter.leaves.empty() && onHost_.contains(parameter.leaves[0]);
     switch (parameter.form) {
       case Parameter::Scalar: return info(parameter.element).cppName;
-      case Parameter::Pointer: return fmt::format("cutec::DevicePointer<{}>", element);
+      case Parameter::Pointer:
+        return fmt::format("cutec::{}Pointer<{}>", isOnHost ? "Host" : "Device", element);
       case Parameter::Tensor:
-        return fmt::format("cutec::TensorView<{}, {}>", element, parameter.rank);
+        return fmt::format("cutec::{}TensorView<{}, {}>", isOnHost ? "Host" : "", element,
+                           parameter.rank);
       case Parameter::Stream: return "CUstream";
       case Parameter::Struct: break;
     }
@@ -284,6 +300,8 @@ class HeaderPrinter {
     const uint64_t hash = llvm::xxh3_64bits(contents);
     std::vector<std::string> targets;
     for (const plan::Image& image : plan_.images) targets.push_back(targetName(image));
+    std::set<std::string> includes;
+    for (const plan::Entry& entry : plan_.entries) findIncludes(entry.body, includes);
     std::string hide;
     std::string restore;
     for (const std::string& macro : possibleMacros_) {
@@ -296,7 +314,7 @@ class HeaderPrinter {
 #define CUTEC_{1:016x}_{0}
 
 #include <cutec/runtime.h>
-
+{6}
 static_assert(cutec::rt::version == {2}, "this header came from another version of cutec");
 {3}
 namespace {0} {{
@@ -309,11 +327,13 @@ inline namespace cutec_{1:016x} {{
 {5}
 #endif
 )",
-                       namespace_, hash, rt::version, hide, contents, restore);
+                       namespace_, hash, rt::version, hide, contents, restore,
+                       llvm::join(includes, ""));
   }
 
   llvm::ArrayRef<const ir::Function*> entries_;
   plan::Plan plan_;
+  llvm::DenseSet<const ir::Value*> onHost_;
   NameScope fileScope_;
   std::string namespace_;
   std::string program_;

@@ -38,7 +38,7 @@ void fields(auto& visit, Is<Instruction> auto& x) {
 }
 void fields(auto& visit, Is<Parameter> auto& x) {
   visit(x.form, x.name, x.element, x.rank, x.readOnly, x.fields);
-  if (visit.version >= 3) visit(x.defaults);
+  if (visit.version >= 3) visit(x.defaults, x.onHost);
 }
 void fields(auto& visit, Is<Entry> auto& x) {
   visit(x.name, x.body, x.stream, x.slotCount, x.scratchBytes, x.scratchAlignment, x.parameters);

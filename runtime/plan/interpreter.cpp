@@ -1,9 +1,11 @@
 #include "runtime/plan/interpreter.h"
 
 #include <cutec/host_math.h>
+#include <cutec/host_memory.h>
 #include <cutec/host_ops.h>
 #include <cutec/launch.h>
 #include <cutec/scalar_bits.h>
+#include <cutec/timeline.h>
 
 #include <bit>
 
@@ -32,6 +34,7 @@ class Interpreter {
               OpenDriver openDriver)
       : plan_(plan),
         slots_(slots),
+        openDriver_(openDriver),
         call_(program, read(entry.stream), openDriver),
         scratch_(entry.scratchBytes, entry.scratchAlignment) {}
 
@@ -120,6 +123,13 @@ class Interpreter {
         return {};
       }
       case Opcode::Launch: return launch(instruction);
+      case Opcode::Expose:
+        return rt::expose(scratch_, instruction.text, read(operands[0]),
+                          static_cast<int64_t>(read(operands[1])));
+      case Opcode::BeginTrace:
+        return rt::beginTrace(read(operands[0]), slot(instruction.results[0]), openDriver_);
+      case Opcode::EndTrace:
+        return rt::endTrace(read(operands[0]), read(operands[1]), instruction.text, openDriver_);
       default: {
         size_t target = 0;
         CUTEC_TRY(call_.chooseTarget(target));
@@ -250,6 +260,7 @@ class Interpreter {
 
   const Plan& plan_;
   uint64_t* slots_;
+  OpenDriver openDriver_;
   rt::Call call_;
   rt::Scratch scratch_;
 };

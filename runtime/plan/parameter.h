@@ -19,6 +19,8 @@ struct Parameter {
   std::vector<Parameter> fields;
   // A value for each of its leaves, or none. A tensor or a pointer has none.
   std::vector<uint64_t> defaults;
+  // Host code reads or writes this tensor or pointer, and no kernel does.
+  bool onHost = false;
 };
 
 }  // namespace cutec::plan

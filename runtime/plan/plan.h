@@ -44,8 +44,11 @@ enum class Opcode : uint8_t {
   // As in the IR, with a position in `kernels` and rt::Launch's `flags`. The kernel's tensor maps
   // are not operands, but the instructions of a block.
   Launch,
-  Dispatch,   // (): runs one of its blocks, which are in the order of `images`.
-  TensorMap,  // As in the IR, with no result, and rt::TensorMap::Form. Only in a Launch's block.
+  Dispatch,    // (): runs one of its blocks, which are in the order of `images`.
+  TensorMap,   // As in the IR, with no result, and rt::TensorMap::Form. Only in a Launch's block.
+  Expose,      // (address, bytes or -1), with a parameter's name as `text`: see rt::Scratch.
+  BeginTrace,  // (stream): the address of a buffer for events.
+  EndTrace,    // (stream, buffer), with the names of the kernel and its events as `text`.
 };
 
 constexpr bool isPure(Opcode opcode) {
@@ -54,7 +57,8 @@ constexpr bool isPure(Opcode opcode) {
          opcode == Bitcast || opcode == Select || opcode == Math || opcode == Allocate;
 }
 constexpr bool usesScratch(Opcode opcode) {
-  return opcode == Opcode::Allocate || opcode == Opcode::Load || opcode == Opcode::Store;
+  return opcode == Opcode::Allocate || opcode == Opcode::Load || opcode == Opcode::Store ||
+         opcode == Opcode::Expose;
 }
 constexpr bool usesDevice(Opcode opcode) {
   using enum Opcode;

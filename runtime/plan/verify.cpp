@@ -94,7 +94,10 @@ class Verifier {
         return detail < std::size(hostFunctions) && operands == hostFunctions[detail].arity();
       case Opcode::Allocate:
       case Opcode::Print: return true;
+      case Opcode::BeginTrace:
       case Opcode::Load: return operands == 1 && results == 1;
+      case Opcode::Expose:
+      case Opcode::EndTrace:
       case Opcode::Store: return operands == 2;
       case Opcode::If:
         return operands == 1 && blocks.size() == 2 && hasShape(blocks[0], 0, results) &&

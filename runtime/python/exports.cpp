@@ -81,8 +81,7 @@ class Leaves {
     const DType type = tensor.view.dtype;
     if (type != parameter.element && (type != DType::F32 || parameter.element != DType::TF32))
       raise(ops::refuse(parameter.name, ": the tensor holds ", type, ", not ", parameter.element));
-    placement_.add(tensor, leaves_.emplace_back(tensor.view.address), !parameter.readOnly,
-                   parameter.name);
+    placement_.add(tensor, leaves_.emplace_back(tensor.view.address), parameter, parameter.name);
     return tensor.view;
   }
 

@@ -108,8 +108,9 @@ class Call {
   void addPointer(const Shape& shape, const Parameter& parameter, nb::handle value) {
     static const nb::handle address = interned("address");
     nb::object given = nb::getattr(value, address, value);
-    if (placement_.copiesTensors() || !PyLong_Check(given.ptr()))
-      given = helper("pointed_at")(given, shape.name, placement_.copiesTensors());
+    const bool isCopied = placement_.copiesTensors() && !parameter.onHost;
+    if (isCopied || !PyLong_Check(given.ptr()))
+      given = helper("pointed_at")(given, shape.name, isCopied);
     if (PyLong_Check(given.ptr())) return leaves_.push_back(nb::cast<uint64_t>(given));
     // The memory, and how far into it the pointer is.
     addAddress(shape, parameter, given[0]);
@@ -130,8 +131,7 @@ class Call {
       tensor = Tensor::borrow(value, shape.name, /*useTvmFfi=*/false);
     }
     tensor.framework.kind = Framework::Other;
-    placement_.add(tensor, leaves_.emplace_back(tensor.view.address), !parameter.readOnly,
-                   shape.name);
+    placement_.add(tensor, leaves_.emplace_back(tensor.view.address), parameter, shape.name);
     return tensor.view;
   }
 

@@ -110,6 +110,16 @@ void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::
   copies_.push_back({begin, end, &address, written});
 }
 
+void Placement::add(const Tensor& tensor, uint64_t& address, const plan::Parameter& parameter,
+                    std::string_view name) {
+  const bool written = !parameter.readOnly;
+  if (!parameter.onHost) return add(tensor, address, written, name);
+  if (!tensor.view.hasData) raise(ops::refuse(name, ": the tensor has no data"));
+  if (tensor.device >= 0)
+    raise(ops::refuse(name, ": the tensor is on a GPU, but host code reads or writes it"));
+  if (written) writes_.add(tensor, name);
+}
+
 CUstream Placement::chooseStream(nb::handle given) {
   if (given.is_none()) {
     if (!first_ && others_.empty()) return nullptr;

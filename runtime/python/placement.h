@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "runtime/plan/parameter.h"
 #include "runtime/python/tensor.h"
 
 namespace cutec::python {
@@ -46,6 +47,10 @@ class Placement {
 
   // `address` is where the call reads the tensor's address. Both must outlive this object.
   void add(const Tensor& tensor, uint64_t& address, bool written, std::string_view name);
+
+  // The same for an entry's parameter, which may be one that only host code uses.
+  void add(const Tensor& tensor, uint64_t& address, const plan::Parameter& parameter,
+           std::string_view name);
 
   // Then the tensors have new addresses in each call.
   bool copiesTensors() const { return simulated_; }

@@ -12,6 +12,45 @@ namespace {
 
 constexpr size_t maxRegionDepth = 200;
 
+void reportResize(Evaluator& ev, Cells* container, Span where = {}) {
+  report(ev, {.code = "container-mutation",
+              .span = where,
+              .message = fmt::format("this changes the size of a `{}` that was made outside a "
+                                     "run-time branch or loop",
+                                     typeName(ev, container)),
+              .notes = {{ev.session.regions.open.back().span, "this is decided at run time"}},
+              .help = "a container's structure is fixed at compile time: unroll the loop with "
+                      "`cutlass.range_constexpr`, or give it every item first and assign to them"});
+}
+
+ValueVector keysAndItems(const HashedCells& dict) {
+  ValueVector contents;
+  for (const auto [key, item] : llvm::zip(dict.keys, dict.items))
+    if (key.isBound()) contents.append({key, item});
+  return contents;
+}
+
+// A region may keep things in an older dict for a while, if it leaves the dict as it found it.
+Writes rollBackRegion(Evaluator& ev, Transaction& transaction) {
+  llvm::SmallMapVector<HashedCells*, std::pair<Span, ValueVector>, 1> dicts;
+  for (const Journal::Entry& entry : transaction.entries()) {
+    if (entry.change != Journal::Entry::Resize || entry.owner->kind != Kind::Dict) continue;
+    auto* dict = static_cast<HashedCells*>(entry.owner);
+    const bool isReported = dict->poison.same(ev.session.reports.errorUnknown) && hasFailed(ev);
+    if (!isReported && !dicts.contains(dict)) dicts[dict] = {entry.span, keysAndItems(*dict)};
+  }
+  Writes writes = transaction.rollBack();
+  for (const auto& [dict, left] : dicts) {
+    const auto isSame = [](Value a, Value b) { return a.same(b); };
+    if (std::ranges::equal(keysAndItems(*dict), left.second, isSame)) {
+      writes.resized.remove(dict);
+    } else {
+      reportResize(ev, dict, left.first);
+    }
+  }
+  return writes;
+}
+
 // Evaluates `body` into a new block, which it is given, and returns what it wrote.
 Writes evaluateRegion(Evaluator& ev, const RegionSite& site, Transaction& transaction,
                       llvm::function_ref<void(ir::Block*)> body) {
@@ -38,7 +77,7 @@ Writes evaluateRegion(Evaluator& ev, const RegionSite& site, Transaction& transa
     // A handler outside the region would run whatever the condition is.
     throw UnknownOperand{reportUncaught(ev, raised)};
   }
-  return transaction.rollBack();
+  return rollBackRegion(ev, transaction);
 }
 
 // Library code opens regions on behalf of the user's call.
@@ -260,15 +299,8 @@ Flow branch(Evaluator& ev, const RegionSite& site, Value condition, llvm::functi
 
 void beforeResize(Evaluator& ev, Cells* container) {
   const auto& regions = ev.session.regions.open;
-  if (!regions.empty() && container->birth < regions.back().floor)
-    report(ev,
-           {.code = "container-mutation",
-            .message = fmt::format("this changes the size of a `{}` that was made outside a "
-                                   "run-time branch or loop",
-                                   typeName(ev, container)),
-            .notes = {{regions.back().span, "this is decided at run time"}},
-            .help = "a container's structure is fixed at compile time: unroll the loop with "
-                    "`cutlass.range_constexpr`, or give it every item first and assign to them"});
+  if (!regions.empty() && container->birth < regions.back().floor && container->kind != Kind::Dict)
+    reportResize(ev, container);
   ev.journal.resize(container);
 }
 

@@ -55,13 +55,14 @@ class Transaction {
     open_ = false;
   }
 
+  llvm::ArrayRef<Journal::Entry> entries() const { return ev_.journal.since(mark_); }
+
   Writes writes() const {
     Writes writes;
     writes.floor = ev_.journal.floor();
-    const auto entries = ev_.journal.since(mark_);
-    for (const Journal::Entry& entry : entries)
+    for (const Journal::Entry& entry : entries())
       if (entry.change == Journal::Entry::Resize) writes.resized.insert(entry.owner);
-    for (const Journal::Entry& entry : entries) {
+    for (const Journal::Entry& entry : entries()) {
       if (entry.change != Journal::Entry::Write) continue;
       if (entry.index != Cells::whole && writes.resized.contains(entry.owner)) continue;
       const Writes::Write first{entry.owner->slot(entry.index), entry.old, {}, entry.isLoopTarget};

@@ -11,6 +11,8 @@
 #include "sema/ir/dead_code.h"
 #include "sema/ir/dependencies.h"
 #include "sema/ir/facts.h"
+#include "sema/ir/host_tensors.h"
+#include "sema/ir/kernel_maps.h"
 #include "sema/ir/loops.h"
 #include "sema/ir/read_only.h"
 #include "sema/ir/rebuild.h"
@@ -101,6 +103,7 @@ class KernelFinisher {
   void run() {
     placeAllShared(kernel_, sharedLimit);
     hoistChecks(*kernel_.body);
+    moveTensorMaps(host_, kernel_);
     optimise(host_.module(), kernel_,
              [this](Builder& device, Value* result) { return moveCheck(device, result); });
     refuseFailedChecks(*kernel_.body);
@@ -392,6 +395,7 @@ std::optional<FinishError> finishEntry(Builder& builder, Function& entry) {
     finishKernels(host, *entry.body);
     optimise(builder.module(), entry);
     checkTensorMapUses(entry);
+    if (auto error = settleHostTensors(entry)) return error;
     return checkReadOnlyParameters(entry);
   } catch (FinishError& error) {
     return std::move(error);

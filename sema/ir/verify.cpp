@@ -135,7 +135,7 @@ class Verifier {
   void checkPlace(const Op& op) const {
     if (!function_->isKernel) {
       require(op.opcode != Opcode::Asm && op.opcode != Opcode::Shared, "it needs a kernel");
-    } else if (op.opcode != Opcode::Check) {
+    } else if (op.opcode != Opcode::Check && (isFinished_ || op.opcode != Opcode::TensorMap)) {
       require(!isHostOnly(op.opcode), "it needs the host");
     }
     require(op.overflow == Overflow::Wrap || mayOverflow(op.opcode) || op.opcode == Opcode::Cast,

@@ -160,9 +160,27 @@ Value LayoutCall::resultLike(size_t index, Tree tree) const {
   return ev.call(ev.getAttribute(args[index], "_with_layout"_sym), result(tree));
 }
 
+namespace {
+
+// Lets a tensor's class repeat the call on whatever it keeps beside its layout.
+Value tellOperand(Evaluator& ev, const Args& args, const char* name, Value result) {
+  if (!result.is(Kind::Instance)) return result;
+  for (const Value argument : args.named) {
+    if (!argument.is(Kind::Instance)) continue;
+    const Value hook = argument.as<Instance>()->type->lookup("__cutec_derived__"_sym);
+    if (!hook.isBound()) continue;
+    ValueVector given(args.named.begin(), args.named.end());
+    for (Value& each : given) each = each.isBound() ? each : Value::none();
+    return ev.call(hook, {argument, result, makeStr(ev, name), makeTuple(ev, given)});
+  }
+  return result;
+}
+
+}  // namespace
+
 Value runLayoutNative(Evaluator& ev, const Args& args, const char* name, LayoutBody body) {
   try {
-    return body({ev, *ev.layouts, args});
+    return tellOperand(ev, args, name, body({ev, *ev.layouts, args}));
   } catch (const layout::Error& error) {
     // A tensor's subscript is not a call that the user wrote.
     if (llvm::is_contained({"offset", "offsets_at"}, llvm::StringRef(name)))

@@ -212,6 +212,9 @@ Value runEntry(Evaluator& ev, const Args& args) {
   return Value::none();
 }
 
+// As a device's allocations are.
+constexpr size_t hostArrayAlignment = 256;
+
 Value uploadArray(Evaluator& ev, const Args& args) {
   const DType type = dtypeArgument(ev, args[0]);
   if (isStaging(ev))
@@ -228,6 +231,11 @@ Value uploadArray(Evaluator& ev, const Args& args) {
   });
   // A store of one packed element updates the whole word around it.
   if (elementBits(type) < 8) bytes.resize(llvm::alignTo(bytes.size(), 4));
+  if (flagArgument(ev, args[2])) {
+    void* memory = ev.heap.arena().Allocate(bytes.size() + 1, hostArrayAlignment);
+    llvm::copy(bytes, static_cast<char*>(memory));
+    return Value::integer(reinterpret_cast<intptr_t>(memory));
+  }
   uint64_t address = 0;
   if (isRunning(ev)) checkRun(ev, ev.session.options.runner->upload(bytes, address));
   return Value::integer(static_cast<int64_t>(address));
@@ -242,7 +250,12 @@ Value downloadArray(Evaluator& ev, const Args& args) {
   ev.reserve(count);
   const uint64_t width = elementBits(type);
   std::vector<char> bytes((count * width + 7) / 8);
-  checkRun(ev, ev.session.options.runner->download(toIndex(ev, args[1]), bytes));
+  const auto* memory = reinterpret_cast<const char*>(toIndex(ev, args[1]));
+  if (ev.heap.arena().identifyObject(memory)) {
+    std::copy_n(memory, bytes.size(), bytes.data());
+  } else {
+    checkRun(ev, ev.session.options.runner->download(toIndex(ev, args[1]), bytes));
+  }
   List* list = makeList(ev);
   for (uint64_t position = 0; position < count * width; position += width) {
     uint64_t bits = 0;
@@ -304,7 +317,7 @@ constexpr NativeSpec specs[] = {
        return Value::none();
      }},
     {"run", "entry, leaves", runEntry, OnUnknown::Report},
-    {"upload", "dtype, values", uploadArray, OnUnknown::Report},
+    {"upload", "dtype, values, host=", uploadArray, OnUnknown::Report},
     {"download", "dtype, address, count", downloadArray},
     {"check", "condition, message, /, *values, precondition=", addCheck, OnUnknown::Report},
     {"device_attribute", "attribute",

@@ -3,6 +3,7 @@
 
 #include "sema/eval/staging.h"
 #include "sema/eval/transaction.h"
+#include "sema/ir/host_tensors.h"
 #include "sema/primitives/primitives.h"
 
 namespace cutec::sema {
@@ -16,6 +17,14 @@ void appendExtents(Evaluator& ev, Value extents, llvm::SmallVectorImpl<ir::Value
   const ValueVector three = collect(ev, extents);
   if (three.size() != 3) raise(ev, ev.types.valueError, "a launch has three extents on each level");
   for (const Value extent : three) operands.push_back(extentOperand(ev, extent));
+}
+
+// The entry's own, unless one is given.
+ir::Value* streamOperand(Evaluator& ev, Value given) {
+  const ir::Type type = ir::Type::pointer(ir::Space::Generic);
+  if (given.isGiven()) return ev.builder.cast(addressArgument(ev, given), type);
+  const Entry* entry = ev.session.staging.entry;
+  return entry && entry->stream ? entry->stream : ev.builder.constant(type, 0);
 }
 
 // Null unless all three are constants that a block can have.
@@ -115,12 +124,7 @@ Value launchKernel(Evaluator& ev, const Args& args) {
   llvm::SmallVector<ir::Value*> operands;
   for (const Argument level : {Grid, Block, Cluster}) appendExtents(ev, args[level], operands);
   operands.push_back(extentOperand(ev, args[Shared].isGiven() ? args[Shared] : Value::integer(0)));
-  const ir::Type streamType = ir::Type::pointer(ir::Space::Generic);
-  const Entry* entry = ev.session.staging.entry;
-  ir::Value* stream = entry && entry->stream ? entry->stream : ev.builder.constant(streamType, 0);
-  operands.push_back(args[Stream].isGiven()
-                         ? ev.builder.cast(addressArgument(ev, args[Stream]), streamType)
-                         : stream);
+  operands.push_back(streamOperand(ev, args[Stream]));
   appendExtents(ev, args[Fallback], operands);
 
   ir::Function* kernel =
@@ -142,7 +146,43 @@ Value launchKernel(Evaluator& ev, const Args& args) {
   return Value::integer(static_cast<int64_t>(kernel->sharedBytes));
 }
 
+Value beginTrace(Evaluator& ev, const Args& args) {
+  requireHost(ev, "launching a kernel");
+  return Value::dynamic(ev.builder.add(
+      ir::Opcode::Intrinsic, streamOperand(ev, args[0]), ir::Type::pointer(ir::Space::Global),
+      ir::Intrinsic{ir::beginTraceName, {}, ir::Effects::Varies})[0]);
+}
+
+Value endTrace(Evaluator& ev, const Args& args) {
+  requireHost(ev, "launching a kernel");
+  std::ignore = ev.builder.add(
+      ir::Opcode::Intrinsic, {streamOperand(ev, args[0]), addressArgument(ev, args[1])}, {},
+      ir::Intrinsic{ir::endTraceName, {{"names", toText(ev, args[2]).str()}}, ir::Effects::Awaits});
+  return Value::none();
+}
+
+// Until it is settled, it is an instruction that nothing merges or folds.
+Value pendingNumber(Evaluator& ev, const Args&) {
+  requireKernel(ev, "a pending number");
+  return Value::dynamic(ev.builder.add(ir::Opcode::Asm, {}, ir::Type(DType::I32),
+                                       ir::Asm{"", "=r", ir::Effects::Varies})[0]);
+}
+
+Value settleNumber(Evaluator& ev, const Args& args) {
+  ir::Op* op = integerArgument(ev, args[0])->op;
+  if (!op || op->opcode != ir::Opcode::Asm || !op->get<ir::Asm>().text.empty())
+    raise(ev, ev.types.valueError, "this number is not pending");
+  op->opcode = ir::Opcode::Assume;
+  op->operands = {ev.builder.integer(DType::I32, toIndex(ev, args[1]))};
+  op->payload = {};
+  return Value::none();
+}
+
 constexpr NativeSpec specs[] = {
+    {"begin_trace", "stream", beginTrace},
+    {"end_trace", "stream, buffer, names", endTrace},
+    {"pending", "", pendingNumber},
+    {"settle", "pending, number", settleNumber},
     {"kernel_arguments", "kernel, values", typeArguments},
     {"launch",
      "kernel, body, name, grid, block, cluster, shared, stream, max_block, min_blocks, "

@@ -1,4 +1,5 @@
 // Primitives that allocate, address, load and store.
+#include "sema/ir/host_tensors.h"
 #include "sema/primitives/primitives.h"
 
 namespace cutec::sema {
@@ -35,12 +36,18 @@ Value makeAddress(Evaluator& ev, const Args& args) {
 
 ir::Value* accessedAddress(Evaluator& ev, Value address) {
   requireStaging(ev, "reading or writing a tensor");
-  ir::Value* pointer = addressArgument(ev, address);
-  if (isOnHost(ev) && pointer->type.space != ir::Space::Register)
-    raise(ev, ev.types.runtimeError,
-          "host code cannot read or write a tensor's elements, which are on the device; do it in a "
-          "kernel");
-  return pointer;
+  return addressArgument(ev, address);
+}
+
+Value exposeMemory(Evaluator& ev, const Args& args) {
+  requireHost(ev, "declaring a host tensor");
+  ir::Value* bytes = ev.builder.cast(integerArgument(ev, args[1]), DType::I64);
+  std::ignore = ev.builder.add(
+      ir::Opcode::Intrinsic, {addressArgument(ev, args[0]), bytes}, {},
+      ir::Intrinsic{ir::exposeName,
+                    {{"name", toText(ev, args[2]).str()}, {"required", truth(ev, args[3])}},
+                    ir::Effects::Changes});
+  return Value::none();
 }
 
 ir::Space spaceOf(Evaluator& ev, Value address) {
@@ -113,6 +120,7 @@ constexpr NativeSpec specs[] = {
      [](Evaluator& ev, const Args& args) {
        return allocateShared(ev, Value::integer(0), args[0], ir::Allocation::DynamicBase);
      }},
+    {"expose", "address, size, name, required", exposeMemory},
     {"address", "value, space", makeAddress},
     {"space_of", "address",
      [](Evaluator& ev, const Args& args) {

@@ -76,6 +76,8 @@ constexpr NativeSpec specs[] = {
        return requireConstant(ev, args[0], "const_expr",
                               "remove `const_expr` to branch at run time");
      }},
+    {"in_region", "",
+     [](Evaluator& ev, const Args&) { return Value::boolean(!ev.session.regions.open.empty()); }},
     {"stage", "function, kernel=", stage},
     {"placeholder", "dtype=, dynamic=", placeholder},
 };

@@ -1,6 +1,7 @@
 // The primitive that describes a tensor to the TMA unit.
 #include <cutec/tensor_map.h>
 
+#include "sema/ir/kernel_maps.h"
 #include "sema/primitives/primitives.h"
 
 namespace cutec::sema {
@@ -69,9 +70,15 @@ Description checkedDescription(Evaluator& ev, const Args& args) {
   return made;
 }
 
+bool isKnownAtLaunch(const Evaluator& ev, const ir::Value* value) {
+  return isOnHost(ev) || ir::isKnownAtLaunch(value, *ev.builder.function());
+}
+
 Value describeTensor(Evaluator& ev, const Args& args) {
-  requireHost(ev, "making a tensor map");
+  requireStaging(ev, "making a tensor map");
   const Description made = checkedDescription(ev, args);
+  if (!llvm::all_of(made.operands, [&](ir::Value* each) { return isKnownAtLaunch(ev, each); }))
+    requireHost(ev, "making a tensor map from what only a kernel knows");
   return Value::dynamic(ev.builder.add(ir::Opcode::TensorMap, made.operands,
                                        ir::Type::pointer(ir::Space::Generic),
                                        int64_t{made.form})[0]);
@@ -86,6 +93,11 @@ constexpr char parameters[] = "address, format, swizzle, dimensions, options=, i
 constexpr NativeSpec specs[] = {
     {"tensor_map", parameters, describeTensor},
     {"check_tensor_map", parameters, checkDescription},
+    {"is_known_at_launch", "value",
+     [](Evaluator& ev, const Args& args) {
+       requireStaging(ev, "asking what a launch knows");
+       return Value::boolean(isKnownAtLaunch(ev, operandArgument(ev, args[0])));
+     }},
 };
 
 }  // namespace

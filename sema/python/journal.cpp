@@ -22,7 +22,8 @@ void Journal::resize(Cells* container) {
   if (container->birth >= floor_ || container->savedAt == floor_) return;
   auto saved = std::make_unique<HashedCells>();
   copyContents(*container, *saved, HashedCells::holds(container->kind));
-  entries_.push_back({.owner = container, .change = Entry::Resize, .saved = std::move(saved)});
+  entries_.push_back(
+      {.owner = container, .change = Entry::Resize, .span = span_, .saved = std::move(saved)});
   container->savedAt = floor_;
 }
 

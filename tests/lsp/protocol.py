@@ -3,6 +3,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -169,6 +170,18 @@ class LifeCycle(Case):
 
 
 class Diagnostics(Case):
+    def test_each_mistake_in_a_schedule(self) -> None:
+        folder = EXAMPLES.parent / "tests/files/tasks"
+        self.write("common.cute", (folder / "common.cute").read_text())
+        text = (folder / "errors.cute").read_text()
+        shown = set()
+        for each in self.check(text):
+            places = [note["location"] for note in each.get("relatedInformation", [])] + [each]
+            shown |= {(place["range"]["start"]["line"], each["code"]) for place in places}
+        for number, line in enumerate(text.splitlines()):
+            if planted := re.search(r"# (?:error|warning): (\S+)", line):
+                self.assertIn((number, planted[1]), shown)
+
     def test_byte_order_mark(self) -> None:
         text = "\ufeffx = 1; y = nothing\nz = missing\n"
         self.assertEqual(covered(text, self.check(text)[0]["range"]), "nothing")

@@ -8,7 +8,7 @@
 namespace cutec::rt {
 
 // Values of DLDeviceType.
-inline constexpr int dlpackCuda = 2, dlpackPinned = 3, dlpackManaged = 13;
+inline constexpr int dlpackCpu = 1, dlpackCuda = 2, dlpackPinned = 3, dlpackManaged = 13;
 
 // A DLDataType.
 struct ElementCode {
@@ -63,6 +63,7 @@ struct ViewFault {
     ReadOnly,
     Padded,
     Device,
+    Host,
     Element,
     Rank,
     NoShape
@@ -90,6 +91,7 @@ struct ViewFault {
       case ReadOnly: return "the DLPack tensor is read-only, but the function writes it";
       case Padded: return "the DLPack tensor pads its elements to bytes, but they must be packed";
       case Device: return "the DLPack tensor is not in CUDA memory (its device type is {})";
+      case Host: return "the DLPack tensor is not in host memory (its device type is {})";
       case Element: return "the DLPack tensor has dtype {}, not {}";
       case Rank: return "the DLPack tensor has rank {}, not {}";
       case NoShape: return "the DLPack tensor has no shape";
@@ -125,7 +127,7 @@ const auto& plainDLTensor(const DL& tensor) {
 
 // Whether it can be a view of `rank` modes that holds T.
 template <class T, class DL>
-ViewFault checkDLPack(const DL* tensor, size_t rank) {
+ViewFault checkDLPack(const DL* tensor, size_t rank, bool onHost = false) {
   if (!tensor) return {ViewFault::Null};
   if constexpr (isVersioned<DL>) {
     constexpr uint64_t readOnly = 1, padded = 4;
@@ -137,8 +139,9 @@ ViewFault checkDLPack(const DL* tensor, size_t rank) {
   }
   const auto& plain = plainDLTensor(*tensor);
   const auto device = static_cast<int32_t>(plain.device.device_type);
-  if (device != dlpackCuda && device != dlpackPinned && device != dlpackManaged)
-    return {ViewFault::Device, device};
+  if (device != (onHost ? dlpackCpu : dlpackCuda) && device != dlpackPinned &&
+      device != dlpackManaged)
+    return {onHost ? ViewFault::Host : ViewFault::Device, device};
   const ElementCode found{plain.dtype.code, plain.dtype.bits, plain.dtype.lanes};
   constexpr ElementCode wanted = ElementCode::of<std::remove_const_t<T>>();
   if (found != wanted)

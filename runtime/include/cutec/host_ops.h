@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <utility>
 
 #include "format.h"
 
@@ -53,8 +54,8 @@ T unfused(T product) {
   return product;
 }
 
-// The register tensors of one call, at first all zero. They are the only memory that host code can
-// read and write.
+// The memory that one call's host code can read and write: its register tensors, which are at first
+// all zero, and its host tensors.
 class Scratch {
  public:
   Scratch(size_t bytes, size_t alignment) : bytes_(bytes) {
@@ -71,7 +72,12 @@ class Scratch {
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { std::free(large_); }
+  ~Scratch() {
+    std::free(large_);
+    while (lent_) delete std::exchange(lent_, lent_->next);
+  }
+
+  void lend(uint64_t start, uint64_t bytes) { lent_ = new Lent{start, bytes, lent_}; }
 
   uint64_t address(uint64_t offset) const { return bitcast<uint64_t>(start_) + offset; }
 
@@ -94,19 +100,29 @@ class Scratch {
   }
 
  private:
-  unsigned char* at(uint64_t pointer) const { return start_ + (pointer - address(0)); }
+  struct Lent {
+    uint64_t start, bytes;
+    Lent* next;
+  };
+
+  static unsigned char* at(uint64_t pointer) { return bitcast<unsigned char*>(pointer); }
   bool holds(uint64_t pointer, size_t size) const {
-    return size <= bytes_ && pointer - address(0) <= bytes_ - size;
+    const Lent own{address(0), bytes_, lent_};
+    for (const Lent* each = &own; each; each = each->next)
+      if (size <= each->bytes && pointer - each->start <= each->bytes - size) return true;
+    return false;
   }
   [[gnu::cold, gnu::noinline]] static Status refuse(const char* access, Location where) {
     return fail(Status::InvalidAccess, where,
-                "host code {} outside its register tensors; only a kernel can reach device memory",
+                "host code {} outside its register tensors and host tensors; only a kernel can "
+                "reach device memory",
                 {access});
   }
 
   size_t bytes_;
   unsigned char* start_ = nullptr;
   unsigned char* large_ = nullptr;
+  Lent* lent_ = nullptr;
   unsigned char small_[2048];
 };
 

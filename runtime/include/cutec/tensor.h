@@ -47,6 +47,10 @@ struct DevicePointer {
   DevicePointer(U pointer) : address(pointer) {}
 };
 
+// The same, for host memory.
+template <class T>
+using HostPointer = DevicePointer<T>;
+
 // Exactly `Rank` integers of any types.
 template <size_t Rank>
 struct Extents {
@@ -63,8 +67,8 @@ struct Extents {
   int64_t operator[](size_t mode) const { return values[mode]; }
 };
 
-// A view of device memory. T is const for a tensor that is only read.
-template <class T, size_t Rank>
+// A view of device memory, or of the host's. T is const for a tensor that is only read.
+template <class T, size_t Rank, bool OnHost = false>
 class TensorView {
  public:
   DevicePointer<T> data;
@@ -78,7 +82,7 @@ class TensorView {
       : data(first), shape(extents), strides(steps), hasStrides_(true) {}
 
   template <class U, std::enable_if_t<std::is_same_v<const U, T>, int> = 0>
-  TensorView(const TensorView<U, Rank>& other)
+  TensorView(const TensorView<U, Rank, OnHost>& other)
       : data(other.data),
         shape(other.shape),
         strides(other.strides),
@@ -91,7 +95,8 @@ class TensorView {
   template <class DL, std::enable_if_t<rt::isDLPack<DL>, int> = 0>
   TensorView(const DL& tensor) : TensorView(&tensor) {}
   template <class DL, std::enable_if_t<rt::isDLPack<DL>, int> = 0>
-  TensorView(const DL* tensor) : hasStrides_(true), fault_(rt::checkDLPack<T>(tensor, Rank)) {
+  TensorView(const DL* tensor)
+      : hasStrides_(true), fault_(rt::checkDLPack<T>(tensor, Rank, OnHost)) {
     if (fault_) return;
     const auto& plain = rt::plainDLTensor(*tensor);
     data.address = bitcast<uint64_t>(plain.data) + (plain.data ? plain.byte_offset : 0);
@@ -114,7 +119,7 @@ class TensorView {
   }
 
  private:
-  template <class, size_t>
+  template <class, size_t, bool>
   friend class TensorView;
 
   void makeCompact(Extents<Rank> order) {
@@ -132,5 +137,8 @@ class TensorView {
   bool hasStrides_ = false;
   rt::ViewFault fault_;
 };
+
+template <class T, size_t Rank>
+using HostTensorView = TensorView<T, Rank, true>;
 
 }  // namespace cutec

@@ -16,6 +16,8 @@ _MAGIC = b"cutec function 1\n"
 class Compiled(_native.Launcher):
     """Calling it takes the arguments that are not `Constexpr`."""
 
+    _takes_workspace = False
+
     def __init__(
         self,
         name: str,
@@ -29,7 +31,14 @@ class Compiled(_native.Launcher):
         self.signature, self._module, self._result, self._record = signature, module, result, record
 
     def _arrange(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        if self._takes_workspace and len(args) == len(self.signature.names) + 1:
+            args = args[:-1]
         return self.signature.arrange(self.name, args, kwargs)
+
+    def get_aux_func(self, func_class: type, kernel: Any = None) -> Any:
+        """After asking for the workspace's size, a call may end with one, which is unused."""
+        self._takes_workspace = True
+        return func_class()
 
     @property
     def entry(self) -> Self:

@@ -82,6 +82,8 @@ def _compile(
     compiler: Any, target: Any, args: Any, kwargs: Any, options: Any
 ) -> tuple[Compiled, dict[str, Any]]:
     """Also gives the arguments that a call takes, by name."""
+    if "iket" in os.environ.get("CUTE_DSL_COMPILER_OPT", "").split(","):
+        options = f"{options or ''} iket"
     entries = library.module("cutec._entry")
     function, count, args, kwargs = entries.resolve_callable(target, args, kwargs)
     # CuTe DSL's own switch for its cache, which never holds a stale kernel here.

@@ -27,6 +27,8 @@ class _Type(NamedTuple):
     def fake(self) -> Any:
         """Its symbolic extents are new ones, so that they need not equal another tensor's."""
         seen_as = _fakes.FakeTensor(*self[:3], None, *self[3:6])
+        if settings.simulated:  # Its kernels take host memory too, so the use decides.
+            seen_as.on_host = None
         array = _Array((0, self.shape, self.stride), seen_as)
         for method, *arguments in self.marks:
             getattr(array, method)(*arguments)
