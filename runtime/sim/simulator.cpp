@@ -132,7 +132,8 @@ CUresult launchOn(Device& device, const CUlaunchConfig& config, const LoadedKern
                 .seed = device.options.seed,
                 .stepLimit = device.options.stepLimit,
                 .serial = ++device.launches,
-                .multiprocessors = limits.multiprocessors};
+                .multiprocessors = limits.multiprocessors,
+                .sm = limits.sm};
   const auto& directives = kernel.function->directives;
   if (const auto required = directives.find(".reqnctapercluster"); required != directives.end()) {
     launch.cluster = required->second;

@@ -29,6 +29,8 @@ SharedMatrix SharedMatrix::ofTcgen05(const Warp& warp, unsigned lane, U64 descri
                 text("the matrix descriptor ", Hex{descriptor}, " ", problem));
   };
   SharedMatrix matrix(descriptor, transposed);
+  // sm_107 has more than 256 KiB, and another bit for it.
+  if (warp.cluster.launch.sm == 107) matrix.start_ = (descriptor & 0x7fff) * chunkBytes;
   const unsigned swizzle = descriptor >> 61;
   require((descriptor >> 46 & 7) == 1, "must have 1 in bits 46 to 48");
   require(swizzle % 2 == 0 || (swizzle == 1 && transposed), "has a swizzle that it cannot take");

@@ -57,7 +57,7 @@ MmaForm::MmaForm(const Warp& warp, unsigned lane, const MmaName& name, uint32_t 
   b = {inputType(name.kind, field(10, packed ? 2 : 3)), field(16, 1) != 0, field(4, 2)};
   d = sumType(name, field(4, 2));
   negates = field(13, 1) != field(14, 1);
-  saturates = field(3, 1);
+  saturates = !packed && field(3, 1);
   hasPowerScales = field(23, 1);
   sparsitySelector = name.isScaled() ? 0 : field(0, 2);
   require(field(2, 1) == name.isSparse, "is for a ", name.isSparse ? "dense" : "sparse", " MMA");
@@ -69,8 +69,12 @@ MmaForm::MmaForm(const Warp& warp, unsigned lane, const MmaName& name, uint32_t 
 
   m = field(24, 5) * 16;
   n = field(17, 6) * 8;
-  k = name.isPadded() ? 32 : packed && field(31, 1) ? 96 : 256 / a.type.bits;
-  require(!name.isSparse || k != 96, "is sparse with a K of 96");
+  const unsigned usualK = name.isPadded() ? 32 : 256 / a.type.bits;
+  const bool doublesK = name.isPadded() ? field(scaled ? 31 : 29, 1) : packed && field(3, 1);
+  k = packed && field(31, 1) ? 96 : usualK << doublesK;
+  const bool isSm107 = warp.cluster.launch.sm == 107;
+  require(!doublesK || isSm107, "has a K of ", k, ", which needs sm_107");
+  require(!name.isSparse || k == usualK, "is sparse with a K of ", k);
   const bool hasRows = m == 128 ||
                        m == (name.blocks == 2 ? 256
                              : scaled         ? 128
@@ -81,7 +85,8 @@ MmaForm::MmaForm(const Warp& warp, unsigned lane, const MmaName& name, uint32_t 
   require(hasRows && hasColumns && n <= Factor::mostRows, "has the shape ", m, " by ", n,
           ", which this MMA lacks");
   if (!scaled) return;
-  require(hasPowerScales || name.scaleBlock == 16, "has E4M3 scale factors for blocks of 32");
+  require(hasPowerScales || name.scaleBlock == 16 || isSm107,
+          "has E4M3 scale factors for blocks of 32");
   const unsigned scales = k / name.scaleBlock;
   require(k == 96 || (a.firstScale % scales == 0 && b.firstScale % scales == 0),
           "has a scale factor ID that is not a multiple of ", scales);

@@ -11,6 +11,8 @@ namespace cutec::sim {
 namespace {
 
 constexpr unsigned tmemColumns = 512;
+// On sm_107, an exclusive allocation can have these too.
+constexpr unsigned extraColumns = 64;
 constexpr unsigned fewestColumns = 32;
 // What a column of one band counts as in the race detector.
 constexpr unsigned cellBytes = 16;
@@ -72,7 +74,7 @@ struct TensorMemory : State {
 
   std::map<unsigned, Allocation> allocations;  // By their first column.
   std::deque<Claim> claims;
-  unsigned lastColumns = tmemColumns;
+  unsigned lastColumns = tmemColumns + extraColumns;
   bool relinquished = false;
 };
 
@@ -88,9 +90,10 @@ bool grantClaim(Block& block) {
         0, "invalid-argument",
         text("this asks for ", claim.columns,
              " columns of tensor memory, but the other block of the pair for ", other));
-  for (unsigned step = 0; step < tmemColumns; step += claim.columns) {
+  const unsigned end = std::max(tmemColumns, claim.columns);
+  for (unsigned step = 0; step + claim.columns <= end; step += claim.columns) {
     // A seed shows up kernels that take the address to be 0.
-    const unsigned first = block.cluster.launch.seed ? tmemColumns - claim.columns - step : step;
+    const unsigned first = block.cluster.launch.seed ? end - claim.columns - step : step;
     if (!own.isFree(first, claim.columns) || !peer.isFree(first, claim.columns)) continue;
     own.grant(first);
     if (&peer != &own) peer.grant(first);
@@ -102,12 +105,19 @@ bool grantClaim(Block& block) {
 void decodeAllocate(Decoder& d) {
   const unsigned blocks = takeBlockCount(d);
   d.requireOneOf({"b32"});
+  const bool isExclusive = d.take("exclusive");
   const Address address = d.address(0, d.space());
   emitForWholeWarp(d, [=, count = d.source(1, b32Type)](Warp& warp) {
     firstOfGroup(warp, 0, blocks);
     TensorMemory& memory = TensorMemory::of(warp.block);
     const unsigned columns = uniformValue(warp, count, "a count of columns");
-    if (columns < fewestColumns || columns > tmemColumns || !std::has_single_bit(columns))
+    const unsigned most = tmemColumns + (warp.cluster.launch.sm == 107 ? extraColumns : 0);
+    if (isExclusive && (!columns || columns > most || columns % fewestColumns))
+      warp.fail(0, "invalid-argument",
+                text("an exclusive count of columns must be a multiple of 32 up to ", most,
+                     ", not ", columns));
+    if (!isExclusive &&
+        (columns < fewestColumns || columns > tmemColumns || !std::has_single_bit(columns)))
       warp.fail(0, "invalid-argument",
                 text("a count of columns must be a power of two from 32 to 512, not ", columns));
     if (memory.relinquished)
@@ -128,6 +138,7 @@ void decodeAllocate(Decoder& d) {
 
 void decodeDeallocate(Decoder& d) {
   takeBlockCount(d);
+  d.take("exclusive");
   d.requireOneOf({"b32"});
   emitForWholeWarp(d, [operands = d.sourceList(0, 2, b32Type)](Warp& warp) {
     const unsigned first = uniformValue(warp, operands[0], "an address in tensor memory");

@@ -21,6 +21,7 @@ struct Launch {
   uint64_t stepLimit = 0;
   uint64_t serial = 0;
   unsigned multiprocessors = 1;
+  unsigned sm = 0;
   // How many clusters the device can hold at once.
   uint64_t residentClusters = 1;
 
