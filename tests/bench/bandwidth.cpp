@@ -43,11 +43,9 @@ int main() {
 
   const auto x = randomArray(size_t{1} << 28);
   auto* y = reinterpret_cast<cutec::BFloat16*>(b);
-  const int64_t shapes[][2] = {{32768, 4096},  {2048, 131072}, {8192, 14336},
-                               {131072, 1024}, {4096, 50257},  {256, 1048576}};
-  for (const auto& shape : shapes) {
-    const int64_t m = shape[0];
-    const int64_t n = shape[1];
+  for (const int64_t n :
+       {32, 33, 49, 64, 197, 1024, 3001, 4096, 14336, 50257, 131072, 262143, 1048576}) {
+    const int64_t m = (int64_t{1} << 27) / n;
     measure("softmax", m, n, 4,
             [&] { return softmax::softmax({x.data(), {m, n}}, {y, {m, n}}, stream); });
     measure("rmsnorm", m, n, 4, [&] {
