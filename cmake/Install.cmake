@@ -21,6 +21,11 @@ install(TARGETS cutec DESTINATION "${to}bin")
 install(DIRECTORY runtime/include/ DESTINATION "${to}include")
 install(FILES $<TARGET_FILE:cutec_sim> "${PROJECT_BINARY_DIR}/lib/cutec_simulator.o"
               "${PROJECT_BINARY_DIR}/lib/libcutec_simulator.a" DESTINATION "${to}lib")
+install(TARGETS cutec_operators cutec_plan ARCHIVE DESTINATION "${to}lib"
+        PUBLIC_HEADER DESTINATION "${to}include/cutec/operators")
+# Out of the way of any other copy in the same prefix.
+install(FILES "${CUTEC_TOOLCHAIN}/include/dlpack/dlpack.h"
+        DESTINATION "${to}include/cutec/third_party/dlpack")
 install(DIRECTORY "${package}" DESTINATION "${to}lib/cmake")
 install(DIRECTORY stdlib docs examples DESTINATION "${to}share/cutec" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY cmd/editors DESTINATION "${to}share/cutec" PATTERN node_modules EXCLUDE)

@@ -1,5 +1,5 @@
-# What find_package(cutec) loads: the targets cutec::cutec, cutec::runtime and cutec::simulator, and
-# cutec_add_library. See docs/building.md.
+# What find_package(cutec) loads: the targets cutec::cutec, cutec::runtime, cutec::simulator and
+# cutec::operators, and cutec_add_library. See docs/building.md.
 if(CMAKE_VERSION VERSION_LESS 3.25)
   set(cutec_NOT_FOUND_MESSAGE "cutec needs CMake 3.25 or newer")
   set(cutec_FOUND FALSE)
@@ -36,6 +36,13 @@ function(_cutec_import_targets problem)
   set_target_properties(cutec::simulator PROPERTIES
                         IMPORTED_OBJECTS "${prefix}/lib/cutec_simulator.o")
   target_link_libraries(cutec::simulator INTERFACE "${prefix}/lib/libcutec_sim.a" cutec::runtime)
+
+  add_library(cutec::operators STATIC IMPORTED)
+  set_target_properties(cutec::operators PROPERTIES
+                        IMPORTED_LOCATION "${prefix}/lib/libcutec_operators.a")
+  target_include_directories(cutec::operators INTERFACE "${prefix}/include/cutec/third_party")
+  target_compile_features(cutec::operators INTERFACE cxx_std_20)
+  target_link_libraries(cutec::operators INTERFACE "${prefix}/lib/libcutec_plan.a" cutec::runtime)
 endfunction()
 
 if(NOT TARGET cutec::cutec)

@@ -12,7 +12,7 @@ const char* const helpText = R"(usage:
   cutec run FILE [OPTIONS]       run FILE as `__main__`, on a GPU or in the simulator
   cutec layout LAYOUT [OPTIONS]  draw a layout, such as '(4,8):(8,1)'
   cutec explain [CODE]           explain an error code, or list the codes
-  cutec epilogue FILE            check an operator's epilogue function, and list its steps
+  cutec epilogue FILE            check the form of an operator's epilogue, and list its outputs
   cutec --fingerprint            print a value that changes with the compiler, its library or ptxas
   cutec stamp FILE LOOKUPS       write FILE if a compile is stale in a way that its depfile cannot say
   cutec lsp                      serve an editor, on standard input and output

@@ -10,3 +10,6 @@ target_link_libraries(saxpy PRIVATE kernels)
 
 add_executable(saxpy_simulated saxpy.cpp)
 target_link_libraries(saxpy_simulated PRIVATE kernels cutec::simulator)
+
+add_executable(gemm_relu_simulated EXCLUDE_FROM_ALL gemm_relu.cpp)
+target_link_libraries(gemm_relu_simulated PRIVATE cutec::operators cutec::simulator)

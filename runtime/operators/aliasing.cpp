@@ -81,8 +81,8 @@ Status checkAliasing(const GemmArguments& args) {
     for (size_t j = 0; j < values.size(); ++j) {
       const auto* other = std::get_if<TensorWrapper>(&values[j].value);
       if (j == i || !other) continue;
-      const bool inPlace = output.reduction == Reduction::None &&
-                           !function->parameters[j].isOutput && coincide(*written, *other);
+      const bool inPlace =
+          !output.isReduction && !function->parameters[j].isOutput && coincide(*written, *other);
       if (!inPlace) CUTEC_TRY(checkApart(output.name, *written, values[j].name, *other));
     }
   }

@@ -1,11 +1,21 @@
 #include "runtime/operators/arguments.h"
 
+#include <algorithm>
+
+#include "runtime/operators/reduction.h"
+
 namespace cutec::ops {
 namespace {
 
 Status refuseShapes(const GemmArguments& args, const char* rule) {
   return refuse(rule, ", but A is ", args.A.tensor, ", B is ", args.B.tensor, " and out is ",
                 args.out.tensor);
+}
+
+bool halvesResult(const GemmArguments& args) {
+  const auto isHalfD = [](const auto& each) { return each.isHalf && each.name == "D"; };
+  return args.epilogue && args.epilogue->function &&
+         std::ranges::any_of(args.epilogue->function->parameters, isHalfD);
 }
 
 Status checkMatrices(const GemmArguments& args) {
@@ -16,7 +26,8 @@ Status checkMatrices(const GemmArguments& args) {
     return refuseShapes(args, "A's K dimension must equal B's");
   if (out.extentFromEnd(1) != a.extentFromEnd(1))
     return refuseShapes(args, "out's M dimension must equal A's");
-  if (out.extentFromEnd(0) != b.extentFromEnd(0))
+  if (out.extentFromEnd(0) != b.extentFromEnd(0) &&
+      !(2 * out.extentFromEnd(0) == b.extentFromEnd(0) && halvesResult(args)))
     return refuseShapes(args, "out's N dimension must equal B's");
   return {};
 }
@@ -26,7 +37,7 @@ Status checkEpilogueShapes(const GemmArguments& args) {
   const auto& [function, values] = *args.epilogue;
   if (!function || values.size() != function->parameters.size())
     return refuse("the epilogue's values do not match its function: use EpilogueArguments::make");
-  const TensorWrapper& out = args.out.tensor;
+  const TensorWrapper whole = args.accumulatorShape();
   for (size_t i = 0; i < values.size(); ++i) {
     const EpilogueFunction::Parameter& parameter = function->parameters[i];
     const auto* tensor = std::get_if<TensorWrapper>(&values[i].value);
@@ -35,19 +46,22 @@ Status checkEpilogueShapes(const GemmArguments& args) {
         return refuse("the epilogue's output ", parameter.name, " must be a tensor");
       continue;
     }
-    if (parameter.reduction != Reduction::None) {
-      if (tensor->numel() == 1) continue;
-      return refuse("the reduction ", parameter.name, " must have one element, but is ", *tensor);
+    if (ReductionView view; parameter.isReduction) {
+      CUTEC_TRY(viewReduction(args, parameter, *tensor, view));
+      continue;
     }
+    if (parameter.isBesideHalf && tensor->extentFromEnd(0) != 1)
+      return refuse("the epilogue's ", parameter.name, " meets half of the columns, so it must be ",
+                    "sliced too, or have one column");
     bool matches = tensor->rank <= 3;
     for (int mode = 0; mode < 3; ++mode) {
-      const int64_t extent = tensor->extentFromEnd(mode);
-      matches &= extent == out.extentFromEnd(mode) || (extent == 1 && !parameter.isOutput);
+      const int64_t extent = tensor->extentFromEnd(mode) * (parameter.isHalf && mode == 0 ? 2 : 1);
+      matches &= extent == whole.extentFromEnd(mode) || (extent == 1 && !parameter.isOutput);
     }
     if (!matches)
       return refuse("the epilogue's ", parameter.name, " has shape ", *tensor,
                     parameter.isOutput ? ", which is not" : ", which does not broadcast to",
-                    " the accumulator's, ", out);
+                    parameter.isHalf ? " half the columns of" : "", " the accumulator's, ", whole);
   }
   return {};
 }
@@ -65,6 +79,12 @@ Status GemmArguments::validate() const {
 GemmProblemSize GemmArguments::problemSize() const {
   const TensorWrapper& a = A.tensor;
   return {a.extentFromEnd(1), B.tensor.extentFromEnd(0), a.extentFromEnd(0), a.extentFromEnd(2)};
+}
+
+TensorWrapper GemmArguments::accumulatorShape() const {
+  TensorWrapper whole = out.tensor;
+  if (whole.rank > 0) whole.shape[whole.rank - 1] = B.tensor.extentFromEnd(0);
+  return whole;
 }
 
 Status GroupedGemmArguments::validate() const {

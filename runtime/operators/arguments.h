@@ -1,7 +1,7 @@
 // What an operation is to be run on.
 #pragma once
 
-#include "runtime/operators/epilogue.h"
+#include "epilogue.h"
 
 namespace cutec::ops {
 
@@ -43,6 +43,8 @@ struct GemmArguments : RuntimeArguments {
   Kind kind() const override { return Kind::Gemm; }
   Status validate() const override;
   virtual GemmProblemSize problemSize() const;
+  // As `out`, unless the epilogue halves its columns. Only its shape means anything.
+  TensorWrapper accumulatorShape() const;
 };
 
 // out[start:end] = A[start:end] @ B[i], where `end` is offsets[i] and `start` is the end before it.

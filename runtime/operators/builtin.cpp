@@ -29,10 +29,12 @@ class BuiltinOperator final : public Operator {
  public:
   explicit BuiltinOperator(const Kernel& kernel) : Operator(kernel.metadata), kernel_(kernel) {}
 
+  const Kernel& kernel() const { return kernel_; }
+
   double cost(const RuntimeArguments& args, std::optional<TargetSm> target) const override {
     Problem problem;
     if (!describe(args, problem)) return 0;
-    return estimateSeconds(kernel_, problem, target.value_or(metadata().supportedTargets[0]).cc);
+    return estimateSeconds(kernel_, problem, target);
   }
 
  protected:
@@ -48,7 +50,7 @@ class BuiltinOperator final : public Operator {
     if (!args.epilogue) return {};
     Problem problem;
     CUTEC_TRY(describe(args, problem));
-    CUTEC_TRY(checkEpilogue(kernel_, problem));
+    CUTEC_TRY(checkEpilogue(problem));
     return checkAliasing(gemm(args));
   }
 
@@ -141,6 +143,23 @@ class BuiltinOperator final : public Operator {
 };
 
 }  // namespace
+
+BuiltinSearch::BuiltinSearch(const RuntimeArguments& args, std::optional<TargetSm> target)
+    : target_(target) {
+  if (args.kind() == RuntimeArguments::Kind::Other || args.performance) return;
+  const auto& gemm = static_cast<const GemmArguments&>(args);
+  isPossible_ = args.validate() && describeOperands(gemm, problem_) &&
+                describeEpilogueOperands(gemm, problem_) && checkEpilogue(problem_) &&
+                checkAliasing(gemm);
+}
+
+bool BuiltinSearch::ask(const Operator& asked, std::optional<double>& seconds) const {
+  if (typeid(asked) != typeid(BuiltinOperator)) return false;
+  const Kernel& kernel = static_cast<const BuiltinOperator&>(asked).kernel();
+  if (isPossible_ && kernel.grouped == problem_.grouped && checkOperands(kernel, problem_))
+    seconds = estimateSeconds(kernel, problem_, target_);
+  return true;
+}
 
 Operators builtinOperators() {
   Operators operators;

@@ -1,52 +1,86 @@
 #include "runtime/operators/catalogue.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace cutec::ops {
 namespace {
 
-// Chosen by timing them on an H100. Of two that the model ranks alike, the earlier is faster.
+// Chosen by timing many more on an H100, with tests/bench/layers.py.
 constexpr Design hopperDense[] = {
-    {.tile = {128, 256}, .cluster = {1, 2}},
-    {.tile = {128, 256}, .cluster = {2, 1}},
-    {.tile = {128, 256}, .cluster = {2, 2}},
-    {.tile = {256, 192}, .cluster = {1, 2}},
-    {.tile = {256, 160}, .cluster = {1, 2}},
-    {.tile = {256, 144}, .cluster = {1, 2}},
-    {.tile = {128, 192}, .cluster = {1, 2}},
-    {.tile = {128, 192}, .cluster = {2, 2}},
-    {.tile = {128, 160}, .cluster = {1, 2}},
-    {.tile = {128, 128}, .pingpong = true},
-    {.tile = {128, 128}, .cluster = {1, 2}, .pingpong = true},
-    {.tile = {128, 128}, .cluster = {2, 1}, .pingpong = true},
-    {.tile = {128, 128}, .cluster = {2, 2}, .pingpong = true},
-    {.tile = {128, 128}, .cluster = {1, 2}},
-    {.tile = {128, 128}, .cluster = {2, 1}},
-    {.tile = {128, 96}, .cluster = {1, 2}},
-    {.tile = {128, 96}, .cluster = {2, 1}},
-    {.tile = {128, 96}, .cluster = {1, 4}},
-    {.tile = {128, 48}, .cluster = {1, 4}},
-    {.tile = {64, 128}, .pingpong = true},
-    {.tile = {64, 128}, .cluster = {1, 2}},
-    {.tile = {64, 128}, .cluster = {2, 1}},
-    {.tile = {64, 128}, .cluster = {2, 2}},
-    {.tile = {64, 64}},
-    {.tile = {64, 64}, .cluster = {1, 2}},
-    {.tile = {64, 64}, .cluster = {2, 1}},
-    {.tile = {64, 64}, .split = 2},
-    {.tile = {64, 64}, .split = 8},
-    {.tile = {64, 32}},
-    {.tile = {64, 32}, .cluster = {1, 2}},
-    {.tile = {64, 48}, .swap = true},
-    {.tile = {64, 48}, .cluster = {2, 1}, .swap = true},
-    {.tile = {64, 48}, .swap = true, .split = 2},
-    {.tile = {64, 32}, .swap = true},
-    {.tile = {64, 32}, .cluster = {2, 1}, .swap = true},
-    {.tile = {64, 32}, .swap = true, .split = 2},
-    {.tile = {64, 16}, .swap = true},
-    {.tile = {64, 16}, .swap = true, .split = 4},
-    {.tile = {128, 16}, .swap = true, .split = 3},
+    {.tile = {256, 192}, .cluster = {1, 2}, .pace = {1.013, 1.09}},
+    {.tile = {256, 160}, .cluster = {1, 2}, .pace = {1.011, 1.05}},
+    {.tile = {256, 144}, .cluster = {1, 2}, .pace = {1.021, 0.99}},
+    {.tile = {128, 256}, .cluster = {1, 2}, .pace = {0.999, 1.03}},
+    {.tile = {128, 256}, .cluster = {2, 1}, .pace = {1.000, 0.96}},
+    {.tile = {128, 256}, .cluster = {2, 2}, .pace = {1.010, 0.99}},
+    {.tile = {128, 224}, .cluster = {1, 2}, .pace = {1.012, 1.08}},
+    {.tile = {128, 224}, .cluster = {2, 1}, .pace = {1.015, 1.07}},
+    {.tile = {128, 192}, .cluster = {1, 2}, .pace = {0.997, 0.98}},
+    {.tile = {128, 192}, .cluster = {2, 1}, .pace = {0.999, 0.91}},
+    {.tile = {128, 192}, .cluster = {2, 2}, .pace = {0.999, 0.96}},
+    {.tile = {128, 160}, .cluster = {1, 2}, .pace = {0.988, 1.10}},
+    {.tile = {128, 160}, .cluster = {2, 1}, .pace = {0.997, 1.05}},
+    {.tile = {128, 144}, .pace = {0.925, 1.05}},
+    {.tile = {128, 128}, .pingpong = true, .pace = {0.962, 1.07}},
+    {.tile = {128, 128}, .cluster = {1, 2}, .pingpong = true, .pace = {0.953, 1.18}},
+    {.tile = {128, 128}, .cluster = {2, 1}, .pingpong = true, .pace = {1.036, 0.94}},
+    {.tile = {128, 128}, .cluster = {1, 2}, .pace = {0.972, 0.96}},
+    {.tile = {128, 128}, .cluster = {2, 1}, .pace = {1.004, 0.86}},
+    {.tile = {128, 128}, .cluster = {2, 2}, .pingpong = true, .pace = {1.004, 0.94}},
+    {.tile = {128, 96}, .cluster = {1, 2}, .pace = {1.021, 1.03}},
+    {.tile = {128, 96}, .cluster = {2, 1}, .pace = {0.975, 0.94}},
+    {.tile = {128, 96}, .cluster = {1, 4}, .pace = {0.969, 0.96}},
+    {.tile = {128, 80}, .pace = {0.949, 1.02}},
+    {.tile = {64, 128}, .pingpong = true, .pace = {0.921, 0.93}},
+    {.tile = {64, 128}, .cluster = {1, 2}, .pace = {0.947, 0.87}},
+    {.tile = {64, 128}, .cluster = {2, 1}, .pace = {1.102, 1.04}},
+    {.tile = {128, 64}, .cluster = {2, 1}, .pace = {0.982, 0.93}},
+    {.tile = {64, 128}, .cluster = {2, 2}, .pace = {1.009, 0.91}},
+    {.tile = {128, 64}, .split = 4, .pace = {0.990, 1.04}},
+    {.tile = {128, 48}, .cluster = {1, 4}, .pace = {0.972, 0.98}},
+    {.tile = {64, 64}, .pace = {0.950, 0.91}},
+    {.tile = {64, 64}, .cluster = {1, 2}, .pace = {1.018, 0.97}},
+    {.tile = {64, 64}, .cluster = {2, 1}, .pace = {1.069, 0.95}},
+    {.tile = {64, 64}, .split = 2, .pace = {1.028, 1.09}},
+    {.tile = {64, 64}, .split = 3, .pace = {1.005, 1.01}},
+    {.tile = {64, 64}, .split = 4, .pace = {0.988, 1.02}},
+    {.tile = {64, 64}, .split = 8, .pace = {1.093, 1.26}},
+    {.tile = {64, 48}, .cluster = {2, 1}, .pace = {0.983, 1.00}},
+    {.tile = {64, 32}, .pace = {0.983, 1.03}},
+    {.tile = {64, 32}, .cluster = {1, 2}, .pace = {1.093, 1.05}},
+    {.tile = {128, 224}, .cluster = {2, 1}, .swap = true, .pace = {1.024, 1.04}},
+    {.tile = {256, 96}, .swap = true, .pace = {0.984, 1.06}},
+    {.tile = {128, 192}, .cluster = {2, 1}, .swap = true, .pace = {1.009, 0.94}},
+    {.tile = {128, 176}, .swap = true, .pace = {0.940, 0.92}},
+    {.tile = {128, 160}, .cluster = {2, 1}, .swap = true, .pace = {1.007, 1.02}},
+    {.tile = {128, 160}, .cluster = {1, 2}, .swap = true, .pace = {0.997, 0.98}},
+    {.tile = {128, 144}, .swap = true, .pace = {0.950, 1.05}},
+    {.tile = {128, 144}, .cluster = {2, 1}, .swap = true, .pace = {0.991, 0.99}},
+    {.tile = {128, 128}, .cluster = {1, 2}, .swap = true, .pace = {0.975, 0.95}},
+    {.tile = {128, 96}, .swap = true, .pace = {1.021, 1.07}},
+    {.tile = {128, 96}, .cluster = {1, 2}, .swap = true, .pace = {0.979, 0.91}},
+    {.tile = {128, 64}, .swap = true, .pace = {1.005, 0.99}},
+    {.tile = {128, 64}, .swap = true, .split = 2, .pace = {1.033, 0.87}},
+    {.tile = {128, 32}, .swap = true, .pace = {0.945, 1.15}},
+    {.tile = {64, 48}, .swap = true, .pace = {1.059, 1.04}},
+    {.tile = {64, 48}, .cluster = {2, 1}, .swap = true, .pace = {1.093, 0.98}},
+    {.tile = {64, 48}, .swap = true, .split = 2, .pace = {1.067, 1.04}},
+    {.tile = {64, 32}, .swap = true, .pace = {1.016, 1.21}},
+    {.tile = {128, 16}, .swap = true, .pace = {0.970, 1.11}},
+    {.tile = {64, 32}, .cluster = {2, 1}, .swap = true, .pace = {1.004, 1.00}},
+    {.tile = {64, 32}, .swap = true, .split = 2, .pace = {1.038, 0.98}},
+    {.tile = {128, 16}, .swap = true, .split = 3, .pace = {1.065, 1.10}},
+    {.tile = {64, 16}, .swap = true, .pace = {1.038, 1.11}},
+    {.tile = {64, 16}, .swap = true, .split = 4, .pace = {1.044, 0.91}},
+    {.tile = {128, 32}, .swap = true, .resident = 2, .pace = {0.941, 0.99}},
+    {.tile = {128, 32}, .swap = true, .split = 2, .resident = 2, .pace = {0.941, 0.89}},
+    {.tile = {128, 16}, .swap = true, .resident = 2, .pace = {0.946, 1.00}},
+    {.tile = {128, 16}, .swap = true, .split = 2, .resident = 2, .pace = {0.927, 0.96}},
+    {.tile = {128, 16}, .swap = true, .split = 8, .resident = 2, .pace = {1.033, 1.05}},
+    {.tile = {64, 32}, .swap = true, .split = 2, .resident = 3, .pace = {1.023, 0.90}},
+    {.tile = {64, 32}, .swap = true, .split = 4, .resident = 3, .pace = {1.004, 0.99}},
+    {.tile = {64, 16}, .swap = true, .split = 2, .resident = 3, .pace = {1.008, 0.91}},
+    {.tile = {64, 16}, .swap = true, .split = 4, .resident = 3, .pace = {0.999, 0.98}},
 };
 constexpr Design hopperGrouped[] = {
     {.tile = {128, 256}, .cluster = {1, 2}},
@@ -55,7 +89,9 @@ constexpr Design hopperGrouped[] = {
     {.tile = {64, 128}, .pingpong = true},
     {.tile = {64, 64}},
 };
-// A cluster of two is a pair of blocks that share each product.
+// These stay behind the simpler designs until they have been timed.
+constexpr Design::Pace unproven{1.5, 1.5};
+// A cluster of two is a pair of blocks that share each product. Two pairs share A, where they fit.
 constexpr Design blackwellDense[] = {
     {.tile = {128, 256}, .cluster = {2, 1}},
     {.tile = {128, 256}},
@@ -63,10 +99,19 @@ constexpr Design blackwellDense[] = {
     {.tile = {128, 128}},
     {.tile = {128, 64}},
     {.tile = {128, 32}, .swap = true},
+    {.tile = {128, 256}, .cluster = {2, 1}, .dynamic = true, .pace = unproven},
+    {.tile = {128, 256}, .cluster = {2, 2}, .pace = unproven},
+    {.tile = {128, 256}, .cluster = {2, 2}, .dynamic = true, .pace = unproven},
 };
 constexpr Design blackwellGrouped[] = {
     {.tile = {128, 256}, .cluster = {2, 1}}, {.tile = {128, 256}}, {.tile = {128, 128}}};
-constexpr Design ampereDense[] = {{.tile = {128, 128}}, {.tile = {64, 128}}, {.tile = {64, 64}}};
+constexpr Design ampereDense[] = {
+    {.tile = {128, 128}},
+    {.tile = {64, 128}},
+    {.tile = {64, 64}},
+    {.tile = {128, 64}, .swap = true, .onlyMixed = true},
+    {.tile = {64, 32}, .swap = true, .onlyMixed = true},
+};
 
 std::string join(std::array<int, 2> pair, const char* between) {
   return std::to_string(pair[0]) + between + std::to_string(pair[1]);
@@ -86,79 +131,29 @@ Kernel describe(int family, const Design& design, bool grouped) {
   add(design.pingpong, "pingpong", "pingpong=True");
   add(design.swap, "swap", "swap=True");
   add(design.split > 1, "split" + split, "split=" + split);
+  const std::string resident = std::to_string(design.resident);
+  add(design.resident > 1, "resident" + resident, "resident=" + resident);
+  add(design.dynamic, "dynamic", "dynamic=True");
+  const bool fallsBack = family == 100 && design.cluster[1] > 1;
   const TargetSm target{static_cast<unsigned>(family), family == 80
                                                            ? ArchPortability::Portable
                                                            : ArchPortability::ArchConditional};
   return {.metadata = {.name = name,
                        .supportedTargets = {target},
                        .tileShape = {design.tile[0], design.tile[1], 0},
-                       .clusterShape = {design.cluster[0], design.cluster[1], design.split}},
+                       .clusterShape = {design.cluster[0], design.cluster[1], design.split},
+                       .fallbackClusterShape =
+                           fallsBack ? std::array{design.cluster[0], 1, 1} : std::array<int, 3>{},
+                       .takesTilesDynamically = design.dynamic},
           .grouped = grouped,
           .configuration = configuration + ")",
           .family = family,
           .design = design};
 }
 
-bool isAmong(DType type, std::initializer_list<DType> types) {
-  return std::ranges::find(types, type) != types.end();
-}
-
-bool isFp8(DType type) { return isAmong(type, {DType::F8E4M3FN, DType::F8E5M2}); }
-
 bool suitsEpilogue(DType type) {
   return isFp8(type) ||
          ((isFloat(type) || isInteger(type)) && bitWidth(type) >= 8 && bitWidth(type) <= 32);
-}
-
-Status checkScaled(const Kernel& kernel, const Problem& problem) {
-  if (kernel.family != 100) return refuse("block-scaled operands need an sm100 operator");
-  if (problem.grouped) return refuse("a grouped GEMM cannot be block-scaled");
-  if (kernel.design.tile[1] % 128 != 0)
-    return refuse("block-scaled operands need a tile of 128 or 256 columns");
-  const DType a = problem.a.dtype, b = problem.b.dtype;
-  const bool isFp4 = a == DType::F4E2M1FN && b == a;
-  if (!isFp4 && !(isFp8(a) && isFp8(b)))
-    return refuse("scaled A and B must both be 8-bit floats or Float4E2M1FN, not ", a, " and ", b);
-  const bool isMx = problem.scaleType == DType::F8E8M0FNU;
-  if (problem.scaleBlock == 32 ? !isMx : !isFp4 || !(isMx || problem.scaleType == DType::F8E4M3FN))
-    return refuse("sm100 cannot scale each ", problem.scaleBlock, " of ", a, " by ",
-                  problem.scaleType);
-  if (isFp4 && (!problem.a.rowMajor || problem.b.rowMajor || problem.size.K % 2 != 0))
-    return refuse("sm100 multiplies ", a, " only if K is even, and has stride 1 in both A and B");
-  return {};
-}
-
-Status checkTypes(const Kernel& kernel, const Problem& problem) {
-  const DType a = problem.a.dtype, b = problem.b.dtype;
-  if (problem.scaleBlock != 0) return checkScaled(kernel, problem);
-  if (isFp8(a) && isFp8(b)) {
-    if (kernel.family == 80) return refuse("an sm80 operator does not multiply ", a);
-  } else if (a != b || !isAmong(a, {DType::F16, DType::BF16, DType::F32, DType::TF32})) {
-    return refuse("A and B must both be Float16, BFloat16, Float32 or 8-bit floats, not ", a,
-                  " and ", b);
-  }
-  if (kernel.family == 90 && bitWidth(a) != 16 && (!problem.a.rowMajor || problem.b.rowMajor))
-    return refuse("sm90 multiplies ", a, " only if K has stride 1 in both A and B");
-  return {};
-}
-
-// What `Epilogue.fit` in the kernels finds, with one buffer for each matrix and two stages.
-int64_t leastSharedBytes(const Kernel& kernel, const Problem& problem) {
-  const Design& design = kernel.design;
-  const bool isAmpere = kernel.family == 80;
-  const int warps = isAmpere || (design.tile[0] == 64 && !design.pingpong) ? 4 : 8;
-  int widest = 2;
-  for (const EpilogueOperand& each : problem.operands())
-    if (each.kind == EpilogueOperand::Matrix) widest = std::max(widest, byteWidth(each.form.dtype));
-  const int columns = std::gcd(design.tile[1] / (isAmpere ? 2 : 1), 128 / widest);
-  const int sides = design.tile[0] + design.tile[1];
-  int64_t bytes = 1024 + int64_t{2} * sides * (kernel.family == 90 && sides <= 128 ? 256 : 128);
-  if (problem.scaleBlock != 0) bytes += int64_t{2} * (16 * sides + 512);
-  for (const EpilogueOperand& each : problem.operands())
-    if (each.kind == EpilogueOperand::Matrix)
-      bytes +=
-          int64_t{each.isInput + each.isOutput} * warps * 16 * columns * byteWidth(each.form.dtype);
-  return bytes;
 }
 
 }  // namespace
@@ -180,13 +175,12 @@ std::span<const Kernel> catalogue() {
 }
 
 bool promotes(const Kernel& kernel, const Problem& problem) {
-  return kernel.family == 90 && isFp8(problem.a.dtype) && !problem.fastAccum;
+  return kernel.family == 90 && isFp8(problem.a.dtype) && isFp8(problem.b.dtype) &&
+         !problem.fastAccum;
 }
 
 Status checkOperands(const Kernel& kernel, const Problem& problem) {
   CUTEC_TRY(checkTypes(kernel, problem));
-  if (!isAmong(problem.accumulator, {DType::F32, DType::F16}))
-    return refuse("the accumulator must be Float32 or Float16, not ", problem.accumulator);
   if (promotes(kernel, problem) && kernel.design.tile[0] * kernel.design.tile[1] > 128 * 256)
     return refuse("this tile multiplies ", problem.a.dtype, " only with fast accumulation");
   if (!suitsEpilogue(problem.out.dtype)) return refuse("out cannot be ", problem.out.dtype);
@@ -206,13 +200,11 @@ Status checkOperands(const Kernel& kernel, const Problem& problem) {
   return {};
 }
 
-Status checkEpilogue(const Kernel& kernel, const Problem& problem) {
+Status checkEpilogue(const Problem& problem) {
   for (size_t i = 0; i < problem.operandCount; ++i) {
     const EpilogueOperand& operand = problem.operandSlots[i];
     const std::string& name = problem.epilogue->parameters[i].name;
     if (!suitsEpilogue(operand.form.dtype)) return refuse(name, " cannot be ", operand.form.dtype);
-    if (operand.reduction != Reduction::None && operand.isInput)
-      return refuse("the reduction ", name, " cannot also be an input");
     if (operand.kind != EpilogueOperand::Matrix) continue;
     if (problem.grouped && !operand.form.rowMajor)
       return refuse("in a grouped GEMM, ", name, " must be row-major");
@@ -220,12 +212,7 @@ Status checkEpilogue(const Kernel& kernel, const Problem& problem) {
     if (operand.load == Transport::AsyncGmemLoad && bits < 32)
       return refuse("ASYNC_GMEM_LOAD copies 32 bits or more, but ", name, " moves by ", bits);
   }
-  const int64_t room = int64_t{kernel.family == 80 ? 99 : 227} * 1024;
-  if (leastSharedBytes(kernel, problem) > room)
-    return refuse("the epilogue has too many matrices for this operator's shared memory");
   return {};
 }
-
-size_t workspaceBytes(const Kernel&, const Problem&) { return 0; }
 
 }  // namespace cutec::ops

@@ -10,6 +10,7 @@ struct MatrixForm {
   DType dtype = DType::F32;
   bool rowMajor = true;  // Whether the last mode has stride 1. If not, the one before it has.
   // The largest power of two, up to 16, that divides its address and its other strides in bytes.
+  // For elements that are narrower than a byte, up to 32.
   uint8_t alignment = 16;
 
   bool operator==(const MatrixForm&) const = default;
@@ -21,7 +22,7 @@ struct EpilogueOperand {
   MatrixForm form;
   bool isInput = false;
   bool isOutput = false;
-  Reduction reduction = Reduction::None;
+  bool isHalf = false;
   Transport load = Transport::Tma;
   Transport store = Transport::Tma;
   uint16_t numBitsPerCopy = 0;  // 0 leaves it to the kernel.
@@ -29,18 +30,24 @@ struct EpilogueOperand {
   bool operator==(const EpilogueOperand&) const = default;
 };
 
+// How many elements of a factor share a scale: `block` along K, or 0 if none do, by `rows`.
+struct Scaling {
+  int block = 0, rows = 1;
+  DType dtype = DType::F32;
+  ScaleSwizzleMode swizzle = ScaleSwizzleMode::SwizzleNone;
+
+  bool operator==(const Scaling&) const = default;
+};
+
 // All that a kernel's code depends on.
 struct Signature {
-  static constexpr size_t maxEpilogueOperands = 16;
+  static constexpr size_t maxEpilogueOperands = 64;
 
   bool grouped = false;
   MatrixForm a, b, out;  // With an epilogue, `out` is its D.
   DType accumulator = DType::F32;
   bool fastAccum = false;  // Only where it can matter: for 8-bit floats.
-  // Block scaling: how many elements along K share a factor, or 0 for none.
-  int scaleBlock = 0;
-  DType scaleType = DType::F8E8M0FNU;
-  ScaleSwizzleMode scaleSwizzle = ScaleSwizzleMode::Swizzle32x4x4;
+  Scaling aScaling, bScaling;
   const EpilogueFunction* epilogue = nullptr;
   // One for each of the epilogue's parameters.
   size_t operandCount = 0;
@@ -61,6 +68,13 @@ struct Design {
   bool pingpong = false;
   bool swap = false;
   int split = 1;
+  int resident = 1;
+  bool dynamic = false;
+  bool onlyMixed = false;  // It is there for a narrow factor, and is a poor choice for others.
+  // Its measured times, as multiples of what the cost model gives for its shape.
+  struct Pace {
+    double loop = 1, epilogue = 1;
+  } pace;
 };
 
 struct Kernel {
@@ -75,18 +89,23 @@ struct Kernel {
 
 std::span<const Kernel> catalogue();
 
+bool isFp8(DType type);
+// Whether one factor has 16 bits, and the other is widened to that.
+bool isMixed(const Problem& problem);
+
 // Whether its sums leave the tensor cores after each 128 of K, to be added up in Float32.
 bool promotes(const Kernel& kernel, const Problem& problem);
 
 // These run on every call, so a success allocates nothing. `grouped` already matches.
+Status checkTypes(const Kernel& kernel, const Problem& problem);
 Status checkOperands(const Kernel& kernel, const Problem& problem);
-Status checkEpilogue(const Kernel& kernel, const Problem& problem);
-size_t workspaceBytes(const Kernel& kernel, const Problem& problem);
+Status checkEpilogue(const Problem& problem);
 
 // How many tiles the clusters share, if each group's ragged end adds `tilesPerGroup` to a column.
 double countTiles(const Design& design, const Problem& problem, double tilesPerGroup);
 
-// For a problem that the kernel takes, on a device of compute capability `cc`.
-double estimateSeconds(const Kernel& kernel, const Problem& problem, unsigned cc);
+// For a problem that the kernel takes, on that device or else one of its own generation.
+double estimateSeconds(const Kernel& kernel, const Problem& problem,
+                       std::optional<TargetSm> target);
 
 }  // namespace cutec::ops

@@ -62,6 +62,12 @@ class Job {
     return {CompileError, "cannot write the compiler's input in the temporary folder"};
   }
 
+  Status writeSource(const std::string& name, std::string_view text) const {
+    // It hides any that is above the temporary folder.
+    CUTEC_TRY(write("cutec.toml", ""));
+    return write(name, text);
+  }
+
   Status read(const std::string& name, std::string& text) const {
     text = readFile(path(name)).value_or("");
     return text.empty() ? Status(CompileError, "the compiler wrote no " + name) : Status();
@@ -215,6 +221,26 @@ std::string absolutePath(const std::string& path) {
   return fs::absolute(path, error);
 }
 
+// A rejection is cached too.
+Status askAbout(std::vector<std::string> command, std::string_view source, std::string& printed) {
+  constexpr std::string_view rejection = "rejected: ";
+  CUTEC_TRY(cached(keyOf(command, source), compilerFingerprint(), printed,
+                   [&](const Job& job, CacheEntry& entry) -> Status {
+                     CUTEC_TRY(job.writeSource("epilogue.py", source));
+                     if (command[0] == "--emit")
+                       command.insert(command.end(), {"-o", job.path("")});
+                     command.push_back(job.path("epilogue.py"));
+                     Status status = job.run(command, Status::InvalidArgument);
+                     if (status.code() != Status::InvalidArgument)
+                       return status ? job.read("output", entry.result) : status;
+                     entry.result = std::string(rejection) + status.message();
+                     return {};
+                   }));
+  if (!printed.starts_with(rejection)) return {};
+  const bool isSyntax = printed.substr(0, printed.find('\n')).ends_with("[syntax]");
+  return {isSyntax ? InvalidSyntax : Status::InvalidArgument, printed.substr(rejection.size())};
+}
+
 }  // namespace
 
 std::string compilerPath() {
@@ -260,31 +286,19 @@ Status compileText(std::string_view source, TargetSm target, std::string& module
   std::vector<std::string> command = moduleCommand(target);
   return cached(keyOf(command, source), compilerFingerprint(), module,
                 [&](const Job& job, CacheEntry& entry) -> Status {
-                  CUTEC_TRY(job.write("driver.cute", source));
-                  // It hides any that is above the temporary folder.
-                  CUTEC_TRY(job.write("cutec.toml", ""));
+                  CUTEC_TRY(job.writeSource("driver.cute", source));
                   command.insert(command.end(), {job.path("driver.cute"), "-o", job.path("")});
                   CUTEC_TRY(job.compile(command, entry.messages));
                   return job.read("driver.module", entry.result);
                 });
 }
 
-Status describeEpilogue(std::string_view source, std::string& description) {
-  constexpr std::string_view rejection = "rejected: ";
-  CUTEC_TRY(cached(keyOf({"epilogue"}, source), compilerFingerprint(), description,
-                   [&](const Job& job, CacheEntry& entry) {
-                     Status status = job.write("epilogue.py", source);
-                     if (status)
-                       status =
-                           job.run({"epilogue", job.path("epilogue.py")}, Status::InvalidArgument);
-                     if (status.code() != Status::InvalidArgument)
-                       return status ? job.read("output", entry.result) : status;
-                     entry.result = std::string(rejection) + status.message();
-                     return Status();
-                   }));
-  if (!description.starts_with(rejection)) return {};
-  const bool isSyntax = description.substr(0, description.find('\n')).ends_with("[syntax]");
-  return {isSyntax ? InvalidSyntax : Status::InvalidArgument, description.substr(rejection.size())};
+Status checkEpilogueText(std::string_view source, std::string& printed) {
+  return askAbout({"epilogue"}, source, printed);
+}
+
+Status evaluateText(std::string_view source, std::string& printed) {
+  return askAbout({"--emit", "ir", "--arch", "sm_80"}, source, printed);
 }
 
 }  // namespace cutec::ops

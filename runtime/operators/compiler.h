@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/operators/target.h"
+#include "target.h"
 
 namespace cutec::ops {
 
@@ -38,7 +38,8 @@ struct CompileOptions {
 Status compileFile(const std::string& path, const CompileOptions& options, std::string& module);
 Status compileText(std::string_view source, TargetSm target, std::string& module);
 
-// What `cutec epilogue` prints for this text.
-Status describeEpilogue(std::string_view source, std::string& description);
+// Each gives what the compiler prints, and refuses a text that it finds an error in.
+Status checkEpilogueText(std::string_view source, std::string& printed);  // By `cutec epilogue`.
+Status evaluateText(std::string_view source, std::string& printed);
 
 }  // namespace cutec::ops

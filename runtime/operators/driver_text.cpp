@@ -1,4 +1,4 @@
-// Writes the file that exports one operator. Every word of it is ours: users' names become numbers.
+// Writes the file that exports one operator.
 #include "runtime/operators/problem.h"
 
 namespace cutec::ops {
@@ -19,40 +19,39 @@ std::string matrixText(MatrixForm form, const std::string& more = "") {
   return operandText({.kind = EpilogueOperand::Matrix, .form = form}, more);
 }
 
+std::string scalingText(const Scaling& scaling) {
+  if (scaling.block == 0) return "";
+  return std::string(", cutlass.") + toString(scaling.dtype) + ", " +
+         std::to_string(scaling.block) +
+         (scaling.swizzle == ScaleSwizzleMode::SwizzleNone ? ", False, " : ", True, ") +
+         std::to_string(scaling.rows);
+}
+
+std::string resultsText(const Signature& signature) {
+  if (!signature.epilogue) return "operands={'D': " + matrixText(signature.out) + "}";
+  std::string text = "epilogue=__epilogue, outputs=__outputs, operands={";
+  for (size_t i = 0; i < signature.operandCount; ++i) {
+    const EpilogueOperand& operand = signature.operandSlots[i];
+    text += "'" + signature.epilogue->parameters[i].name +
+            "': " + operandText(operand, operand.isHalf ? ", is_half=True" : "") + ", ";
+  }
+  return text + "}";
+}
+
 }  // namespace
 
 std::string driverText(const Kernel& kernel, const Signature& signature) {
-  std::string text =
-      "import cutlass\n"
-      "from cutec.kernels import Design, Operand, export_gemm, export_grouped_gemm, functions\n\n";
-  std::string keywords = "operands={'D': " + matrixText(signature.out) + "}";
-  if (signature.epilogue) {
-    std::string inputs, results, outputs, operands;
-    for (size_t i = 0; i < signature.operandCount; ++i) {
-      const EpilogueOperand& operand = signature.operandSlots[i];
-      const std::string name =
-          EpilogueFunction::inputName(i, signature.epilogue->parameters[i].name);
-      operands += "'" + name + "': " + operandText(operand) + ", ";
-      if (operand.isInput) inputs += ", " + name;
-      if (!operand.isOutput) continue;
-      results += "r" + std::to_string(i) + ", ";
-      outputs += "'" + name + "', ";
-    }
-    text += "def epilogue(accum" + inputs + "):\n";
-    for (const std::string& statement : signature.epilogue->statements)
-      text += "    " + statement + "\n";
-    text += "    return " + results.substr(0, results.size() - 2) + "\n\n";
-    keywords = "epilogue=epilogue, operands={" + operands + "}, outputs=(" + outputs + ")";
-  }
-  if (signature.fastAccum) keywords += ", use_fast_accum=True";
-  std::string scales;
-  if (signature.scaleBlock != 0)
-    scales = std::string(", scale_dtype=cutlass.") + toString(signature.scaleType) +
-             ", scale_block=" + std::to_string(signature.scaleBlock);
-  if (signature.scaleSwizzle == ScaleSwizzleMode::SwizzleNone) scales += ", scale_swizzled=False";
-  return text + (kernel.grouped ? "export_grouped_gemm(" : "export_gemm(") + kernel.configuration +
-         ", a=" + matrixText(signature.a, scales) + ", b=" + matrixText(signature.b, scales) +
-         ", " + keywords + ")\n";
+  const std::string exporter = kernel.grouped ? "export_grouped_gemm" : "export_gemm";
+  // In a function, its names hide none of the epilogue's.
+  return (signature.epilogue ? signature.epilogue->definition : "") +
+         "def __export():\n"
+         "    import cutlass\n"
+         "    from cutec.kernels import Design, Operand, " +
+         exporter + "\n    " + exporter + "(" + kernel.configuration +
+         ", a=" + matrixText(signature.a, scalingText(signature.aScaling)) +
+         ", b=" + matrixText(signature.b, scalingText(signature.bScaling)) + ", " +
+         resultsText(signature) + (signature.fastAccum ? ", use_fast_accum=True" : "") +
+         ")\n__export()\n";
 }
 
 }  // namespace cutec::ops

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/operators/operands.h"
+#include "operands.h"
 
 namespace cutec::ops {
 
@@ -34,33 +34,26 @@ struct EpilogueValue {
 // the name of a module that has functions ("torch.nn.functional"), or a number.
 using Closure = std::map<std::string, std::variant<std::string, double>, std::less<>>;
 
-enum class Reduction : uint8_t { None, Sum, Max, Min };
-
-// A checked epilogue. Equal ones are one object, which lives for ever.
+// A checked epilogue. There is one for each text and closure, which lives for ever.
 struct EpilogueFunction {
   struct Parameter {
     std::string name;
     bool isInput = false;
     bool isOutput = false;
-    Reduction reduction = Reduction::None;
-
-    bool operator==(const Parameter&) const = default;
+    bool isHalf = false;        // An output with an element for each pair of columns.
+    bool isBesideHalf = false;  // An input that meets such a value, so its columns must be alike.
+    bool isReduction = false;
+    std::vector<int> dims;  // Those that it reduces, as the function has them. None means all.
   };
 
   // The inputs after `accum`, then the other outputs.
   std::vector<Parameter> parameters;
-  // For the driver file. They read `inputName`s, assign output `i` to `r{i}`, and hold none of the
-  // user's text.
-  std::vector<std::string> statements;
-
-  bool operator==(const EpilogueFunction&) const = default;
-  static std::string inputName(size_t index, std::string_view name);
+  // The start of a .cute file, which defines `__epilogue` and the names of its `__outputs`.
+  std::string definition;
 
   // Runs `cutec` unless the verdict on this text is cached.
   static Status parse(std::string_view source, const Closure& closure,
                       const EpilogueFunction*& function);
-  // The functions' names that `source` may use bare.
-  static std::vector<std::string_view> functionNames();
 };
 
 struct EpilogueArguments {

@@ -53,10 +53,15 @@ Status unpack(TensorWrapper& tensor) {
     if (tensor.strides[mode] == 1 &&
         (packedMode < 0 || tensor.shape[mode] > 1 || tensor.shape[packedMode] <= 1))
       packedMode = mode;
-  if (elementBits(tensor.dtype) != 4 || packedMode < 0)
-    return refuse("a packed tensor holds Float4E2M1FN or Int4, and has a mode of stride 1");
-  for (int mode = 0; mode < tensor.rank; ++mode)
-    (mode == packedMode ? tensor.shape : tensor.strides)[mode] *= 2;
+  const int64_t bits = elementBits(tensor.dtype);
+  if (bits >= 8 || packedMode < 0)
+    return refuse("a packed tensor holds elements of 4 or 6 bits, and has a mode of stride 1");
+  for (int mode = 0; mode < tensor.rank; ++mode) {
+    int64_t& count = (mode == packedMode ? tensor.shape : tensor.strides)[mode];
+    if (count * 8 % bits != 0)
+      return refuse("the bytes of a row do not hold a whole number of ", tensor.dtype);
+    count = count * 8 / bits;
+  }
   return {};
 }
 
@@ -164,13 +169,13 @@ Status numelScale(std::span<const int64_t> quantizedShape, ScaleMode mode, Scale
   TensorWrapper quantized;
   CUTEC_TRY(TensorWrapper::make(0, DType::U8, quantizedShape, {}, quantized));
   CUTEC_TRY(ScaleMode::make(std::array(mode.block), mode));
-  int64_t rows = quantized.extentFromEnd(1);
-  int64_t blocks = ceilDiv(quantized.extentFromEnd(0), mode.numel());
+  int64_t rows = ceilDiv(quantized.extentFromEnd(1), mode.block[1]);
+  int64_t blocks = ceilDiv(quantized.extentFromEnd(0), mode.block[2]);
   if (swizzle == ScaleSwizzleMode::Swizzle32x4x4) {
     rows = ceilDiv(rows, 128) * 128;
     blocks = ceilDiv(blocks, 4) * 4;
   }
-  count = quantized.extentFromEnd(2);
+  count = ceilDiv(quantized.extentFromEnd(2), mode.block[0]);
   return multiply(count, rows) && multiply(count, blocks) ? Status()
                                                           : refuse("the scale tensor is too large");
 }

@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "runtime/operators/errors.h"
+#include "errors.h"
 
 namespace cutec {
 inline const char* toString(DType type) { return info(type).name; }
@@ -33,8 +33,8 @@ struct TensorWrapper {
   std::array<int64_t, maxRank> shape{};
   std::array<int64_t, maxRank> strides{};
 
-  // Empty `strides` mean row-major. With `packed`, the shape and strides count bytes of two 4-bit
-  // values each, as PyTorch's float4_e2m1fn_x2 does, and the mode of stride 1 is doubled.
+  // Empty `strides` mean row-major. With `packed`, the shape and strides count bytes, as PyTorch's
+  // float4_e2m1fn_x2 does, whose elements of 4 or 6 bits lie along the mode of stride 1.
   static Status make(uint64_t address, DType dtype, std::span<const int64_t> shape,
                      std::span<const int64_t> strides, TensorWrapper& tensor, bool packed = false);
   // TensorLike. A null `data` with elements gives a tensor with no data.
@@ -64,6 +64,8 @@ struct ScaleMode {
 
 inline constexpr ScaleMode Blockwise1x16{{1, 1, 16}};
 inline constexpr ScaleMode Blockwise1x32{{1, 1, 32}};
+inline constexpr ScaleMode Blockwise1x128{{1, 1, 128}};
+inline constexpr ScaleMode Blockwise128x128{{1, 128, 128}};
 
 enum class ScaleSwizzleMode : uint8_t { SwizzleNone, Swizzle32x4x4 };
 

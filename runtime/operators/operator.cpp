@@ -1,6 +1,9 @@
 #include "runtime/operators/operator.h"
 
+#include <cutec/device.h>
+
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 
 #include "runtime/operators/builtin.h"
@@ -96,6 +99,30 @@ Status Operator::prepare(const RuntimeArguments& args, const RunOptions& options
   return {};
 }
 
+Status Operator::measure(const RuntimeArguments& args, const RunOptions& options,
+                         double& seconds) const {
+  using Clock = std::chrono::steady_clock;
+  PreparedRun prepared;
+  CUTEC_TRY(prepare(args, options, prepared));
+  const auto time = [&](int count, double& each) -> Status {
+    const Clock::time_point start = Clock::now();
+    for (int i = 0; i < count; ++i) CUTEC_TRY(prepared());
+    CUTEC_TRY(Device(driver).synchronize());
+    each = std::chrono::duration<double>(Clock::now() - start).count() / count;
+    return {};
+  };
+  // The first run loads the kernel, and waits for what came before.
+  for (int round = 0; round < 2; ++round) CUTEC_TRY(time(1, seconds));
+  constexpr double roundSeconds = 2e-3;
+  const int count = static_cast<int>(std::clamp(roundSeconds / seconds, 1.0, 200.0));
+  for (int round = 0; round < 3; ++round) {
+    double each = 0;
+    CUTEC_TRY(time(count, each));
+    seconds = std::min(seconds, each);
+  }
+  return {};
+}
+
 Status Operator::bind(const RuntimeArguments& args, const RunOptions& options,
                       PreparedRun& prepared) const {
   prepared = [this, &args, options] { return launch(args, options); };
@@ -127,14 +154,22 @@ Operators allOperators() {
 
 Operators getOperators(const RuntimeArguments& args, std::optional<TargetSm> target) {
   if (TargetSm device; !target && TargetSm::ofDevice(nullptr, device)) target = device;
-  std::multimap<double, std::shared_ptr<const Operator>> byCost;
-  for (const auto& each : allOperators()) {
+  const BuiltinSearch search(args, target);
+  Operators all = allOperators();
+  std::vector<std::pair<double, size_t>> byCost;
+  byCost.reserve(all.size());
+  for (size_t i = 0; i < all.size(); ++i) {
     // Asking would build a message.
-    if (target && !suits(each->metadata(), *target)) continue;
-    if (each->supports(args, target)) byCost.emplace(each->cost(args, target), each);
+    if (target && !suits(all[i]->metadata(), *target)) continue;
+    std::optional<double> seconds;
+    if (!search.ask(*all[i], seconds) && all[i]->supports(args, target))
+      seconds = all[i]->cost(args, target);
+    if (seconds) byCost.emplace_back(*seconds, i);
   }
+  std::ranges::sort(byCost);
   Operators found;
-  for (auto& [cost, each] : byCost) found.push_back(std::move(each));
+  found.reserve(byCost.size());
+  for (const auto& [seconds, index] : byCost) found.push_back(std::move(all[index]));
   return found;
 }
 

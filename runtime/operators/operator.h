@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "runtime/operators/arguments.h"
-#include "runtime/operators/target.h"
+#include "arguments.h"
+#include "target.h"
 
 namespace cutec::ops {
 
@@ -20,6 +20,8 @@ struct OperatorMetadata {
   std::vector<TargetSm> supportedTargets;
   std::array<int, 3> tileShape{};  // Zeros where they do not apply.
   std::array<int, 3> clusterShape{};
+  std::array<int, 3> fallbackClusterShape{};  // For where the device has no room for the other.
+  bool takesTilesDynamically = false;
 };
 
 // Device memory that a run may use as it likes.
@@ -62,6 +64,10 @@ class Operator {
   // the result, unchanged.
   Status prepare(const RuntimeArguments& args, const RunOptions& options,
                  PreparedRun& prepared) const;
+
+  // Runs it many times, waits, and gives the seconds that each took. The results are those of one
+  // run only if no output is also an input.
+  Status measure(const RuntimeArguments& args, const RunOptions& options, double& seconds) const;
 
   virtual size_t workspaceSize(const RuntimeArguments&) const { return 0; }
   // Estimated seconds, by which `getOperators` sorts. The default puts an operator first.

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 #include <mutex>
-#include <optional>
+#include <sstream>
 
 namespace cutec::ops {
 namespace {
@@ -12,19 +12,21 @@ namespace {
 constexpr const char* ownVariable = "CUTLASS_OPERATORS_USE_TVM_FFI";
 constexpr const char* dslVariable = "CUTE_DSL_ENABLE_TVM_FFI";
 
+}  // namespace
+
 Status readBoolean(const char* variable, std::optional<bool>& value) {
   const char* text = std::getenv(variable);
   if (!text) return {};
+  std::string given, more;
+  std::istringstream(text) >> given >> more;
   for (const char* word : {"1", "true", "yes", "on"})
-    if (strcasecmp(text, word) == 0) value = true;
+    if (strcasecmp(given.c_str(), word) == 0) value = true;
   for (const char* word : {"0", "false", "no", "off"})
-    if (strcasecmp(text, word) == 0) value = false;
-  if (value.has_value()) return {};
-  return refuse(variable, "='", text,
-                "' is not a boolean: use 1, true, yes or on, or 0, false, no or off");
+    if (strcasecmp(given.c_str(), word) == 0) value = false;
+  if (value.has_value() && more.empty()) return {};
+  return refuse("Invalid value for ", variable, "='", text,
+                "': use 1, true, yes or on, or 0, false, no or off");
 }
-
-}  // namespace
 
 Status GlobalOptions::instance(bool tvmFfiInstalled, GlobalOptions*& options) {
   static std::mutex mutex;
@@ -45,15 +47,19 @@ Status GlobalOptions::initialize(bool tvmFfiInstalled) {
     return refuse(ownVariable, "=", *own, " conflicts with ", dslVariable, "=", *dsl,
                   ": give them the same value, or unset one");
   tvmFfiInstalled_ = tvmFfiInstalled;
+  warning_.clear();
   if (!own.has_value() && !tvmFfiInstalled)
-    warning_ = "use_tvm_ffi is off, as apache-tvm-ffi is not installed; calls are no slower for it";
+    warning_ =
+        "TVM FFI is not installed, so use_tvm_ffi is off; calls are no slower without "
+        "apache-tvm-ffi";
   return setUseTvmFfi(own.value_or(tvmFfiInstalled));
 }
 
 Status GlobalOptions::setUseTvmFfi(bool value) {
   if (value && !tvmFfiInstalled_)
     return {MissingPackage,
-            "use_tvm_ffi needs tvm_ffi, which is not installed: run `pip install apache-tvm-ffi`"};
+            std::string("use_tvm_ffi and ") + ownVariable +
+                " need tvm_ffi, which is not installed: run `pip install apache-tvm-ffi`"};
   useTvmFfi_ = value;
   return {};
 }

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <string>
 
-#include "runtime/operators/errors.h"
+#include "errors.h"
 
 namespace cutec::ops {
+
+// Leaves `value` empty if the variable is not set.
+Status readBoolean(const char* variable, std::optional<bool>& value);
 
 class GlobalOptions {
  public:
@@ -25,6 +29,7 @@ class GlobalOptions {
   bool useTvmFfi() const { return useTvmFfi_; }
   // Turning it on without the package is a MissingPackage.
   Status setUseTvmFfi(bool value);
+  void setTvmFfiInstalled(bool value) { tvmFfiInstalled_ = value; }
 
   Snapshot save() const { return {useTvmFfi_}; }
   Status restore(Snapshot saved) { return setUseTvmFfi(saved.useTvmFfi); }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/operators/reduction.h"
+
 namespace cutec::ops {
 namespace {
 
@@ -19,7 +21,7 @@ bool isCompact(const TensorWrapper& tensor, int mode) {
 }
 
 uint8_t alignmentOf(const TensorWrapper& tensor, int compactMode) {
-  uint64_t bits = tensor.address * 8 | 128;
+  uint64_t bits = tensor.address * 8 | (elementBits(tensor.dtype) < 8 ? 256 : 128);
   for (const int mode : {Columns, Rows, Batches})
     if (mode != compactMode && steps(tensor, mode))
       bits |= static_cast<uint64_t>(tensor.strideFromEnd(mode)) * elementBits(tensor.dtype);
@@ -67,7 +69,29 @@ Status checkWritable(std::string_view name, const TensorWrapper& tensor) {
   return {};
 }
 
-Status checkScale(const char* name, const Scale& scale, std::array<int64_t, 3> shape) {
+Scaling scalingOf(const Operand& factor) {
+  if (!factor.scale) return {};
+  const auto& [tensor, mode, swizzle] = *factor.scale;
+  const auto bounded = [](int64_t n) { return static_cast<int>(std::min<int64_t>(n, INT32_MAX)); };
+  return {bounded(mode.block[2]), bounded(mode.block[1]), tensor.dtype, swizzle};
+}
+
+// Scales that are shaped like their factor's grid of blocks show their order, which must be ours.
+bool contradictsOrder(const Scale& scale, const TensorWrapper& factor, int kMode) {
+  const auto blocks = [&](int mode) {
+    const int64_t side = scale.mode.block[mode == kMode ? 2 : 1];
+    return (factor.extentFromEnd(mode) + side - 1) / side;
+  };
+  return scale.tensor.extentFromEnd(Rows) == blocks(Rows) && steps(scale.tensor, 1 - kMode) &&
+         scale.tensor.extentFromEnd(Columns) == blocks(Columns) && !isCompact(scale.tensor, kMode);
+}
+
+Status checkScale(const char* name, const Operand& factor, int kMode, bool showsOrder) {
+  if (!factor.scale) return {};
+  const Scale& scale = *factor.scale;
+  const std::array shape{factor.tensor.extentFromEnd(Batches),
+                         factor.tensor.extentFromEnd(1 - kMode),
+                         factor.tensor.extentFromEnd(kMode)};
   int64_t count = 0;
   CUTEC_TRY(numelScale(shape, scale.mode, scale.swizzle, count));
   if (!scale.tensor.isContiguous()) return refuse(name, "'s scale tensor must be contiguous");
@@ -75,27 +99,24 @@ Status checkScale(const char* name, const Scale& scale, std::array<int64_t, 3> s
     return refuse(name, "'s scale tensor must have ", count, " elements, but has ",
                   scale.tensor.numel());
   if (count > INT32_MAX) return refuse(name, " must have under 2^31 scales");
-  if (scale.mode != Blockwise1x16 && scale.mode != Blockwise1x32)
-    return refuse(name, "'s scales must be Blockwise1x16 or Blockwise1x32");
+  if (scale.mode.block[0] != 1) return refuse(name, "'s batches cannot share scales");
   if (scale.tensor.address % 16 != 0)
     return refuse(name, "'s scale tensor must be aligned to 16 bytes");
+  if (showsOrder && contradictsOrder(scale, factor.tensor, kMode))
+    return refuse(name,
+                  "'s scale tensor is shaped like its blocks, so it must have stride 1 along K");
   return {};
 }
 
 Status describeScales(const GemmArguments& args, Problem& problem) {
   if (args.out.scale) return refuse("out must be a dense tensor");
-  if (!args.A.scale && !args.B.scale) return {};
-  if (!args.A.scale || !args.B.scale) return refuse("A and B must both be scaled, or neither");
-  const Scale &a = *args.A.scale, &b = *args.B.scale;
-  const auto [M, N, K, L] = problem.size;
-  CUTEC_TRY(checkScale("A", a, {args.A.tensor.extentFromEnd(Batches), M, K}));
-  CUTEC_TRY(checkScale("B", b, {L, N, K}));
-  if (a.mode != b.mode || a.swizzle != b.swizzle || a.tensor.dtype != b.tensor.dtype)
-    return refuse("A's and B's scales must have the same mode, swizzle and type");
-  problem.scaleBlock = static_cast<int>(a.mode.numel());
-  problem.scaleType = a.tensor.dtype;
-  problem.scaleSwizzle = a.swizzle;
-  return {};
+  problem.aScaling = scalingOf(args.A);
+  problem.bScaling = scalingOf(args.B);
+  // The shape of the scales that sm100's tensor cores read means nothing.
+  const int least = std::min(problem.aScaling.block, problem.bScaling.block);
+  const bool showsOrder = least == 0 || least > 32;
+  CUTEC_TRY(checkScale("A", args.A, Columns, showsOrder));
+  return checkScale("B", args.B, Rows, showsOrder);
 }
 
 const Operand& offsetsOf(const GemmArguments& args) {
@@ -122,15 +143,38 @@ const TensorWrapper& resultOf(const GemmArguments& args) {
   return args.out.tensor;
 }
 
-EpilogueOperand::Kind kindOf(const TensorWrapper& tensor,
-                             const EpilogueFunction::Parameter& parameter) {
-  if (parameter.isOutput)
-    return parameter.reduction == Reduction::None ? EpilogueOperand::Matrix
-                                                  : EpilogueOperand::Scalar;
+EpilogueOperand::Kind kindOf(const TensorWrapper& tensor) {
   if (varies(tensor, Rows))
     return varies(tensor, Columns) ? EpilogueOperand::Matrix : EpilogueOperand::Column;
   return varies(tensor, Columns) || varies(tensor, Batches) ? EpilogueOperand::Row
                                                             : EpilogueOperand::Scalar;
+}
+
+// A tensor of the epilogue's, as a kernel takes it.
+struct Taken {
+  TensorWrapper tensor;
+  GemmProblemSize size;  // That of a whole matrix of its kind.
+  EpilogueOperand::Kind kind = EpilogueOperand::Matrix;
+};
+
+Status take(const GemmArguments& args, size_t index, const GemmProblemSize& size, Taken& taken) {
+  const EpilogueFunction::Parameter& parameter = args.epilogue->function->parameters[index];
+  taken = {std::get<TensorWrapper>(args.epilogue->values[index].value), size};
+  if (!parameter.isOutput) taken.kind = kindOf(taken.tensor);
+  if (parameter.isHalf) taken.size.N /= 2;
+  if (!parameter.isReduction) return {};
+
+  ReductionView view;
+  CUTEC_TRY(viewReduction(args, parameter, taken.tensor, view));
+  taken.tensor = view.tensor;
+  taken.size.L = view.tensor.extentFromEnd(Batches);
+  if (view.reducesRows != view.reducesColumns) {
+    taken.kind = view.reducesRows ? EpilogueOperand::Row : EpilogueOperand::Column;
+    return {};
+  }
+  taken.kind = EpilogueOperand::Scalar;
+  if (view.reducesRows && taken.size.L == 1) return {};
+  return refuse("the reduction ", parameter.name, " must be along rows, along columns or of all");
 }
 
 // Whether a kernel that was compiled for this kind and order of modes finds each element.
@@ -169,7 +213,7 @@ Status describeTensor(const EpilogueValue& value, const TensorWrapper& tensor,
       return refuse(name, " must be a matrix, one element, or a row or column of stride 1");
   }
   if (operand.isOutput) CUTEC_TRY(checkWritable(name, tensor));
-  if (operand.reduction != Reduction::None && tensor.dtype != DType::F32)
+  if (operand.isOutput && operand.kind != EpilogueOperand::Matrix && tensor.dtype != DType::F32)
     return refuse("the reduction ", name, " must be Float32, not ", tensor.dtype);
   if (!value.movement) return {};
 
@@ -191,7 +235,8 @@ Status checkData(std::string_view name, const TensorWrapper& tensor) {
 }
 
 bool wantsFastAccum(const GemmArguments& args) {
-  return args.useFastAccum && elementBits(args.A.tensor.dtype) == 8;
+  return args.useFastAccum && isFp8(args.A.tensor.dtype) && isFp8(args.B.tensor.dtype) &&
+         !args.A.scale;
 }
 
 Status mismatch(std::string_view what) {
@@ -227,12 +272,12 @@ Status describeEpilogueOperands(const GemmArguments& args, Problem& problem) {
   for (size_t i = 0; i < values.size(); ++i) {
     const EpilogueFunction::Parameter& parameter = function->parameters[i];
     EpilogueOperand& operand = problem.operandSlots[i];
-    operand = {.isInput = parameter.isInput,
-               .isOutput = parameter.isOutput,
-               .reduction = parameter.reduction};
-    if (const auto* tensor = std::get_if<TensorWrapper>(&values[i].value)) {
-      operand.kind = kindOf(*tensor, parameter);
-      CUTEC_TRY(describeTensor(values[i], *tensor, problem.size, operand));
+    operand = {
+        .isInput = parameter.isInput, .isOutput = parameter.isOutput, .isHalf = parameter.isHalf};
+    if (Taken taken; std::holds_alternative<TensorWrapper>(values[i].value)) {
+      CUTEC_TRY(take(args, i, problem.size, taken));
+      operand.kind = taken.kind;
+      CUTEC_TRY(describeTensor(values[i], taken.tensor, taken.size, operand));
     }
   }
   return {};
@@ -271,6 +316,24 @@ Status Leaves::addVector(std::string_view name, const TensorWrapper& tensor) {
   return checkData(name, tensor);
 }
 
+Status Leaves::addEpilogue(const Signature& signature, const GemmArguments& args,
+                           const GemmProblemSize& size) {
+  for (size_t i = 0; i < signature.operandCount; ++i) {
+    const EpilogueValue& each = args.epilogue->values[i];
+    const EpilogueOperand& wanted = signature.operandSlots[i];
+    if (const auto* number = std::get_if<double>(&each.value)) {
+      if (wanted.kind != EpilogueOperand::Number) return mismatch(each.name);
+      add(std::bit_cast<uint32_t>(static_cast<float>(*number)));
+      continue;
+    }
+    Taken taken;
+    CUTEC_TRY(take(args, i, size, taken));
+    if (wanted.isOutput && taken.kind != wanted.kind) return mismatch(each.name);
+    CUTEC_TRY(addTensor(each.name, taken.tensor, wanted, taken.size));
+  }
+  return {};
+}
+
 Status Leaves::bind(const Signature& signature, const GemmArguments& args, CUstream stream) {
   const auto matrix = [](MatrixForm form) {
     return EpilogueOperand{.kind = EpilogueOperand::Matrix, .form = form};
@@ -286,29 +349,13 @@ Status Leaves::bind(const Signature& signature, const GemmArguments& args, CUstr
   CUTEC_TRY(addTensor("A", args.A.tensor, matrix(signature.a), {.M = M, .N = K, .L = L}));
   CUTEC_TRY(addTensor("B", args.B.tensor, matrix(signature.b), {.M = K, .N = N, .L = groups}));
   if (signature.grouped) CUTEC_TRY(addVector("offsets", offsetsOf(args).tensor));
-  for (const Operand* factor : {&args.A, &args.B}) {
-    const std::optional<Scale>& scale = factor->scale;
-    if (signature.scaleBlock != (scale ? scale->mode.numel() : 0) ||
-        (scale &&
-         (scale->tensor.dtype != signature.scaleType || scale->swizzle != signature.scaleSwizzle)))
-      return mismatch("a scale tensor");
-    if (scale) CUTEC_TRY(addVector("a scale tensor", scale->tensor));
-  }
+  if (signature.aScaling != scalingOf(args.A) || signature.bScaling != scalingOf(args.B))
+    return mismatch("a scale tensor");
+  for (const Operand* factor : {&args.A, &args.B})
+    if (factor->scale) CUTEC_TRY(addVector("a scale tensor", factor->scale->tensor));
   const GemmProblemSize size{M, N, K, L};
-  if (!args.epilogue) {
-    CUTEC_TRY(addTensor("out", args.out.tensor, matrix(signature.out), size));
-  } else {
-    for (size_t i = 0; i < signature.operandCount; ++i) {
-      const EpilogueValue& each = args.epilogue->values[i];
-      const EpilogueOperand& wanted = signature.operandSlots[i];
-      if (const auto* number = std::get_if<double>(&each.value)) {
-        if (wanted.kind != EpilogueOperand::Number) return mismatch(each.name);
-        add(std::bit_cast<uint32_t>(static_cast<float>(*number)));
-      } else {
-        CUTEC_TRY(addTensor(each.name, std::get<TensorWrapper>(each.value), wanted, size));
-      }
-    }
-  }
+  CUTEC_TRY(args.epilogue ? addEpilogue(signature, args, size)
+                          : addTensor("out", args.out.tensor, matrix(signature.out), size));
   add(reinterpret_cast<uint64_t>(stream));
   return {};
 }

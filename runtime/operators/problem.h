@@ -21,6 +21,8 @@ class Leaves {
  private:
   Status addTensor(std::string_view name, const TensorWrapper& tensor,
                    const EpilogueOperand& wanted, const GemmProblemSize& size);
+  Status addEpilogue(const Signature& signature, const GemmArguments& args,
+                     const GemmProblemSize& size);
   Status addVector(std::string_view name, const TensorWrapper& tensor);
   void add(uint64_t value) { values_[count_++] = value; }
 

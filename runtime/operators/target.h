@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "runtime/operators/errors.h"
+#include "errors.h"
 
 namespace cutec::ops {
 

@@ -17,10 +17,22 @@ nb::tuple modes(const Tensor& tensor, const int64_t* values) {
   return nb::tuple(nb::cast(Integers(values, values + tensor.view.rank)));
 }
 
+// It equals CuTe DSL's class of its name, too.
+bool isSameType(DType type, nb::handle other) {
+  if (nb::isinstance<DType>(other)) return type == nb::cast<DType>(other);
+  return other.is_type() && nb::hasattr(other, "width") &&
+         other.attr("__name__").equal(nb::str(info(type).name));
+}
+
 void bindTensors(nb::module_& module) {
   nb::enum_<DType> numeric(module, "Numeric");
   for (size_t type = 0; type < std::size(dtypeInfos); ++type)
     numeric.value(dtypeInfos[type].name, static_cast<DType>(type));
+  numeric
+      .def_prop_ro("width", [](DType type) { return type == DType::Bool ? 1 : elementBits(type); })
+      .def_prop_ro("is_integer", [](DType type) { return isInteger(widened(type)); })
+      .def_prop_ro("is_float", [](DType type) { return isFloat(widened(type)); })
+      .def("__eq__", isSameType, nb::arg().none());
   module.def("parse_numeric", [](const std::string& name) {
     DType type{};
     check(ops::parseNumeric(name, type));
@@ -57,11 +69,17 @@ void bindTensors(nb::module_& module) {
 
 void bindTargets(nb::module_& module) {
   using ops::TargetSm;
+  using Portability = ops::ArchPortability;
+  nb::enum_<Portability>(module, "ArchPortability")
+      .value("Portable", Portability::Portable)
+      .value("FamilyPortable", Portability::FamilyPortable)
+      .value("ArchConditional", Portability::ArchConditional);
   nb::class_<TargetSm>(module, "TargetSm")
       .def("__init__",
            [](TargetSm* self, const std::string& text) {
              check(TargetSm::parse(text, *new (self) TargetSm));
            })
+      .def_ro("portability", &TargetSm::portability)
       .def_static("of_device",
                   [] {
                     TargetSm target;
@@ -93,8 +111,16 @@ NB_MODULE(_native, module) {
   bindTensors(module);
   bindTargets(module);
   module.def("use_tvm_ffi", [] { return globalOptions().useTvmFfi(); });
-  module.def("options_warning", [] { return globalOptions().warning(); });
-  module.def("set_use_tvm_ffi", [](bool value) { check(globalOptions().setUseTvmFfi(value)); });
+  module.def("set_use_tvm_ffi", [](bool value, bool installed) {
+    globalOptions().setTvmFfiInstalled(installed);
+    check(globalOptions().setUseTvmFfi(value));
+  });
+  module.def("read_options", readOptions);
+  module.def("read_boolean", [](const char* variable) {
+    std::optional<bool> value;
+    check(cutec::ops::readBoolean(variable, value));
+    return value;
+  });
   module.def("set_default_compiler", cutec::ops::setDefaultCompiler);
   cutec::ops::setMessageHandler(showMessages);
   bindCompiledTexts(module);

@@ -6,7 +6,9 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "runtime/operators/operator.h"
+#include <unordered_map>
+
+#include "runtime/operators/problem.h"
 #include "runtime/python/bindings.h"
 #include "runtime/python/placement.h"
 
@@ -14,6 +16,7 @@ namespace cutec::python {
 namespace {
 
 using Integers = std::vector<int64_t>;
+using Parameter = ops::EpilogueFunction::Parameter;
 using Target = std::optional<ops::TargetSm>;
 
 ops::ScaleMode scaleMode(const Integers& extents) {
@@ -28,6 +31,21 @@ ops::Movement movement(bool stores, ops::Transport via, std::optional<int> bits)
   return made;
 }
 
+const ops::EpilogueFunction& parse(const std::string& source, const ops::Closure& closure) {
+  const ops::EpilogueFunction* function = nullptr;
+  check(unlocked([&] { return ops::EpilogueFunction::parse(source, closure, function); }));
+  return *function;
+}
+
+// Those of its parameters that have this role, or all.
+std::vector<std::string> namesOf(const ops::EpilogueFunction& function,
+                                 bool Parameter::* role = nullptr) {
+  std::vector<std::string> names;
+  for (const Parameter& each : function.parameters)
+    if (!role || each.*role) names.push_back(each.name);
+  return names;
+}
+
 struct Epilogue {
   ops::EpilogueArguments arguments;
   nb::dict values;
@@ -35,8 +53,7 @@ struct Epilogue {
   Epilogue(const std::string& source, const ops::Closure& closure, nb::dict keywords,
            const std::map<std::string, ops::Movement>& movements)
       : values(std::move(keywords)) {
-    const ops::EpilogueFunction* function = nullptr;
-    check(unlocked([&] { return ops::EpilogueFunction::parse(source, closure, function); }));
+    const ops::EpilogueFunction& function = parse(source, closure);
     std::vector<ops::EpilogueValue> given;
     for (const auto [name, value] : values) {
       ops::EpilogueValue& each = given.emplace_back(nb::cast<std::string>(name));
@@ -48,14 +65,7 @@ struct Epilogue {
       if (const auto found = movements.find(each.name); found != movements.end())
         each.movement = found->second;
     }
-    check(ops::EpilogueArguments::make(*function, std::move(given), arguments));
-  }
-
-  std::vector<std::string> names() const {
-    std::vector<std::string> result;
-    result.reserve(arguments.values.size());
-    for (const ops::EpilogueValue& value : arguments.values) result.push_back(value.name);
-    return result;
+    check(ops::EpilogueArguments::make(function, std::move(given), arguments));
   }
 };
 
@@ -116,6 +126,35 @@ class Arguments {
     return {m, n, k, l};
   }
 
+  // What an operator's metadata says of them: the epilogue's identity, whether they are grouped,
+  // the accumulator, and then each matrix's type, order, alignment and scaling. Types are numbers.
+  nb::object form() const {
+    const auto* gemm = dynamic_cast<const ops::GemmArguments*>(arguments_.get());
+    ops::Problem problem;
+    if (!gemm || !ops::describeOperands(*gemm, problem)) return nb::none();
+    const auto matrix = [](ops::MatrixForm form, ops::Scaling scaling = {}) {
+      return nb::make_tuple(static_cast<int>(form.dtype), form.rowMajor, form.alignment,
+                            scaling.rows, scaling.block, static_cast<int>(scaling.dtype),
+                            static_cast<int>(scaling.swizzle));
+    };
+    const void* function = gemm->epilogue ? gemm->epilogue->function : nullptr;
+    return nb::make_tuple(reinterpret_cast<uintptr_t>(function), problem.grouped,
+                          static_cast<int>(problem.accumulator),
+                          matrix(problem.a, problem.aScaling), matrix(problem.b, problem.bScaling),
+                          matrix(problem.out));
+  }
+
+  // Calls an operator that is written in Python, on the tensors' device.
+  nb::object lend(const nb::callable& work, bool runs) const {
+    if (runs) {
+      checkUnchanged();
+      // It may write through an address, which nothing else would see.
+      writes().announce();
+    }
+    const DeviceScope scope(device());
+    return work();
+  }
+
   // Only a thread that holds the interpreter's lock touches it.
   mutable std::shared_ptr<const KeptRun> lastRun;
 
@@ -169,148 +208,40 @@ class Arguments {
   std::vector<Use> uses_;
 };
 
-// What Python passed to the library, for the hooks of operators that are written in Python.
-class Request {
- public:
-  nb::handle args;
-  Target target;
-  nb::handle stream = Py_None;
-  nb::handle workspace = Py_None;
-  nb::object refusal;  // The last that a hook gave.
-
-  explicit Request(nb::handle arguments, Target sm = {})
-      : args(arguments), target(sm), outer_(std::exchange(current, this)) {
-    static const nb::handle name = interned("_arguments");
-    native_ = args.attr(name);
-  }
-  Request(const Request&) = delete;
-  Request& operator=(const Request&) = delete;
-  ~Request() { current = outer_; }
-
-  const Arguments& arguments() const { return nb::cast<const Arguments&>(native_); }
-
-  nb::object exception(const Status& status) const {
-    return !status && refusal.is_valid() ? refusal : exceptionOf(status);
-  }
-
-  void check(const Status& status) const {
-    if (!status) raise(exception(status));
-  }
-
-  static inline thread_local Request* current = nullptr;
-
- private:
-  Request* outer_;
-  nb::object native_;
-};
-
-struct PythonArtifact : ops::CompiledArtifact {
-  nb::object value;
-};
-
-class PythonOperator : public ops::Operator {
- public:
-  // `self` owns this object, and stays alive while it is registered.
-  PythonOperator(ops::OperatorMetadata metadata, nb::handle self)
-      : Operator(std::move(metadata)), self_(self) {}
-
-  double cost(const ops::RuntimeArguments&, Target target) const override {
-    return nb::cast<double>(hook("_cost", target));
-  }
-
- private:
-  nb::object hook(const char* name, const auto&... rest) const {
-    return self_.attr(name)(Request::current->args, rest...);
-  }
-
-  static Status verdict(nb::handle status) {
-    nb::object error = status.attr("error");
-    if (error.is_none()) return {};
-    Request::current->refusal = std::move(error);
-    return ops::refuse("the operator refuses");
-  }
-
-  Status supportsOperands(const ops::RuntimeArguments&) const override {
-    return verdict(hook("_supports_operands"));
-  }
-  Status supportsDesign(const ops::RuntimeArguments& args) const override {
-    const nb::object status = hook("_supports_design");
-    return status.is_none() ? Operator::supportsDesign(args) : verdict(status);
-  }
-  Status supportsEpilogue(const ops::RuntimeArguments& args) const override {
-    const nb::object status = hook("_supports_epilogue");
-    CUTEC_TRY(status.is_none() ? Operator::supportsEpilogue(args) : verdict(status));
-    return verdict(hook("_supports", Request::current->target));
-  }
-  Status compileSupported(const ops::RuntimeArguments&, ops::TargetSm target,
-                          ops::Artifact& artifact) const override {
-    auto made = std::make_shared<PythonArtifact>();
-    made->value = hook("_compile", target);
-    artifact = std::move(made);
-    return {};
-  }
-  Status launch(const ops::RuntimeArguments&, const ops::RunOptions& options) const override {
-    const auto* artifact = dynamic_cast<const PythonArtifact*>(options.artifact);
-    if (!artifact) return ops::refuse("the artifact is another operator's");
-    hook("_run", artifact->value, Request::current->stream, Request::current->workspace);
-    return {};
-  }
-
-  nb::handle self_;
-};
-
 struct Artifact {
   ops::Artifact compiled;
+  ops::TargetSm target;
 };
 
+// A built-in one.
 struct Operator {
   std::shared_ptr<const ops::Operator> chosen;
-  bool inPython = false;
 
-  nb::object supports(nb::handle args, Target target) const {
-    const Request request(args, target);
-    return request.exception(chosen->supports(*request.arguments(), target));
-  }
-
-  Artifact compile(nb::handle args, Target target) const {
-    const Request request(args, target);
-    const Arguments& arguments = request.arguments();
+  Artifact compile(const Arguments& arguments, Target target) const {
     const DeviceScope scope(arguments.device());
-    Artifact artifact;
-    const auto work = [&] { return chosen->compile(*arguments, target, artifact.compiled); };
-    request.check(inPython ? work() : unlocked(work));
+    if (!target) check(ops::TargetSm::ofDevice(nullptr, target.emplace()));
+    Artifact artifact{.target = *target};
+    check(unlocked([&] { return chosen->compile(*arguments, target, artifact.compiled); }));
     return artifact;
   }
 
-  void run(nb::handle args, const Artifact* artifact, nb::handle stream, nb::handle workspace,
+  double measure(const Arguments& arguments) const {
+    arguments.checkUnchanged();
+    Placement placement;
+    arguments.place(placement);
+    const ops::RunOptions options{.stream = placement.chooseStream(nb::none())};
+    double seconds = 0;
+    placement.run([&] { return chosen->measure(*arguments, options, seconds); });
+    return seconds;
+  }
+
+  void run(const Arguments& arguments, const Artifact* artifact, nb::handle stream,
            bool assumeSupportedArgs) const {
-    Request request(args);
-    const Arguments& arguments = request.arguments();
     ops::RunOptions options{.artifact = artifact ? artifact->compiled.get() : nullptr,
                             .assumeSupportedArgs = assumeSupportedArgs};
     arguments.checkUnchanged();
-    if (inPython) {
-      if (!stream.is_none()) options.stream = toStream(stream);
-      // Its hooks may write through an address, which nothing else would see.
-      arguments.writes().announce();
-      request.stream = stream;
-      request.workspace = workspace;
-      const DeviceScope scope(arguments.device());
-      request.check(chosen->run(*arguments, options));
-      return;
-    }
-
-    Tensor scratch;
     Placement placement;
     arguments.place(placement);
-    if (!workspace.is_none()) {
-      scratch = Tensor::borrowForCall(workspace, "workspace");
-      if (!scratch.view.isContiguous()) raise(ops::refuse("the workspace must be contiguous"));
-      options.workspace = {
-          scratch.view.address,
-          static_cast<size_t>(scratch.view.numel() * elementBits(scratch.view.dtype) / 8)};
-      placement.add(scratch, options.workspace.address, true, "workspace");
-    }
     options.stream = placement.chooseStream(stream);
     if (const auto last = arguments.lastRun; last && last->serves(*chosen, options)) {
       placement.run(last->launch);
@@ -326,11 +257,18 @@ struct Operator {
   }
 };
 
-// Making a Python object for each would take longer than choosing them.
-nb::list namesOf(const ops::Operators& operators) {
-  nb::list names;
-  for (const auto& each : operators) names.append(each->metadata().name);
-  return names;
+// Their places in `all_operators`. Making a Python object for each would take longer than choosing.
+nb::list findOperators(const Arguments& arguments, Target target) {
+  static const auto places = [] {
+    std::unordered_map<const ops::Operator*, size_t> all;
+    for (const auto& each : ops::allOperators()) all.emplace(each.get(), all.size());
+    return all;
+  }();
+  const DeviceScope scope(arguments.device());
+  nb::list found;
+  for (const auto& each : ops::getOperators(*arguments, target))
+    found.append(places.at(each.get()));
+  return found;
 }
 
 void bindArguments(nb::module_& module) {
@@ -356,7 +294,12 @@ void bindArguments(nb::module_& module) {
   nb::class_<Epilogue>(module, "Epilogue")
       .def(nb::init<const std::string&, const ops::Closure&, nb::dict,
                     const std::map<std::string, ops::Movement>&>())
-      .def_prop_ro("names", &Epilogue::names);
+      .def_prop_ro("names", [](const Epilogue& self) { return namesOf(*self.arguments.function); });
+  module.def("epilogue_names", [](const std::string& source, const ops::Closure& closure) {
+    const ops::EpilogueFunction& function = parse(source, closure);
+    return nb::make_tuple(namesOf(function, &Parameter::isInput),
+                          namesOf(function, &Parameter::isOutput));
+  });
   nb::class_<Arguments>(module, "Arguments")
       .def(nb::init<const nb::tuple&, DType, const Epilogue*, bool, bool>(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg(), nb::arg())
@@ -367,6 +310,8 @@ void bindArguments(nb::module_& module) {
                     return true;
                   })
       .def("tensor", &Arguments::tensor, nb::rv_policy::copy)
+      .def("lend", &Arguments::lend)
+      .def_prop_ro("form", &Arguments::form)
       .def_prop_ro("problem_size", &Arguments::problemSize);
 }
 
@@ -375,46 +320,42 @@ void bindArguments(nb::module_& module) {
 void bindOperators(nb::module_& module) {
   bindArguments(module);
 
-  using Metadata = ops::OperatorMetadata;
-  using Shape = std::array<int, 3>;
-  nb::class_<Metadata>(module, "OperatorMetadata")
-      .def(nb::init<std::string, std::vector<ops::TargetSm>, Shape, Shape>())
-      .def_ro("name", &Metadata::name)
-      .def_ro("supported_targets", &Metadata::supportedTargets, nb::rv_policy::copy)
-      .def_ro("tile_shape", &Metadata::tileShape)
-      .def_ro("cluster_shape", &Metadata::clusterShape);
-
-  const nb::class_<Artifact> artifact(module, "CompiledArtifact");
+  nb::class_<Artifact>(module, "Artifact").def_ro("target", &Artifact::target);
   nb::class_<Operator>(module, "Operator")
-      .def("__init__",
-           [](Operator* self, const Metadata& metadata, nb::handle hooks) {
-             new (self) Operator{std::make_shared<PythonOperator>(metadata, hooks), true};
-           })
-      .def_prop_ro("metadata", [](const Operator& self) { return self.chosen->metadata(); })
-      .def("supports", &Operator::supports, nb::arg(), nb::arg().none())
+      .def_prop_ro("name", [](const Operator& self) { return self.chosen->metadata().name; })
+      .def_prop_ro("targets",
+                   [](const Operator& self) { return self.chosen->metadata().supportedTargets; })
+      .def_prop_ro("tile", [](const Operator& self) { return self.chosen->metadata().tileShape; })
+      .def_prop_ro("cluster",
+                   [](const Operator& self) { return self.chosen->metadata().clusterShape; })
+      .def_prop_ro(
+          "fallback_cluster",
+          [](const Operator& self) { return self.chosen->metadata().fallbackClusterShape; })
+      .def_prop_ro(
+          "is_dynamic",
+          [](const Operator& self) { return self.chosen->metadata().takesTilesDynamically; })
+      .def(
+          "supports",
+          [](const Operator& self, const Arguments& arguments, Target target) {
+            return exceptionOf(self.chosen->supports(*arguments, target));
+          },
+          nb::arg(), nb::arg().none())
+      .def(
+          "cost",
+          [](const Operator& self, const Arguments& arguments, Target target) {
+            return self.chosen->cost(*arguments, target);
+          },
+          nb::arg(), nb::arg().none())
       .def("compile", &Operator::compile, nb::arg(), nb::arg().none())
-      .def("run", &Operator::run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
-           nb::arg())
-      .def("workspace_size",
-           [](const Operator& self, const Arguments& arguments) {
-             return self.chosen->workspaceSize(*arguments);
-           })
-      .def("register", [](const Operator& self) { check(ops::registerOperator(self.chosen)); });
+      .def("measure", &Operator::measure)
+      .def("run", &Operator::run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
 
-  module.def("unregister_operator", [](const std::string& name) { ops::unregisterOperator(name); });
   module.def("all_operators", [] {
     std::vector<Operator> wrapped;
     for (const auto& each : ops::allOperators()) wrapped.push_back({each});
     return wrapped;
   });
-  module.def(
-      "get_operators",
-      [](nb::handle args, Target target) {
-        const Request request(args, target);
-        const DeviceScope scope(request.arguments().device());
-        return namesOf(ops::getOperators(*request.arguments(), target));
-      },
-      nb::arg(), nb::arg().none());
+  module.def("get_operators", findOperators, nb::arg(), nb::arg().none());
 }
 
 }  // namespace cutec::python

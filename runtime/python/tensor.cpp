@@ -6,6 +6,9 @@
 namespace cutec::python {
 namespace {
 
+ops::GlobalOptions options;
+bool hasOptions = false;
+
 void describe(const DLTensor& source, Tensor& tensor) {
   check(ops::TensorWrapper::fromDLPack(source, tensor.view));
   const DLDeviceType place = source.device.device_type;
@@ -125,7 +128,7 @@ Tensor Tensor::borrowForCall(nb::handle source, std::string_view name) {
 }
 
 void Tensor::retype(DType type) {
-  const bool packed = elementBits(type) == 4 && elementBits(view.dtype) == 8;
+  const bool packed = elementBits(type) < 8 && elementBits(view.dtype) == 8;
   if (!packed && elementBits(type) != elementBits(view.dtype))
     raise(ops::refuse("a tensor of ", view.dtype, " cannot be seen as ", type));
   const ops::TensorWrapper old = view;
@@ -190,15 +193,15 @@ CUstream toStream(nb::handle stream) {
 }
 
 ops::GlobalOptions& globalOptions() {
-  static ops::GlobalOptions* options = nullptr;
-  if (!options) {
-    const bool installed =
-        !nb::module_::import_("importlib.util").attr("find_spec")("tvm_ffi").is_none();
-    ops::GlobalOptions* found = nullptr;
-    check(ops::GlobalOptions::instance(installed, found));
-    options = found;
-  }
-  return *options;
+  if (!hasOptions)
+    readOptions(!nb::module_::import_("importlib.util").attr("find_spec")("tvm_ffi").is_none());
+  return options;
+}
+
+std::string readOptions(bool tvmFfiInstalled) {
+  check(options.initialize(tvmFfiInstalled));
+  hasOptions = true;
+  return options.warning();
 }
 
 }  // namespace cutec::python

@@ -55,5 +55,7 @@ CUstream toStream(nb::handle stream);
 
 // The first call reads the environment.
 ops::GlobalOptions& globalOptions();
+// Reads it now, and gives what the user should be told, if anything.
+std::string readOptions(bool tvmFfiInstalled);
 
 }  // namespace cutec::python

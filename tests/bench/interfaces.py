@@ -106,3 +106,7 @@ def run_with_pytorch(build: Path, script: Path) -> None:
 
 def operators(build: Path) -> None:
     run_with_pytorch(build, ROOT / "tests/bench/operators.py")
+
+
+def layers(build: Path) -> None:
+    run_with_pytorch(build, ROOT / "tests/bench/layers.py")

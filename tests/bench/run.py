@@ -94,6 +94,7 @@ BENCHMARKS = {
     "simulator": simulator,
     "gpu": gpu,
     "operators": interfaces.operators,
+    "layers": interfaces.layers,
     "convolution": convolution,
 }
 

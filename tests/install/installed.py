@@ -292,5 +292,13 @@ class Meson(Building):
         self.check_example("ninja", "-C", "out", "saxpy_simulated")
 
 
+class Operators(Building):
+    def test_example(self) -> None:
+        self.call("cmake", "-B", "out", "-G", "Ninja")
+        self.call("cmake", "--build", "out", "-t", "gemm_relu_simulated")
+        self.environment["CUTEC_CACHE_DIR"] = str(self.folder / "cache")
+        self.assertEqual(self.call("out/gemm_relu_simulated"), "0 0 4 8\n")
+
+
 if __name__ == "__main__":
     unittest.main(argv=[sys.argv[0], *sys.argv[3:]])

@@ -78,7 +78,7 @@ class StandIn(unittest.TestCase):
         return errors
 
     def test_programs_check_themselves_and_again_from_the_cache(self) -> None:
-        for name in "objects", "calls", "effects", "package", "host_tensors":
+        for name in "objects", "calls", "effects", "package", "host_tensors", "own_operator":
             for turn in "first", "second":
                 with self.subTest(name, turn=turn):
                     self.python(PROGRAMS / f"{name}.py")

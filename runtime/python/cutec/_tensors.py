@@ -1,4 +1,6 @@
 import functools
+import importlib
+import sys
 from collections.abc import Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -27,6 +29,23 @@ def to_numeric(dtype: NumericLike) -> Numeric:
     return dtype if isinstance(dtype, Numeric) else _parse_numeric(_type_name(dtype))
 
 
+def public_type(dtype: NumericLike) -> Any:
+    """In a process that has imported `cutlass`, its class. Otherwise a `Numeric`, which equals that."""
+    numeric, cutlass = to_numeric(dtype), sys.modules.get("cutlass")
+    return numeric if cutlass is None else getattr(cutlass, numeric.name, numeric)
+
+
+def get_stride_rank(stride: Sequence[int]) -> tuple[int, ...]:
+    """Each mode's place, counted from the least stride."""
+    order = sorted(range(len(stride)), key=stride.__getitem__)
+    return tuple(map(order.index, range(len(stride))))
+
+
+def _is_cute_tensor(value: object) -> bool:
+    """Whether it came from `from_dlpack`, under `python -m cutec`."""
+    return hasattr(type(value), "_is_host_tensor")
+
+
 def _without_data(
     shape: Sequence[int], dtype: NumericLike, stride: Sequence[int]
 ) -> _native.Tensor:
@@ -37,15 +56,31 @@ def _without_data(
 class TensorWrapper(_native.Tensor):
     """Borrows a tensor. Its shape and strides count elements, even where a byte holds two.
 
-    `dtype` gives the bits another type of the same width, or makes each byte two 4-bit elements.
+    `dtype` gives the bits another type of the same width, or packs narrower elements into bytes.
+    `alignment_bytes`, which may stand in its place, and `static_layout` are what a kernel that is
+    compiled for `compile_time_tensor` may assume.
     """
 
-    def __init__(self, tensor: "TensorLike", dtype: NumericLike | None = None) -> None:
+    alignment_bytes, static_layout = 16, False
+
+    def __init__(
+        self, tensor: "TensorLike", dtype: NumericLike | int | None = None, **assumed: Any
+    ) -> None:
+        if type(dtype) is int:
+            dtype, assumed["alignment_bytes"] = None, dtype
+        for name, value in assumed.items():
+            if name not in ("alignment_bytes", "static_layout"):
+                raise TypeError(f"TensorWrapper takes no keyword {name!r}")
+            setattr(self, name, value)
         source: Any = tensor
+        if _is_cute_tensor(source):
+            source = source._memory
         if self._is_fake(source):
             source = _without_data(source.shape, source.dtype, source.stride())
         super().__init__(source, None if dtype is None else to_numeric(dtype))
-        self.runtime_tensor = tensor
+        self.runtime_tensor: Any = (
+            tensor.runtime_tensor if type(tensor) is TensorWrapper else tensor
+        )
 
     @classmethod
     def fake(cls, shape: Sequence[int], dtype: NumericLike, stride: Sequence[int] = ()) -> Self:
@@ -53,11 +88,54 @@ class TensorWrapper(_native.Tensor):
         return cls(_without_data(shape, dtype, stride))
 
     @property
-    def compile_time_tensor(self) -> "TensorWrapper":
-        return TensorWrapper.fake(self.shape, self.dtype, self.stride)
+    def dtype(self) -> Any:
+        return public_type(super().dtype)
+
+    @property
+    def compile_time_tensor(self) -> Any:
+        """Its like, with no data. In a process that has imported `cutlass`, that is a fake tensor."""
+        if _is_cute_tensor(self.runtime_tensor):
+            return self.runtime_tensor
+        if "cutlass" not in sys.modules:
+            return TensorWrapper.fake(self.shape, self.dtype, self.stride)
+        cute = importlib.import_module("cutlass.cute")
+        # A mode of one element is never the innermost.
+        ranks = get_stride_rank([2 * x + (n == 1) for n, x in zip(self.shape, self.stride)])
+        unit = max(8 * self.alignment_bytes // self.dtype.width, 1)
+        free = [cute.sym_int(divisibility=1 if rank else unit) for rank in ranks]
+        return cute.runtime.make_fake_compact_tensor(
+            self.dtype,
+            self.shape if self.static_layout else tuple(free),
+            stride_order=ranks,
+            assumed_align=self.alignment_bytes,
+        )
+
+    def to(self, dtype: Any = None, device: Any = None) -> Any:
+        """As PyTorch's `to`, of the tensor that it borrows."""
+        tensor = importlib.import_module("torch").from_dlpack(self._lender())
+        return tensor.to(dtype=dtype, device=device)
+
+    def cuda(self) -> Any:
+        return self.to(device="cuda")
+
+    def cpu(self) -> Any:
+        return self.to(device="cpu")
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._lender().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self._lender().__dlpack_device__()
+
+    def _lender(self) -> Any:
+        given = self.runtime_tensor
+        lender = given._source if _is_cute_tensor(given) else given
+        if self._is_fake(lender) or not hasattr(lender, "__dlpack__"):
+            raise ValueError("a fake tensor has no data to lend")
+        return lender
 
     def __repr__(self) -> str:
-        return f"TensorWrapper({self.dtype.name}, shape={self.shape}, stride={self.stride})"
+        return f"TensorWrapper({super().dtype.name}, shape={self.shape}, stride={self.stride})"
 
 
 TensorLike = SupportsDLPack | _native.Tensor
@@ -65,7 +143,9 @@ TensorLike = SupportsDLPack | _native.Tensor
 
 def is_tensor(value: object) -> bool:
     # Much quicker than asking the protocol.
-    return hasattr(value, "__dlpack__") or isinstance(value, _native.Tensor)
+    return (
+        hasattr(value, "__dlpack__") or isinstance(value, _native.Tensor) or _is_cute_tensor(value)
+    )
 
 
 def to_wrapper(tensor: TensorLike) -> TensorWrapper:

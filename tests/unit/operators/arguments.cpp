@@ -160,6 +160,7 @@ TEST_CASE("scales are contiguous, and as many as their mode needs") {
   const TensorWrapper right = fake({128, 4}, DType::F8E8M0FNU, {1, 128});
   GemmArguments args = fakeGemm();
   args.A = scaled({128, 32}, right);
+  args.B = fake({32, 64}, DType::F8E4M3FN);
   fails(verdict(args), "both be scaled");
   args.B = scaled({32, 64}, fake({500}, DType::F8E8M0FNU));
   fails(verdict(args), "must have 512 elements, but has 500");

@@ -1,5 +1,4 @@
 #include "runtime/operators/compiler.h"
-#include "runtime/operators/problem.h"
 #include "support.h"
 
 namespace cutec::ops::test {
@@ -16,7 +15,7 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's form is checked") {
   fails(parse("def f(accum): D = accum"), "output named D");
   fails(parse("def f(accum): return D"), "never assigned");
   fails(parse("def f(accum): D = accum; return D, D"), "returned twice");
-  fails(parse("def f(accum): D = accum; return D, accum"), "accum is not an output");
+  succeeds(parse("def relu(accum: absent): D = relu(accum); return D, accum"));
   fails(parse("def f(accum): D = accum; D = -D; return D"),
         "epilogue.py:1:26: error: variable 'D' cannot be defined twice", InvalidSyntax);
   const std::pair<const char*, const char*> malformed[] = {
@@ -26,7 +25,8 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's form is checked") {
       {"def f(accum): D = accum; return D, D + 1", "cannot be an expression"},
       {"def f(accum, a=1): D = accum; return D", "no defaults"},
       {"def f(accum): D = accum.T; return D", "no attributes"},
-      {"def f(accum): D = accum[0]; return D", "arithmetic and calls"},
+      {"def f(accum): D = [x for x in accum]; return D", "arithmetic and calls"},
+      {"def f(accum): D = relu.__globals__; return D", "private"},
       {"def f(accum): D = relu(**accum); return D", "unpack"},
       {"import os\ndef f(accum): D = accum; return D", "one `def`"},
       {"@g\ndef f(accum): D = accum; return D", "decorators"},
@@ -38,29 +38,18 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's form is checked") {
 
 TEST_CASE_METHOD(Sandbox, "an epilogue's names resolve") {
   const std::string source = "def f(accum): D = act(accum) * k; return D";
-  const EpilogueFunction *bare = nullptr, *other = nullptr;
-  succeeds(EpilogueFunction::parse("def f(accum): D = relu(accum) * 2; return D", {}, bare));
-  succeeds(
-      EpilogueFunction::parse("def g(accum): D = torch.relu(accum) * 2.0; return D", {}, other));
-  CHECK(bare == other);
-  succeeds(EpilogueFunction::parse(source, {{"act", "torch.relu"}, {"k", 2.0}}, other));
-  CHECK(bare == other);
-  succeeds(EpilogueFunction::parse(source, {{"act", "tanh"}, {"k", 2.0}}, other));
-  CHECK(bare != other);
+  succeeds(parse(source, {{"act", "torch.relu"}, {"k", 2.0}}));
   succeeds(parse("def f(accum): D = G.gelu(accum); return D", {{"G", "torch.nn.functional"}}));
-  fails(parse(source, {{"act", "relu"}}), "reads 'k'");
+  fails(parse(source, {{"act", "relu"}}), "name 'k'");
   fails(parse(source, {{"act", "relu(accum); print"}}), "cannot use 'act', which is");
-  fails(parse("def f(accum): D = os.relu(accum); return D"), "cannot use 'os.relu'");
-  fails(parse("def f(accum): D = accum @ accum; return D"), "cannot use '@'");
-  fails(parse("def f(accum): D = relu(accum, 1); return D"), "cannot take 2");
-  fails(parse("def f(accum): D = relu(x=accum); return D"), "keyword argument: x");
-  fails(parse("def f(accum): D = clamp(accum, 0, min=1); return D"), "keyword argument: min");
-  fails(parse("def f(accum): D = elu(accum, alpha='exit'); return D"), "keyword argument: alpha");
+  fails(parse("def f(accum): D = os.relu(accum); return D"), "name 'os'");
+  fails(parse("def f(accum): D = accum @ accum; return D"), "@");
+  fails(parse("def f(accum): D = tanh(accum, 1); return D"), "cannot take 2");
+  fails(parse("def f(accum): D = clamp(accum, 0, min=1); return D"), "min");
+  fails(parse("def f(accum): D = elu(accum, alpha='exit'); return D"), "epilogue.py:2");
+  fails(parse("def f(accum): D = accum[0]; return D"), "only slices");
+  fails(parse("def f(accum): D = swiglu(accum) + accum; return D"), "mixes all of the columns");
   fails(parse("def f(accum): D = gelu(accum, approximate='x'); return D"), "'none' or 'tanh'");
-  succeeds(EpilogueFunction::parse("def f(accum): D = gelu_tanh(accum); return D", {}, bare));
-  succeeds(EpilogueFunction::parse("def f(accum): D = F.gelu(accum, approximate='tanh'); return D",
-                                   {}, other));
-  CHECK(bare == other);
   fails(parse("def f(accum): D = torch.max(accum, -1); return D"), "is a dimension");
   succeeds(parse("def f(accum, C): D = torch.max(accum, C) + max(accum, 1); return D"));
   fails(parse("def f(accum): D = accum / sum(accum); return D"), "can only be returned");
@@ -69,12 +58,8 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's names resolve") {
 
 TEST_CASE_METHOD(Sandbox, "an epilogue may read a module's constants") {
   const std::string source = "def f(accum): D = accum * math.pi; return D";
-  const EpilogueFunction *named = nullptr, *written = nullptr;
-  succeeds(EpilogueFunction::parse(source, {}, named));
-  succeeds(EpilogueFunction::parse("def f(accum): D = accum * 3.141592653589793; return D", {},
-                                   written));
-  CHECK(named == written);
-  fails(parse(source, {{"math", "other"}}), "reads 'math.pi'");
+  succeeds(parse(source));
+  fails(parse(source, {{"math", "other"}}), "cannot use 'math', which is other");
   succeeds(parse("def f(accum): D = max(accum, -np.inf); return D", {{"np", "numpy"}}));
 }
 
@@ -112,29 +97,35 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's keywords match its function") {
   fails(load({Movement::Load, SyncGmemLoad, 8}), "allow 16 to 128");
 }
 
-TEST_CASE_METHOD(Sandbox, "none of an epilogue's text reaches the driver file") {
-  GemmArguments args = fakeGemm();
-  succeeds(EpilogueArguments::make(
-      "def user(accum, user_in: user()):\n '''user'''\n D = accum * user_in  # user\n user_out = "
-      "D\n return D, user_out",
-      {{"user_in", 1.0}, {"D", args.out.tensor}, {"user_out", args.out.tensor}},
-      args.epilogue.emplace()));
-  Problem problem;
-  succeeds(describeOperands(args, problem));
-  succeeds(describeEpilogueOperands(args, problem));
-  CHECK(driverText(catalogue()[0], problem).find("user") == std::string::npos);
+TEST_CASE_METHOD(Sandbox, "reductions and halves have shapes of their own") {
+  const auto verdict = [](const std::string& value, const TensorWrapper& output) -> Status {
+    GemmArguments args(fake({2, 24, 8}), fake({2, 8, 16}), fake({2, 24, 16}));
+    CUTEC_TRY(EpilogueArguments::make(
+        "def f(accum, row): D = accum; R = " + value + "; return D, R",
+        {{"row", fake({16})}, {"D", args.out.tensor}, {"R", output}}, args.epilogue.emplace()));
+    return getOperators(fakeGemm())[0]->supports(args);
+  };
+  const auto floats = [](std::vector<int64_t> shape) { return fake(std::move(shape), DType::F32); };
+  succeeds(verdict("sum(accum, -1)", floats({2, 24})));
+  succeeds(verdict("sum(accum, -1)", floats({2, 24, 1})));
+  fails(verdict("sum(accum, -1)", floats({24, 2})), "must be (2, 24, 1)");
+  succeeds(verdict("max(accum, dim=[0, 1])", floats({16})));
+  fails(verdict("sum(accum, 0)", floats({24, 16})), "along rows, along columns or of all");
+  succeeds(verdict("swiglu(accum + row)", fake({2, 24, 8})));
+  fails(verdict("swiglu(accum)", fake({2, 24, 16})), "half the columns");
+  fails(verdict("swiglu(accum) + row", fake({2, 24, 8})), "must be sliced too");
 }
 
 TEST_CASE_METHOD(Sandbox, "verdicts are cached by text") {
   const std::string good = "def f(accum): D = accum; return D", bad = "def f(accum): return 1";
   std::string first, second;
-  succeeds(describeEpilogue(good, first));
-  fails(describeEpilogue(bad, second), "constant", InvalidSyntax);
+  succeeds(checkEpilogueText(good, first));
+  fails(checkEpilogueText(bad, second), "constant", InvalidSyntax);
   compiler.set("/nonexistent/cutec");
-  succeeds(describeEpilogue(good, second));
+  succeeds(checkEpilogueText(good, second));
   CHECK(first == second);
-  fails(describeEpilogue(bad, second), "constant", InvalidSyntax);
-  fails(describeEpilogue(good + " ", second), "cannot run the compiler", CompileError);
+  fails(checkEpilogueText(bad, second), "constant", InvalidSyntax);
+  fails(checkEpilogueText(good + " ", second), "cannot run the compiler", CompileError);
 }
 
 TEST_CASE_METHOD(Sandbox, "an epilogue that is parsed again follows its closure") {

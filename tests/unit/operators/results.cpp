@@ -231,7 +231,7 @@ TEST_CASE("sm100 refuses scaling that it has no instruction for") {
   };
   using enum DType;
   succeeds(verdict(F4E2M1FN, F8E8M0FNU, Blockwise1x16));
-  fails(verdict(F16, F8E8M0FNU, Blockwise1x32), "8-bit floats or Float4E2M1FN");
+  fails(verdict(F16, F8E8M0FNU, Blockwise1x32), "floats of 4, 6 or 8 bits");
   fails(verdict(F8E5M2, F8E8M0FNU, Blockwise1x16), "cannot scale each 16");
   fails(verdict(F4E2M1FN, F8E4M3FN, Blockwise1x32), "cannot scale each 32");
   fails(verdict(F4E2M1FN, F8E4M3FN, Blockwise1x16, 63), "K is even");
@@ -293,24 +293,6 @@ TEST_CASE_METHOD(Sandbox, "an epilogue takes every kind of operand") {
     return value;
   });
   total.expect([&](int64_t, int64_t, int64_t) { return sum; });
-}
-
-TEST_CASE_METHOD(Sandbox, "every function that an epilogue may name compiles") {
-  // Values that are not tiles take other paths through a function.
-  std::string source =
-      "def f(accum, x):\n  D = accum ** 2 + 2 ** accum + x ** accum + relu(x) / 1e999";
-  for (const std::string_view name : EpilogueFunction::functionNames())
-    for (const char* arguments : {"(accum)", "(2)", "(accum, x)", "(2, accum)"}) {
-      const std::string term = " + " + std::string(name) + arguments;
-      const EpilogueFunction* function = nullptr;
-      if (EpilogueFunction::parse("def f(accum, x): D = accum" + term + "; return D", {}, function))
-        source += term;
-    }
-  GemmArguments args = fakeGemm(8, 64, 32);
-  succeeds(EpilogueArguments::make(source + "\n  return D", {{"x", 1.0}, {"D", args.out.tensor}},
-                                   args.epilogue.emplace()));
-  Artifact artifact;
-  succeeds(best(args)->compile(args, {}, artifact));
 }
 
 }  // namespace

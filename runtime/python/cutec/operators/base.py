@@ -1,89 +1,138 @@
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
 
-from cutec import _native
-from cutec._loading import to_target
-from cutec._native import CompiledArtifact, TargetSm
-from cutec._tensors import TensorLike
-from cutec.operators.arguments import RuntimeArguments
-from cutec.operators.status import Status
+from cutec.operators.arch import TargetLike, TargetSm, device_target
+from cutec.operators.arguments import EpilogueArguments, RuntimeArguments
+from cutec.operators.artifact import CompiledArtifact
+from cutec.operators.metadata import OperatorMetadata
+from cutec.operators.status import Status, first_failure
+from cutec.operators.utils.device import to_cuda_stream
+from cutec.operators.workspace import AllocationRequirement
 
-type TargetLike = TargetSm | str | int | None
-
-
-def _target(target: TargetLike) -> TargetSm | None:
-    return None if target is None else to_target(target)
+type MetadataFilter = Callable[[OperatorMetadata], object]
 
 
-class OperatorMetadata(_native.OperatorMetadata):
-    """An operator's name and design. It suits every target that a supported one is portable to."""
-
-    def __init__(
-        self,
-        name: str,
-        supported_targets: Iterable[TargetSm | str | int],
-        tile_shape: Sequence[int] = (0, 0, 0),
-        cluster_shape: Sequence[int] = (0, 0, 0),
-    ) -> None:
-        super().__init__(name, list(map(to_target, supported_targets)), tile_shape, cluster_shape)
+class _Plain(CompiledArtifact):
+    """Holds what a `_compile` gave that is no artifact. Its `_run` gets that back."""
 
 
-class Operator:
+class Operator(ABC):
     """One way to run an operation.
 
-    A subclass defines `_supports_operands`, `_compile` and `_run`, and may define the other hooks.
+    A subclass defines `_compile` and `_run`. To be found through a provider, it also defines
+    `_generate_operators` and the two attributes below.
     """
 
+    supported_args_type: ClassVar[type[RuntimeArguments]]
+    designed_for_min_cc: ClassVar[int]
+    _provider: ClassVar[Any] = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        hooks = cls._compile, cls._run
+        is_abstract = any(getattr(hook, "__isabstractmethod__", False) for hook in hooks)
+        if "_generate_operators" in vars(cls) and not is_abstract:
+            for name in "supported_args_type", "designed_for_min_cc":
+                if not hasattr(cls, name):
+                    raise TypeError(f"the operator {cls.__name__} must define '{name}'")
+
     def __init__(self, metadata: OperatorMetadata) -> None:
-        self._operator = _native.Operator(metadata, self)
+        self._metadata = metadata
 
     @property
-    def metadata(self) -> _native.OperatorMetadata:
-        return self._operator.metadata
+    def metadata(self) -> OperatorMetadata:
+        return self._metadata
 
-    def supports(self, args: RuntimeArguments, target_sm: TargetLike = None) -> Status:
+    def supports(self, args: RuntimeArguments, target_sm: TargetLike | None = None) -> Status:
         """Checks the target if there is one, then the operands, the design and the epilogue."""
-        return Status(self._operator.supports(args, _target(target_sm)))
+        target, metadata = TargetSm.ensure(target_sm), self.metadata
+        args._check()
 
-    def compile(self, args: RuntimeArguments, target_sm: TargetLike = None) -> CompiledArtifact:
+        def either(own: Status | None, default: Callable[[Any], object]) -> object:
+            return default(args) if own is None else own
+
+        return first_failure(
+            lambda: metadata.supports_target(target),
+            lambda: either(self._supports_operands(args), metadata.supports_operands),
+            lambda: either(self._supports_design(args), metadata.supports_design),
+            lambda: either(self._supports_epilogue(args), metadata.supports_epilogue),
+            lambda: self._supports(args, target_sm=target),
+        )
+
+    def compile(
+        self, args: RuntimeArguments, target_sm: TargetLike | None = None
+    ) -> CompiledArtifact:
         """The result serves all arguments of the same types, layouts and epilogue."""
-        return self._operator.compile(args, _target(target_sm))
+        self._require_support(args, target_sm)
+        return args._lend(lambda: self._compile_for(args, target_sm), runs=False)
 
     def run(
         self,
         args: RuntimeArguments,
         compiled_artifact: CompiledArtifact | None = None,
         stream: object = None,
-        workspace: TensorLike | None = None,
+        workspace: Any = None,
         assume_supported_args: bool = False,
     ) -> None:
-        """Compiles at need, and queues the kernel, by default on the framework's current stream."""
-        self._operator.run(args, compiled_artifact, stream, workspace, assume_supported_args)
+        """Compiles at need, and queues the kernel."""
+        if not assume_supported_args:
+            self._require_support(args, None)
 
-    def get_workspace_size(self, args: RuntimeArguments) -> int:
-        """In bytes."""
-        return self._operator.workspace_size(args._arguments)
+        def work() -> None:
+            artifact = compiled_artifact or self._compile_for(args, None)
+            if isinstance(artifact, _Plain):
+                self._run(args, artifact.compiled_obj, stream, workspace)
+            else:
+                self._run(
+                    args, artifact, to_cuda_stream(0) if stream is None else stream, workspace
+                )
 
-    def __copy__(self) -> Self:
-        # The library calls the hooks of the object that it was made for, and does not own it.
-        other = object.__new__(type(self))
-        vars(other).update(vars(self))
-        if not isinstance(self, _BuiltIn):
-            other._operator = _native.Operator(self.metadata, other)
-        return other
+        args._lend(work, runs=True)
+
+    def get_workspace_size(self, args: RuntimeArguments) -> AllocationRequirement:
+        return self._get_workspace_size(args)
+
+    def initialize_workspace(self, args: RuntimeArguments, workspace: Any) -> None:
+        self._initialize_workspace(args, workspace)
+
+    @classmethod
+    def generate_operators(
+        cls,
+        metadata_filter: MetadataFilter | None,
+        epilogue_args: EpilogueArguments | None = None,
+        target_sm: TargetLike | None = None,
+        args: RuntimeArguments | None = None,
+    ) -> list["Operator"]:
+        """This class's operators that pass the filter. The rest only lets it make fewer."""
+        wanted = metadata_filter or (lambda metadata: True)
+        return cls._generate_operators(wanted, epilogue_args, TargetSm.ensure(target_sm), args)
 
     def __repr__(self) -> str:
-        return f"<Operator {self.metadata.name}>"
+        return f"<Operator {self.metadata.operator_name}>"
 
-    def _supports_operands(self, args: Any) -> Status:
-        raise NotImplementedError
+    def _require_support(self, args: RuntimeArguments, target_sm: TargetLike | None) -> None:
+        status = self.supports(args, target_sm)
+        if type(status.error) is ValueError:
+            raise ValueError(f"Operator does not support the provided arguments: {status.error}")
+        status.raise_on_error()
+
+    def _compile_for(
+        self, args: RuntimeArguments, target_sm: TargetLike | None
+    ) -> CompiledArtifact:
+        target = TargetSm.ensure(target_sm) or device_target()
+        self.metadata.supports_target(target).raise_on_error()
+        made = self._compile(args, target)
+        return made if isinstance(made, CompiledArtifact) else _Plain(made, self, target)
+
+    def _supports_operands(self, args: Any) -> Status | None:
+        """For this and the next two, None leaves it to the metadata."""
+        return None
 
     def _supports_design(self, args: Any) -> Status | None:
-        """None refuses any performance controls."""
         return None
 
     def _supports_epilogue(self, args: Any) -> Status | None:
-        """None refuses any epilogue."""
         return None
 
     def _supports(self, args: Any, target_sm: TargetSm | None = None) -> Status:
@@ -94,47 +143,22 @@ class Operator:
         """Estimated seconds, by which `get_operators` sorts."""
         return 0.0
 
-    def _compile(self, args: Any, target_sm: TargetSm) -> Any:
+    @abstractmethod
+    def _compile(self, args: Any, target_sm: Any) -> Any:
         """Gives whatever `_run` needs."""
-        raise NotImplementedError
 
-    def _run(self, args: Any, compiled: Any, stream: Any, workspace: Any) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _run(self, args: Any, compiled_artifact: Any, stream: Any, workspace: Any) -> None: ...
 
+    @classmethod
+    def _generate_operators(
+        cls, metadata_filter: MetadataFilter, epilogue_args: Any, target_sm: Any, args: Any
+    ) -> list["Operator"]:
+        raise NotImplementedError(f"{cls.__name__} must define _generate_operators")
 
-class _BuiltIn(Operator):
-    def __init__(self, operator: _native.Operator) -> None:
-        self._operator = operator
+    def _get_workspace_size(self, args: Any) -> AllocationRequirement:
+        return AllocationRequirement.empty()
 
-
-_operators: dict[str, Operator] = {
-    operator.metadata.name: _BuiltIn(operator) for operator in _native.all_operators()
-}
-
-
-def register_operator(operator: Operator) -> None:
-    """Adds it to those that `get_operators` considers. Its name must be new."""
-    operator._operator.register()
-    _operators[operator.metadata.name] = operator
-
-
-def unregister_operator(name: str) -> None:
-    _native.unregister_operator(name)
-    _operators.pop(name, None)
-
-
-def get_operators(
-    args: RuntimeArguments | None = None,
-    target_sm: TargetLike = None,
-    *,
-    metadata_filter: Callable[[_native.OperatorMetadata], bool] | None = None,
-) -> list[Operator]:
-    """Those that support the arguments, best first, by default on the tensors' device."""
-    target = _target(target_sm)
-    if args is None and target is not None:
-        raise TypeError("target_sm needs args")
-    # The copy keeps them alive, should a hook or another thread unregister one meanwhile.
-    known = dict(_operators)
-    names = known if args is None else _native.get_operators(args, target)
-    found = [known[name] for name in names if name in known]
-    return [each for each in found if metadata_filter(each.metadata)] if metadata_filter else found
+    def _initialize_workspace(self, args: Any, workspace: Any) -> None:
+        if self._get_workspace_size(args).size_bytes:
+            raise NotImplementedError(f"{type(self).__name__} must define _initialize_workspace")

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,3 +24,15 @@ class Status:
     def raise_on_error(self) -> None:
         if self.error is not None:
             raise self.error
+
+
+def require(holds: bool, otherwise: str) -> Status:
+    return Status.success() if holds else Status.fail(otherwise)
+
+
+def first_failure(*checks: Callable[[], object]) -> Status:
+    """Runs them in turn. Each gives a `Status`, or a truth value."""
+    for check in checks:
+        if not (verdict := check()):
+            return verdict if isinstance(verdict, Status) else Status.fail("a check gave False")
+    return Status.success()

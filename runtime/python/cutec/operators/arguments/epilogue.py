@@ -1,38 +1,48 @@
+import copy
 import dis
 import functools
 import inspect
 import numbers
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any, ClassVar
+from enum import Enum
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, ClassVar, Self
 
 from cutec import _native
-from cutec._native import Transport
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper, is_tensor, to_numeric, to_wrapper
 
 # The first is much the quicker to test.
 _REAL = float, numbers.Real
+_OWN_MODULES = "cutec.operators.fusion.activation", "cutec.operators.fusion.evt_ops"
+
+
+class Transport(Enum):
+    TMA = "tma"
+    SYNC_GMEM_LOAD = "sync_gmem_load"
+    SYNC_GMEM_STORE = "sync_gmem_store"
+    ASYNC_GMEM_LOAD = "async_gmem_load"
 
 
 @dataclass(frozen=True)
 class _Moved:
     tensor: TensorLike
-    via: Transport = Transport.TMA
+    via: Transport | str = Transport.TMA
     num_bits_per_copy: int | None = None
     _stores: ClassVar[bool]
 
     def __post_init__(self) -> None:
+        vars(self)["via"] = Transport(self.via)
         self._movement()
 
     def _movement(self) -> _native.Movement:
         bits = self.num_bits_per_copy
         if bits is not None and type(bits) is not int:
             raise TypeError(f"num_bits_per_copy must be an int, not {type(bits).__name__}")
-        if not isinstance(self.via, Transport):
-            raise ValueError(f"via must be a Transport, not {self.via!r}")
-        return _native.Movement.make(self._stores, self.via, bits)
+        return _native.Movement.make(
+            self._stores, _native.Transport[Transport(self.via).name], bits
+        )
 
 
 class Load(_Moved):
@@ -76,12 +86,12 @@ def _check_is_current(code: CodeType) -> None:
 def _meaning(value: object) -> str | float:
     """What the library is told of a name that a function takes from outside."""
     if isinstance(value, ModuleType):
-        return value.__name__
+        return "F" if value.__name__ in _OWN_MODULES else value.__name__
     if isinstance(value, _REAL):
         return float(value)
     module = getattr(value, "__module__", None)
     # Some of torch.nn.functional is defined in PyTorch's extension.
-    module = "torch.nn.functional" if module == "torch._C._nn" else module
+    module = "torch.nn.functional" if module in ("torch._C._nn", *_OWN_MODULES) else module
     return f"{module}.{getattr(value, '__name__', type(value).__name__)}"
 
 
@@ -98,6 +108,14 @@ def _closure(function: FunctionType) -> dict[str, str | float]:
     return found
 
 
+def source_and_closure(function: object) -> tuple[str, dict[str, str | float]]:
+    if isinstance(function, str):
+        return textwrap.dedent(function), {}
+    if not inspect.isfunction(function):
+        raise TypeError(f"expected a function or its text, not {type(function).__name__}")
+    return _source(function.__code__), _closure(function)
+
+
 def _value(name: str, value: Any) -> TensorWrapper | float:
     if is_tensor(value):
         return to_wrapper(value)
@@ -112,28 +130,31 @@ class EpilogueArguments:
     def __init__(
         self, epilogue_fn: str | Callable[..., Any], **kwargs: TensorLike | float | Load | Store
     ) -> None:
-        if isinstance(epilogue_fn, str):
-            source, closure = textwrap.dedent(epilogue_fn), {}
-        elif inspect.isfunction(epilogue_fn):
-            source, closure = _source(epilogue_fn.__code__), _closure(epilogue_fn)
-        else:
-            raise TypeError(f"expected a function or its text, not {type(epilogue_fn).__name__}")
+        source, closure = source_and_closure(epilogue_fn)
         values: dict[str, Any] = {}
         movements = {}
+        self.transports: dict[str, Load | Store] = {}
         for name, value in kwargs.items():
-            if isinstance(value, _Moved):
-                movements[name] = value._movement()
-                value = value.tensor
+            if isinstance(value, (Load, Store)):
+                self.transports[name], movements[name] = value, value._movement()
+                kwargs[name] = value = value.tensor
             values[name] = _value(name, value)
         self._epilogue = _native.Epilogue(source, closure, values, movements)
         if not isinstance(epilogue_fn, str):
             _check_is_current(epilogue_fn.__code__)
         self.epilogue_fn = epilogue_fn
-        self._values = values
+        self._given, self._values = kwargs, values
 
     @functools.cached_property
-    def tensors(self) -> Mapping[str, TensorWrapper | float]:
-        return MappingProxyType({name: self._values[name] for name in self._epilogue.names})
+    def tensors(self) -> dict[str, Any]:
+        """Its inputs and outputs: as they were given, or after `to_tensor_wrappers`, wrapped."""
+        return {name: self._given[name] for name in self.parameter_names}
+
+    def copy(self) -> Self:
+        """Shares the tensors."""
+        other = copy.copy(self)
+        vars(other).pop("tensors", None)
+        return other
 
     def trace(self, accumulator_shape: Sequence[int], accumulator_type: NumericLike) -> None:
         """Checks the tensors against an accumulator of (L, M, N) or (M, N), as a GEMM does."""
@@ -147,13 +168,21 @@ class EpilogueArguments:
 
     def to_tensor_wrappers(self) -> dict[str, TensorWrapper]:
         """The parameters that are tensors, which the constructor has wrapped."""
+        self.tensors = dict(zip(self.parameter_names, self.parameters))
         return {name: x for name, x in self.tensors.items() if isinstance(x, TensorWrapper)}
 
     @property
     def parameter_names(self) -> list[str]:
         """The inputs after `accum`, then the other outputs."""
-        return list(self.tensors)
+        return self._epilogue.names
 
     @property
     def parameters(self) -> list[TensorWrapper | float]:
-        return list(self.tensors.values())
+        return [self._values[name] for name in self.parameter_names]
+
+    def _updates_in_place(self) -> bool:
+        inputs, outputs = (
+            {getattr(self._values[name], "data_ptr", None) for name in names}
+            for names in _native.epilogue_names(*source_and_closure(self.epilogue_fn))
+        )
+        return bool(inputs & outputs)

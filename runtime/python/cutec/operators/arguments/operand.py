@@ -1,28 +1,13 @@
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Any, Self, final
+from typing import Any, Self
 
 from cutec import _native
-from cutec._native import ScaleSwizzleMode
+from cutec._native import ScaleSwizzleMode as ScaleSwizzleMode
 from cutec._tensors import TensorLike, TensorWrapper, is_tensor, to_wrapper
-
-
-class Operand(ABC):
-    """One or more tensors that stand for one matrix."""
-
-    @final
-    def copy(self) -> Self:
-        """Shares the tensors."""
-        return self.__copy__()
-
-    @abstractmethod
-    def __copy__(self) -> Self: ...
-
-    @abstractmethod
-    def _parts(self) -> tuple[object, ...]: ...
+from cutec.operators.arguments.base import Operand
 
 
 @dataclass(frozen=True, init=False)
@@ -46,7 +31,7 @@ class DenseTensor(Operand):
         return (self.tensor,)
 
 
-def to_operand(value: Operand | TensorLike) -> Operand:
+def _operand_or_dense(value: Operand | TensorLike) -> Operand:
     if isinstance(value, Operand):
         return value
     if not is_tensor(value):
@@ -59,6 +44,22 @@ class ScaleMode(Enum):
 
     Blockwise1x16 = (1, 1, 16)
     Blockwise1x32 = (1, 1, 32)
+    Blockwise1x128 = (1, 1, 128)
+    Blockwise128x128 = (1, 128, 128)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, tuple):
+            return ((1,) * 3 + other)[-3:] == self.value and set(other[:-3]) <= {1}
+        return self is other
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __getitem__(self, index: int) -> int:
+        return self.value[index]
+
+    def __len__(self) -> int:
+        return len(self.value)
 
     @staticmethod
     def compare(mode1: "ScaleMode | Sequence[int]", mode2: "ScaleMode | Sequence[int]") -> bool:
@@ -86,7 +87,10 @@ def _dense(value: DenseTensor | TensorLike) -> DenseTensor:
 
 @dataclass(frozen=True, init=False)
 class ScaledOperand(Operand):
-    """`scale * quantized`, where each factor covers a block of `mode`'s shape."""
+    """`scale * quantized`, where each factor covers a block of `mode`'s shape.
+
+    It also has the attributes of `quantized`.
+    """
 
     quantized: DenseTensor
     scale: DenseTensor
@@ -107,9 +111,10 @@ class ScaledOperand(Operand):
     def __copy__(self) -> Self:
         return replace(self)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.quantized.tensor.shape
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "quantized":
+            raise AttributeError(name)
+        return getattr(self.quantized, name)
 
     @staticmethod
     def numel_scale(

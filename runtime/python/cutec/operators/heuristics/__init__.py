@@ -1,0 +1,19 @@
+"""Orders in which `get_operators` can give its operators."""
+
+from cutec.operators.heuristics.base import (
+    Heuristic,
+    available_heuristics,
+    get_heuristic,
+    register_heuristic,
+)
+from cutec.operators.heuristics.rankers import ModelHeuristic, NvMatmulHeuristics, TimedHeuristic
+
+__all__ = [
+    "Heuristic",
+    "ModelHeuristic",
+    "NvMatmulHeuristics",
+    "TimedHeuristic",
+    "available_heuristics",
+    "get_heuristic",
+    "register_heuristic",
+]
