@@ -21,6 +21,8 @@ target_link_libraries(cutec::llvm_support INTERFACE pthread dl rt)
 cutec_import_archives(cutec::antlr antlr4-runtime)
 target_include_directories(cutec::antlr INTERFACE "${CUTEC_TOOLCHAIN}/include/antlr4-runtime")
 
+cutec_import_archives(cutec::pcre2 pcre2-8)
+
 cutec_import_archives(cutec::lsp_transport MLIRLspServerSupportLib)
 
 # What codegen reaches, directly or not.

@@ -9,6 +9,7 @@ from pathlib import Path
 # The toolchain's packages whose code is in the compiler, the libraries or the Python package.
 LINKED = """
     llvmdev mlir antlr-cpp-runtime fmt tomlplusplus xxhash dlpack zlib zstd-static libstdcxx libgcc
+    pcre2-static
 """.split()
 INTRODUCTION = "cutec's programs and libraries contain code from the projects below.\n"
 

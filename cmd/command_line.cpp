@@ -31,6 +31,8 @@ options:
 to compile or run:
   -g                      put line tables in the cubins
   --cuda DIR              the CUDA toolkit that has ptxas and libdevice
+  --opt-level N           how hard ptxas optimises, from 0 to 3 (default: 3)
+  --ptxas-options TEXT    more options for ptxas, such as '--maxrregcount=96'
 
 to compile:
   -o DIR                  where to write (default: the current folder)
@@ -67,6 +69,8 @@ enum LongOption : uint16_t {
   Diagnostics,
   TimeTrace,
   Cuda,
+  OptLevel,
+  Ptxas,
   Emit,
   Depfile,
   Lookups,
@@ -89,6 +93,8 @@ constexpr option longOptions[] = {
     {"diagnostics", required_argument, nullptr, Diagnostics},
     {"time-trace", required_argument, nullptr, TimeTrace},
     {"cuda", required_argument, nullptr, Cuda},
+    {"opt-level", required_argument, nullptr, OptLevel},
+    {"ptxas-options", required_argument, nullptr, Ptxas},
     {"emit", required_argument, nullptr, Emit},
     {"depfile", required_argument, nullptr, Depfile},
     {"lookups", required_argument, nullptr, Lookups},
@@ -161,6 +167,8 @@ bool appliesTo(int code, Command command) {
     case Stdio:
     case Svg: return false;
     case 'g':
+    case OptLevel:
+    case Ptxas:
     case Cuda: return command != Command::Check;
     default: return true;
   }
@@ -182,6 +190,8 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Diagnostics: return choose(code, value, "text, json", 0, call.jsonDiagnostics);
     case TimeTrace: call.timeTrace = value; break;
     case Cuda: call.cudaDirectory = value; break;
+    case OptLevel: return addPtxasOptions("--opt-level=" + value.str(), call.ptxasOptions);
+    case Ptxas: return addPtxasOptions(value, call.ptxasOptions);
     case Emit: return choose(code, value, "ast, ir, mlir, llvm, ptx, module", 1, call.stage);
     case Depfile: call.depfile = value; break;
     case Lookups: call.lookups = value; break;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "sema/ptxas_options.h"
 #include "sema/target.h"
 
 namespace cutec::cmd {
@@ -43,6 +44,7 @@ struct Invocation {
   std::string cudaDirectory;
   std::string timeTrace;
   bool lineInfo = false;
+  PtxasOptions ptxasOptions;
 
   // Compile
   std::string outputDirectory = ".";

@@ -56,7 +56,8 @@ codegen::DeviceOptions Context::deviceOptions(Target target) const {
           .ptxasPath = cuda + "/bin/ptxas",
           .libdevicePath = cuda + "/nvvm/libdevice/libdevice.10.bc",
           .lineInfo = call.lineInfo,
-          .verifies = verifies()};
+          .verifies = verifies(),
+          .ptxasOptions = call.ptxasOptions};
 }
 
 void Context::noteLookup(const std::string& path, bool found) const {

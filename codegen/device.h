@@ -7,6 +7,7 @@
 
 #include "frontend/diagnostic.h"
 #include "sema/ir/ir.h"
+#include "sema/ptxas_options.h"
 #include "sema/target.h"
 
 namespace cutec::codegen {
@@ -24,6 +25,8 @@ struct DeviceOptions {
   DeviceStage lastStage = DeviceStage::Cubin;
   // Keeps the kernels' Checks, as calls that only the simulator can run.
   bool forSimulator = false;
+  // They replace any of the same name that the kernels have.
+  PtxasOptions ptxasOptions;
 };
 
 // What ptxas says that each of a kernel's threads uses.

@@ -6,6 +6,7 @@
 
 #include "sema/eval/object_model.h"
 #include "sema/eval/observer.h"
+#include "sema/eval/text_code.h"
 #include "sema/eval/walk.h"
 #include "sema/ir/finish.h"
 #include "sema/layout/module.h"
@@ -23,6 +24,7 @@ void defineBuiltinModules(Evaluator& ev) {
   makeTypes(ev);
   defineObjectModel(ev);
   defineBuiltins(ev);
+  defineTextCode(ev);
   defineMathModule(ev, addBuiltinModule(ev, "math"));
   Module* primitives = addBuiltinModule(ev, "_cutec");
   Module* layouts = addBuiltinModule(ev, "_cutec_layout");

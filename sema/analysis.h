@@ -34,7 +34,8 @@ class Workspace {
   // Null if there is no such file. With `skims`, a user's file is read as by `skim`.
   const ParsedFile* load(const std::string& path, bool isLibrary, bool skims = false);
   const ParsedFile* parseAnnotation(llvm::StringRef text);
-  // A file that only CPython can read. `read` is called if none with this digest has been.
+  // A file that only CPython can read, or the text of an `exec`. `read` is called if none with this
+  // digest has been.
   const ParsedFile* parseForeign(const std::string& path, llvm::StringRef digest,
                                  llvm::function_ref<std::string()> read);
   // The next load reads the file again. Its tree is freed, but its text stays in `sources`.

@@ -67,6 +67,22 @@ def real_path(path: str) -> str:
 def parameters(function: Any) -> tuple[tuple[str, int, bool, Any], ...]:
     """Name, kind (numbered as `inspect.Parameter`'s), whether it has a default, and the default."""
 
+def source_of(function: Any) -> tuple[str | None, int, str]:
+    """Its file, or None if `exec` made it; its first line's number; and its whole lines."""
+
+def outer_names(function: Any) -> tuple[Any, ...]:
+    """What its body names: enclosing functions' variables, globals, builtins, and what is unbound."""
+
+def digest(name: str, data: bytes) -> bytes:
+    """By "md5", "sha1" or "sha256"."""
+
+def search(
+    pattern: bytes, text: bytes, start: int, anchored: bool = False, advances: bool = False
+) -> Any:
+    """PCRE2's first match: the group that closed last before a callout, and then each group's start
+    and end in bytes, or -1. None if there is none, and a message if the pattern is wrong. With
+    `advances`, an empty match at `start` does not count."""
+
 def annotation(owner: Any, name: str, strict: bool = False) -> Any:
     """An annotation in a function or class, with a string evaluated; None if it has none or that
     fails. If `strict`, a failure raises, and the caller's later errors are placed at the parameter.
@@ -271,6 +287,9 @@ def ensure_stream() -> bool:
 
 def set_default(leaves: Sequence[Any]) -> None:
     """Gives the parameter that was added last a default: a number for each of its leaves."""
+
+def set_ptxas_options(entry: int, options: str) -> None:
+    """For the kernels that the entry launches."""
 
 def export(entry: int, name: str, result: Any = None) -> None: ...
 def defer(function: Callable[[], Any]) -> None:

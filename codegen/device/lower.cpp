@@ -338,8 +338,8 @@ class KernelLowering {
   }
 
   // `test` maps the carried values to (condition, state…), and `body` the state to carried values.
-  ValueList loop(Emitter::Values initial, llvm::ArrayRef<mlir::Type> stateTypes, ir::Unroll unroll,
-                 llvm::function_ref<ValueList(Emitter::Values)> test,
+  ValueList loop(Emitter::Values initial, llvm::ArrayRef<mlir::Type> stateTypes,
+                 ir::LoopHints unroll, llvm::function_ref<ValueList(Emitter::Values)> test,
                  llvm::function_ref<ValueList(Emitter::Values)> body) {
     mlir::Operation* op = emit_.create("scf.while", initial, stateTypes, {}, 2);
     const mlir::OpBuilder::InsertionGuard guard(builder_);
@@ -405,7 +405,7 @@ class KernelLowering {
     const size_t count = counters.size();
     llvm::append_range(counters, initial);
     const ValueList results = loop(
-        counters, llvm::to_vector(mlir::ValueRange(counters).getTypes()), op.get<ir::Unroll>(),
+        counters, llvm::to_vector(mlir::ValueRange(counters).getTypes()), op.get<ir::LoopHints>(),
         [&](Emitter::Values carried) {
           ValueList yields = {emit_.compare(test, carried[count - 1], limit)};
           llvm::append_range(yields, carried);

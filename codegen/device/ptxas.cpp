@@ -9,6 +9,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
+
+#include "codegen/device/kernel_marks.h"
 
 namespace cutec::codegen {
 namespace {
@@ -126,6 +129,38 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
   }
 }
 
+// One run of ptxas serves all the kernels, so it gets only the options that they agree on.
+std::vector<std::string> chosenOptions(Compilation& compilation) {
+  std::vector<PtxasOptions> wishes;
+  for (const ir::Function* kernel : compilation.kernels) {
+    PtxasOptions own{{"opt-level", "3"}};
+    llvm::cantFail(addPtxasOptions(kernel->ptxasOptions, own));
+    wishes.push_back(compilation.options.ptxasOptions);
+    wishes.back().merge(own);
+  }
+  std::set<std::string> words;
+  for (const auto [kernel, wish] : llvm::zip(compilation.kernels, wishes)) {
+    for (const auto& option : wish) {
+      const std::string word =
+          "--" + option.first + (option.second.empty() ? "" : "=") + option.second;
+      if (word == "--opt-level=3") continue;
+      if (llvm::all_of(wishes, [&](auto& other) { return llvm::is_contained(other, option); })) {
+        words.insert(word);
+        continue;
+      }
+      compilation.report(
+          {.severity = Severity::Warning,
+           .code = "codegen",
+           .span = kernel->span,
+           .message = fmt::format("this kernel does not get the ptxas option `{}`, since it shares "
+                                  "a cubin with one that lacks it",
+                                  word),
+           .help = "export them from separate files"});
+    }
+  }
+  return {words.begin(), words.end()};
+}
+
 // If the reader has stopped, its status and log say why.
 void send(int descriptor, StringRef text) {
   // The signal for a broken pipe then stays with this thread, and ends with it.
@@ -172,6 +207,8 @@ void Ptxas::start(int input) {
   llvm::SmallVector<StringRef> arguments = {options.ptxasPath, "-v", "-arch",          target,
                                             "/proc/self/fd/0", "-o", "/proc/self/fd/1"};
   if (options.lineInfo) arguments.push_back("-lineinfo");
+  const std::vector<std::string> chosen = chosenOptions(compilation_);
+  llvm::append_range(arguments, chosen);
   // The cubin records this option, so it cannot follow the number of cores.
   if (compilation_.kernels.size() > 1) arguments.push_back("--split-compile=16");
   process_ = llvm::sys::ExecuteNoWait(options.ptxasPath, arguments, std::nullopt,
@@ -187,12 +224,13 @@ int Ptxas::wait() {
 
 void Ptxas::assemble(DeviceCode& code, llvm::ArrayRef<const ir::Function*> kernelsWithSlots,
                      llvm::function_ref<void()> meanwhile) {
+  const std::string ptx = markKernels(code.ptx);
   if (pipe_ >= 0) {
-    send(pipe_, code.ptx);
+    send(pipe_, ptx);
     close(std::exchange(pipe_, -1));
   } else {
     const int file = memfd_create("ptx", MFD_CLOEXEC);
-    if (file >= 0) send(file, code.ptx);
+    if (file >= 0) send(file, ptx);
     start(file);
   }
   meanwhile();
@@ -202,11 +240,13 @@ void Ptxas::assemble(DeviceCode& code, llvm::ArrayRef<const ir::Function*> kerne
         fmt::format("cannot run ptxas at `{}`: {}", compilation_.options.ptxasPath, problem_));
   }
   std::string output = contentsOf(output_);
-  const std::string log = contentsOf(log_);
+  std::string log = contentsOf(log_);
+  unmarkLog(log);
   const bool isCubin = StringRef(output).starts_with(llvm::ELF::ElfMagic);
   if (status != 0 || !isCubin)
     return reportError(compilation_, code.ptx, isCubin ? log : log + output);
   code.cubin = std::move(output);
+  unmarkCubin(code.cubin);
   for (const ir::Function* kernel : compilation_.kernels)
     code.resources.push_back(readResources(kernel, log));
   reportNotes(compilation_, log, code.resources, kernelsWithSlots);

@@ -64,8 +64,9 @@ Value findFallback(Evaluator& ev, Value object, Symbol name) {
     if (const Value old = module->get("__cutec_deprecated__"_sym); old.isBound())
       if (const Value found = call(ev, old, makeStr(ev, name.str())); found.isGiven()) return found;
     const Value hook = fetched(ev, module->get("__getattr__"_sym));
-    if (module->isKernelLibrary && !hook.isBound() && !name.str().starts_with("_")) {
-      const Value found = call(ev, libraryValue(ev, "cutlass._elsewhere", "find"_sym),
+    if (module->isLibrary && !hook.isBound() && !name.str().starts_with("_")) {
+      const char* table = module->isKernelLibrary ? "cutlass._elsewhere" : "_python_gaps";
+      const Value found = call(ev, libraryValue(ev, table, "find"_sym),
                                {makeStr(ev, module->name), makeStr(ev, name.str())});
       if (!found.isNone()) return found;
     }
@@ -134,6 +135,18 @@ void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
           .message = fmt::format("cutec's `{}` has no `{}`, so replacing that would change nothing",
                                  type ? type->name.str() : llvm::StringRef(module->name), name),
           .help = "to add a function of your own, give it a name with no leading underscore"});
+}
+
+// The journal does not record a function's defaults, so no open region may be younger than it.
+void patchFunction(Evaluator& ev, Function& function, Symbol name, Value value) {
+  const bool isDefaults = name == "__defaults__"_sym;
+  if (!isDefaults && name != "__kwdefaults__"_sym && name != "__code__"_sym) return;
+  if (!isDefaults || function.birth < ev.journal.floor())
+    rejectUnsupported(ev, fmt::format("changing a function's `{}` here", name));
+  ValueVector given = value.isGiven() ? collect(ev, value) : ValueVector();
+  for (Value& each :
+       llvm::reverse(llvm::MutableArrayRef(function.defaults).take_front(function.positionalCount)))
+    each = given.empty() ? Value() : given.pop_back_val();
 }
 
 // The journal does not record an object's class, so no open region may be younger than the object.
@@ -217,6 +230,7 @@ void setOwnAttribute(Evaluator& ev, Value object, Symbol name, Value value) {
     return;
   }
   if (object.is(Kind::Class) || object.is(Kind::Module)) checkPatch(ev, object, name, value);
+  if (auto* function = object.as<Function>()) patchFunction(ev, *function, name, value);
   auto* table = object.as<Table>();
   if (auto* type = object.as<Class>(); type && type->isBuiltin)
     raise(ev, ev.types.typeError, "cannot set '{}' attribute of immutable type '{}'", name,

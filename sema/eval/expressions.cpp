@@ -163,6 +163,11 @@ Value evaluateCall(Evaluator& ev, Frame& frame, const ast::Call& node) {
     if (isStaging(ev)) dependOn(ev, unpacked.unknown);
     if (callee.is(Kind::Function) || callee.is(Kind::Method))
       reportSkipped(ev, unpacked.unknown, "this call");
+    // An `__init__` that is left out would have given its object more attributes.
+    const auto* method = callee.as<Method>();
+    const auto* function = (method ? method->function : callee).as<Function>();
+    if (function && function->code->name == "__init__"_sym && (method || !positional.empty()))
+      forgetAttributes(ev, method ? method->self : positional[0], unpacked.unknown);
     positional.push_back(callee);
     return expose(ev, unpacked.unknown, positional, keywords);
   }

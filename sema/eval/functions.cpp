@@ -133,6 +133,8 @@ Value functionAttribute(Evaluator& ev, Function& function, Symbol name) {
   if (name == "__doc__"_sym) return docstringOf(ev, function);
   if (name == "__defaults__"_sym) return positionalDefaults(ev, function);
   if (name == "__kwdefaults__"_sym) return keywordDefaults(ev, function);
+  if (name == "__code__"_sym)
+    return call(ev, libraryValue(ev, "_code", "FunctionCode"_sym), Value(&function));
   if (name != "__annotations__"_sym) return {};
   Dict* annotations = makeDict(ev);
   for (size_t index = 0; index <= code.parameters.size(); ++index) {

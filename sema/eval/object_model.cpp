@@ -405,8 +405,9 @@ constexpr NativeSpec functions[] = {
      [](Evaluator& ev, const Args& args) { return Value::integer(identityOf(ev, args[0])); }},
     {"globals", "",
      [](Evaluator& ev, const Args&) {
-       const Value module = ev.session.running.frame->module;
-       return attributeDict(ev, {module});
+       Module* own = ev.session.running.frame->module;
+       const Value module = own->globals.isBound() ? own->globals : own;
+       return module.is(Kind::Module) ? attributeDict(ev, {module}) : module;
      }},
 };
 

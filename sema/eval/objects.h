@@ -25,6 +25,8 @@ struct Module : ObjectOf<Kind::Module, Table> {
   Value fallback;
   // Bound for a module that lives in CPython: the loader of its globals.
   Value loader;
+  // For the text of an `exec` or `eval`: the dict or module that holds its globals.
+  Value globals;
 
   // A library module's imports, by slot, until each is first read.
   struct LazyImport {
@@ -51,7 +53,7 @@ struct Frame : ObjectOf<Kind::Frame, Cells> {
   // Its loops and branches can be regions.
   bool staged = false;
   bool isUser = false;
-  // For a class body.
+  // For a class body. The namespace may also be the locals of an `exec`.
   Symbol className;
   Value classNamespace;
   bool annotationsAsText = false;

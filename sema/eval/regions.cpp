@@ -5,6 +5,7 @@
 
 #include "sema/eval/carried_slots.h"
 #include "sema/eval/loop_bounds.h"
+#include "sema/ir/pairs.h"
 #include "sema/python/scalars.h"
 
 namespace cutec::sema {
@@ -213,8 +214,12 @@ void forRegion(Evaluator& ev, const RegionSite& where, const Range& range,
                                              "`cutlass.range_constexpr` would unroll it"};
       },
       [&] { body(Value::dynamic(index)); });
-  const ir::Unroll unroll{range.unrollFull, range.unrollCount};
-  loop.leave(ev.builder.forOp(start, stop, step, loop.initial(), unroll, block));
+  const bool isKernel = ev.builder.function()->isKernel;
+  const bool packsFloats = isKernel && ev.session.options.target.sm >= 100;
+  if (range.vectorizes && packsFloats) ir::markForPairing(*block);
+  const ir::LoopHints hints{range.unrollFull, range.unrollCount,
+                            isKernel ? range.prefetchStages : 0};
+  loop.leave(ev.builder.forOp(start, stop, step, loop.initial(), hints, block));
 }
 
 // The body is a branch inside the test, so that both see and write the same slots.

@@ -5,6 +5,9 @@
 
 namespace cutec::sema {
 
+// Past this depth, a branch on an unknown is not entered, and all that it writes is unknown.
+inline constexpr unsigned maxUnknownBranchDepth = 5;
+
 // The construct that opens a region.
 struct RegionSite {
   Span span;

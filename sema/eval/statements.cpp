@@ -182,9 +182,23 @@ void typeUpdatedNumbers(Evaluator& ev, Frame& frame, const ast::Node& node) {
   }
 }
 
+// For a statement that cannot run without an unknown's value.
+Flow skip(Evaluator& ev, Frame& frame, const ast::Stmt* node, Value needed) {
+  const Value unknown = noteUnknown(ev, needed);
+  if (isStaging(ev)) dependOn(ev, unknown);
+  forgetWrites(ev, frame, node, unknown);
+  if (node->kind != ast::Kind::Raise) return Flow::Next;
+  frame.result = unknown;
+  return Flow::Return;
+}
+
 Flow executeIf(Evaluator& ev, Frame& frame, const ast::If& node) {
   const Value test = evaluateCondition(ev, frame, node.condition);
   if (test.is(Kind::Bool)) return execute(ev, frame, test.asBool() ? node.body : node.otherwise);
+  // `branch` would throw to the same effect, which costs far more than the rest of such code.
+  if (test.isUnknown() && !test.as<Unknown>()->surelyDynamic &&
+      ev.session.doubts.branchDepth >= maxUnknownBranchDepth)
+    return skip(ev, frame, &node, asDecider(ev, test));
   if (test.isDynamic() && frame.isUser) typeUpdatedNumbers(ev, frame, node);
   return branch(
       ev, {node.condition->span, &frame}, test, [&] { return execute(ev, frame, node.body); },
@@ -252,12 +266,7 @@ Flow executeStatement(Evaluator& ev, Frame& frame, const ast::Stmt* node) {
   try {
     return dispatch(ev, frame, *node);
   } catch (const UnknownOperand& operand) {
-    const Value unknown = noteUnknown(ev, operand.unknown);
-    if (isStaging(ev)) dependOn(ev, unknown);
-    forgetWrites(ev, frame, node, unknown);
-    if (node->kind != ast::Kind::Raise) return Flow::Next;
-    frame.result = unknown;
-    return Flow::Return;
+    return skip(ev, frame, node, operand.unknown);
   } catch (const Abandoned& abandoned) {
     if (!frame.isUser) throw;
     forgetWrites(ev, frame, node, abandoned.unknown);

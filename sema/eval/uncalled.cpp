@@ -125,10 +125,12 @@ void checkAndConfirm(Evaluator& ev, Function& function) {
   Diagnostics found(all.begin() + static_cast<ptrdiff_t>(earlier), all.end());
   all.resize(earlier);
   Transaction secondRun(ev);
-  runWithin(ev, maxStepsEach, [&] {
-    check(ev, function, isHelper(ev.session, function) ? Trust::Nothing : Trust::WhatIsConverted);
-  });
+  const bool mayBeCalled = isHelper(ev.session, function);
+  runWithin(ev, maxStepsEach,
+            [&] { check(ev, function, mayBeCalled ? Trust::Nothing : Trust::WhatIsConverted); });
   llvm::erase_if(found, [&](const Diagnostic& first) {
+    // A helper may assert what its callers test before they call it.
+    if (mayBeCalled && first.message.starts_with("AssertionError")) return true;
     return dependsOnArguments(first) && llvm::none_of(all, [&](const Diagnostic& second) {
              return second.span == first.span && second.code == first.code;
            });

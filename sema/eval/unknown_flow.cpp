@@ -1,14 +1,12 @@
 // Control flow that depends on an unknown. Whatever it may or may not write becomes unknown.
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "sema/eval/regions.h"
 #include "sema/eval/transaction.h"
 #include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
-
-// Past this depth, a branch on an unknown is not entered, and all that it writes is unknown.
-constexpr unsigned maxUnknownBranchDepth = 5;
 
 // While it lives, the running code is reached only for some values of the unknown.
 class Guarded {

@@ -1,4 +1,5 @@
 // Unknown values: how they spread, and when depending on one is an error.
+#include "sema/eval/python_modules.h"
 #include "sema/eval/walk.h"
 #include "sema/python/scalars.h"
 
@@ -15,13 +16,14 @@ Value reportStale(Evaluator& ev, const Unknown& unknown) {
                    "keep the values in a tensor"});
 }
 
-// `advice`, unless the unknown is a part that one of the library's modules lacks.
+// `advice`, unless the unknown is something that cutec's library lacks.
 std::string helpFor(const Session& session, const Unknown& unknown, const char* advice) {
   const llvm::StringRef root = unknown.name.split('.').first;
   const bool isGap = llvm::any_of(session.modules.byPlace, [&](const auto& each) {
-    return each.second->isLibrary && each.second->name == root;
+    return each.second->isLibrary && llvm::StringRef(each.second->name).split('.').first == root;
   });
-  return isGap ? fmt::format("cutec's own `{}` does not provide this part", root) : advice;
+  if (isGap) return fmt::format("cutec's own `{}` does not provide this part", root);
+  return isPythonsModule(root) ? fmt::format("cutec does not provide Python's `{}`", root) : advice;
 }
 
 Diagnostic describeMissing(Evaluator& ev, const Unknown& unknown) {

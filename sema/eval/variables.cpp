@@ -1,5 +1,6 @@
 // Reading and writing names, and assignment targets.
 #include "sema/eval/observer.h"
+#include "sema/eval/text_code.h"
 #include "sema/eval/walk.h"
 #include "sema/python/scalars.h"
 
@@ -177,6 +178,8 @@ Value readName(Evaluator& ev, Frame& frame, const ast::Name& name) {
   }
   if (binding.place == Binding::Global) {
     value = readGlobal(ev, *frame.module, binding.slot);
+    if (!value.isBound() && frame.module->globals.isBound())
+      value = readGivenGlobal(ev, frame, name.symbol);
     if (!value.isBound()) value = ev.builtins->get(name.symbol);
     if (!value.isBound()) value = frame.module->fallback;
     if (value.isBound()) return value;
@@ -193,6 +196,8 @@ void writeName(Evaluator& ev, Frame& frame, const ast::Name& name, Value value, 
     setItem(ev, frame.classNamespace, makeStr(ev, name.symbol.str()), value);
     return;
   }
+  if (binding.place == Binding::Global && frame.module->globals.isBound())
+    return writeGivenGlobal(ev, frame, name.symbol, value);
   Cells& owner = ownerOf(frame, binding);
   beforeOverwrite(ev, owner.items[binding.slot]);
   ev.journal.write(&owner, binding.slot, value, isLoopTarget);
@@ -237,7 +242,8 @@ void deleteTarget(Evaluator& ev, Frame& frame, const ast::Expr* target) {
       return;
     }
     if (isPlaceholder(frame, *name)) return;
-    if (!fetched(ev, ownerOf(frame, binding).items[binding.slot]).isBound())
+    if (!fetched(ev, ownerOf(frame, binding).items[binding.slot]).isBound() &&
+        !frame.module->globals.isBound())
       raiseUnbound(ev, frame, *name, binding);
     writeName(ev, frame, *name, {});
   } else if (const auto* subscript = target->dynCast<ast::Subscript>()) {

@@ -319,7 +319,8 @@ llvm::ArrayRef<Value*> Builder::ifOp(Value* condition, Block* then, Block* other
 }
 
 llvm::ArrayRef<Value*> Builder::forOp(Value* start, Value* stop, Value* step,
-                                      llvm::ArrayRef<Value*> initial, Unroll unroll, Block* body) {
+                                      llvm::ArrayRef<Value*> initial, LoopHints unroll,
+                                      Block* body) {
   assert(start->type == stop->type && start->type == step->type);
   Op* op = state_->append(Opcode::For, {start, stop, step}, unroll);
   op->operands.append(initial.begin(), initial.end());

@@ -87,7 +87,7 @@ class Builder {
   // The blocks are ended and have their yields. The results' facts join what flows into them.
   llvm::ArrayRef<Value*> ifOp(Value* condition, Block* then, Block* otherwise);
   llvm::ArrayRef<Value*> forOp(Value* start, Value* stop, Value* step,
-                               llvm::ArrayRef<Value*> initial, Unroll unroll, Block* body);
+                               llvm::ArrayRef<Value*> initial, LoopHints unroll, Block* body);
   llvm::ArrayRef<Value*> whileOp(llvm::ArrayRef<Value*> initial, Block* test, Block* body);
   // The facts of a For's index.
   static Facts indexFacts(const Value* start, const Value* stop, const Value* step);

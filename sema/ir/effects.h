@@ -30,6 +30,8 @@ struct Effects {
     SetsRegisters = 1 << 13,
     // It has no declaration, so the other bits are only bounds.
     Undeclared = 1 << 14,
+    // What it commits or awaits is the thread's own copies from global to shared memory.
+    GroupsCopies = 1 << 15,
 
     Reads = ReadsGlobal | ReadsShared | ReadsTensor,
     Writes = WritesGlobal | WritesShared | WritesTensor,
@@ -51,9 +53,9 @@ struct Effects {
 
 // By bit, as declarations and printed IR spell them.
 inline constexpr const char* effectNames[] = {
-    "reads gmem",  "reads smem", "reads tmem", "writes gmem",    "writes smem",
-    "writes tmem", "starts",     "commits",    "awaits",         "orders",
-    "converges",   "varies",     "changes",    "sets registers", "undeclared",
+    "reads gmem", "reads smem",     "reads tmem", "writes gmem",   "writes smem", "writes tmem",
+    "starts",     "commits",        "awaits",     "orders",        "converges",   "varies",
+    "changes",    "sets registers", "undeclared", "groups copies",
 };
 
 }  // namespace cutec::ir

@@ -14,6 +14,8 @@
 #include "sema/ir/host_tensors.h"
 #include "sema/ir/kernel_maps.h"
 #include "sema/ir/loops.h"
+#include "sema/ir/pairs.h"
+#include "sema/ir/prefetch.h"
 #include "sema/ir/read_only.h"
 #include "sema/ir/rebuild.h"
 #include "sema/ir/replay.h"
@@ -100,12 +102,15 @@ class KernelFinisher {
   KernelFinisher(Builder& host, Op& launch)
       : host_(host), launch_(launch), kernel_(*launch.get<Launch>().kernel) {}
 
-  void run() {
+  void run(FinishWarnings& warnings) {
     placeAllShared(kernel_, sharedLimit);
     hoistChecks(*kernel_.body);
     moveTensorMaps(host_, kernel_);
-    optimise(host_.module(), kernel_,
+    optimise(host_.module(), kernel_, warnings,
              [this](Builder& device, Value* result) { return moveCheck(device, result); });
+    if (pipelineLoops(host_.module(), *kernel_.body, warnings))
+      optimise(host_.module(), kernel_, warnings);
+    if (joinPairs(host_.module(), *kernel_.body)) removeDeadCode(kernel_);
     refuseFailedChecks(*kernel_.body);
     isOptimised_ = true;
     // Unrolling can leave a check with only the entry's values.
@@ -349,12 +354,12 @@ class KernelFinisher {
   llvm::DenseMap<const Value*, bool> fromMemory_;
 };
 
-void finishKernels(Builder& host, Block& block) {
+void finishKernels(Builder& host, Block& block, FinishWarnings& warnings) {
   for (Op* op : std::exchange(block.ops, {})) {
-    for (Block* inner : op->blocks) finishKernels(host, *inner);
+    for (Block* inner : op->blocks) finishKernels(host, *inner, warnings);
     if (op->opcode == Opcode::Launch) {
       host.resumeBlock(&block);
-      KernelFinisher(host, *op).run();
+      KernelFinisher(host, *op).run(warnings);
       host.endBlock();
     }
     block.ops.push_back(op);
@@ -389,11 +394,14 @@ std::optional<FinishError> layOutSharedMemory(Function& kernel, uint64_t capacit
 }
 
 // Kernels come first, so that one launched from a loop stays one when the loop is unrolled.
-std::optional<FinishError> finishEntry(Builder& builder, Function& entry) {
+std::optional<FinishError> finishEntry(Builder& builder, Function& entry,
+                                       FinishWarnings* warnings) {
+  FinishWarnings unwanted;
+  if (!warnings) warnings = &unwanted;
   try {
     Builder host(builder.module());
-    finishKernels(host, *entry.body);
-    optimise(builder.module(), entry);
+    finishKernels(host, *entry.body, *warnings);
+    optimise(builder.module(), entry, *warnings);
     checkTensorMapUses(entry);
     if (auto error = settleHostTensors(entry)) return error;
     return checkReadOnlyParameters(entry);

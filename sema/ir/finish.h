@@ -13,6 +13,8 @@ struct FinishError {
   std::string message;
   DiagnosticCode code = "limit";
 };
+// What did not stop it.
+using FinishWarnings = std::vector<FinishError>;
 
 // Finds an ended kernel's `dynamicSharedOffset` and `sharedBytes`, or the allocation that passes
 // `capacity`.
@@ -23,6 +25,7 @@ std::optional<FinishError> layOutSharedMemory(Function& kernel, uint64_t capacit
 // - gives each Shared op its offset;
 // - unrolls every `full` loop, and every constant-trip loop whose index reaches a Register pointer
 //   or a vector's lane; folds constant branches; and removes what is unused;
+// - pipelines the loops that ask for it, and packs the ops that are marked for pairing;
 // - turns into values each stack slot that is only loaded and stored, at constant offsets;
 // - moves a kernel's Checked ops to the entry when they depend only on the entry's values, and
 //   otherwise makes them wrap;
@@ -32,7 +35,8 @@ std::optional<FinishError> layOutSharedMemory(Function& kernel, uint64_t capacit
 //   argument of its Launch;
 // - makes a Launch's sharedBytes the kernel's whole need, given the launch-sized area asked for;
 // - splits the entry's vectors into scalars.
-std::optional<FinishError> finishEntry(Builder& builder, Function& entry);
+std::optional<FinishError> finishEntry(Builder& builder, Function& entry,
+                                       FinishWarnings* warnings = nullptr);
 
 // Makes equal kernels one, and names the kernels, for entries that will share a cubin. A name that
 // lacks the word "kernel" gains it.

@@ -136,7 +136,7 @@ enum class Opcode : uint8_t {
 
   // (condition), blocks [then, else]: the results are what the chosen block yields.
   If,
-  // (start, stop, step, initial…), Unroll, blocks [body(index, carried…)]: visits what Python's
+  // (start, stop, step, initial…), LoopHints, blocks [body(index, carried…)]: visits what Python's
   // range would, with no overflow; a zero step visits nothing. The body yields the next carried
   // values, and the results are the last ones.
   For,
@@ -196,10 +196,12 @@ struct Allocation {
   bool operator==(const Allocation&) const = default;
 };
 
-struct Unroll {
+struct LoopHints {
   bool full = false;
   uint32_t count = 0;  // 0 leaves it to LLVM; 1 forbids it.
-  bool operator==(const Unroll&) const = default;
+  // How many iterations ahead the body's copies should run. A finished kernel has none.
+  uint32_t prefetchStages = 0;
+  bool operator==(const LoopHints&) const = default;
 };
 
 // An MLIR attribute: a flag (a unit attribute when true), an I32, or MLIR's own text.
@@ -248,12 +250,14 @@ struct Launch {
   bool operator==(const Launch&) const = default;
 };
 
-using Payload = std::variant<std::monostate, int64_t, std::string, Lanes, Allocation, Unroll,
+using Payload = std::variant<std::monostate, int64_t, std::string, Lanes, Allocation, LoopHints,
                              Intrinsic, Asm, Launch>;
 
 struct Op {
   Opcode opcode;
   Overflow overflow = Overflow::Wrap;
+  // Shared by the unrolled copies of one op, which may be packed in pairs; otherwise 0.
+  uint16_t family = 0;
   // The user's code that it came from.
   Span span;
   llvm::SmallVector<Value*, 3> operands;
@@ -316,6 +320,8 @@ struct Function {
   std::optional<std::array<uint32_t, 3>> maxBlock;
   uint32_t minBlocksPerMultiprocessor = 0;
   bool armsShareMemory = false;  // The allocations in the two arms of an If overlap.
+  // As `addPtxasOptions` reads them.
+  std::string ptxasOptions;
   // Once finished: where the launch-sized area starts, and the end of the last allocation.
   uint64_t dynamicSharedOffset = 0;
   uint64_t sharedBytes = 0;

@@ -96,6 +96,8 @@ llvm::DenseSet<const Op*> loopsToUnroll(const Function& function) {
   Dependencies reached(function, canFold);
   reached.add(indices);
   for (const Op* loop : loops) {
+    // It is pipelined first.
+    if (loop->opcode == Opcode::For && loop->get<LoopHints>().prefetchStages != 0) continue;
     const auto isReached = [&](const Value* value) { return reached.contains(value); };
     if (asksForUnrolling(*loop) || llvm::any_of(loop->blocks[0]->arguments, isReached)) {
       chosen.insert(loop);

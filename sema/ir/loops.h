@@ -23,7 +23,7 @@ Facts carriedFacts(const Op& loop, size_t position, llvm::ArrayRef<Value*> bound
                    const Value* initial);
 
 inline bool asksForUnrolling(const Op& loop) {
-  return loop.opcode == Opcode::For && loop.get<Unroll>().full;
+  return loop.opcode == Opcode::For && loop.get<LoopHints>().full;
 }
 
 // The loops to unroll once their trip counts are constant: the `full` ones, and those that a

@@ -36,6 +36,7 @@ class Printer {
     bound(" block=", function.requiredBlock);
     bound(" max_block=", function.maxBlock);
     unlessZero(" min_blocks=", function.minBlocksPerMultiprocessor);
+    if (!function.ptxasOptions.empty()) payload(function.ptxasOptions);
     unlessZero(" dynamic_shared_at=", function.dynamicSharedOffset);
     unlessZero(" shared_bytes=", function.sharedBytes);
     unlessZero(" tensor_maps=", function.tensorMapCount);
@@ -132,9 +133,10 @@ class Printer {
     out_ << areas[allocation.area] << " bytes=" << allocation.bytes;
     unlessZero(" at=", allocation.offset);
   }
-  void payload(const Unroll& unroll) {
+  void payload(const LoopHints& unroll) {
     if (unroll.full) out_ << " unroll_full";
     unlessZero(" unroll=", unroll.count);
+    unlessZero(" prefetch_stages=", unroll.prefetchStages);
   }
   void payload(const Intrinsic& intrinsic) {
     payload(intrinsic.name);

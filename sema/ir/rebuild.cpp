@@ -79,7 +79,9 @@ Value* rebuildArithmetic(Builder& builder, const Op& op, llvm::ArrayRef<Value*> 
 
 Values rebuild(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operands) {
   if (isLaneWise(op.opcode)) {
-    return {rebuildArithmetic(builder, op, operands, op.results[0]->type, op.overflow)};
+    Value* result = rebuildArithmetic(builder, op, operands, op.results[0]->type, op.overflow);
+    if (op.family && result->op && !result->op->family) result->op->family = op.family;
+    return {result};
   }
   Values results;
   switch (op.opcode) {

@@ -4,6 +4,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "sema/ir/copier.h"
 #include "sema/ir/dead_code.h"
 #include "sema/ir/facts.h"
 #include "sema/ir/finish.h"
@@ -159,11 +160,7 @@ class Replay {
         builder_.add(Opcode::Check, {isInside, position}, {},
                      fmt::format("this {} {} bytes at byte {{}} of a register tensor that has {}",
                                  reads ? "reads" : "writes", size, bytes));
-    if (strays && reads) {
-      values_[op.results[0]] = type.isVector()
-                                   ? builder_.splat(builder_.constant(type.element, 0), type.lanes)
-                                   : builder_.constant(type, 0);
-    }
+    if (strays && reads) values_[op.results[0]] = zeroOf(builder_, type);
     return strays;
   }
 
@@ -275,7 +272,7 @@ class Replay {
               return carriedFacts(op, position, bounds, first);
             });
     Block* body = finishBlock(op, old, cells);
-    distribute(builder_.forOp(bounds[0], bounds[1], bounds[2], initial, op.get<Unroll>(), body),
+    distribute(builder_.forOp(bounds[0], bounds[1], bounds[2], initial, op.get<LoopHints>(), body),
                op.results, cells);
   }
 
@@ -370,25 +367,27 @@ class Replay {
   const Op* outermostUnrolled_ = nullptr;
 };
 
-void replayRounds(Module& module, Function& function, CheckedHandler handleChecked, Guards guards) {
+void replayRounds(Module& module, Function& function, FinishWarnings& warnings,
+                  CheckedHandler handleChecked, Guards guards) {
   for (int round = 0; round < roundLimit; ++round) {
     Replay replay(module, function, handleChecked, round == 0 ? guards : Guards::None);
     if (round > 0 && !replay.hasWork()) break;
     replay.run();
-    dropStrayCopies(function);
+    dropStrayCopies(function, warnings);
     removeDeadCode(function);
   }
 }
 
 }  // namespace
 
-void optimise(Module& module, Function& function, CheckedHandler handleChecked) {
+void optimise(Module& module, Function& function, FinishWarnings& warnings,
+              CheckedHandler handleChecked) {
   removeDeadCode(function);
   refuseAlwaysStray(function);
-  replayRounds(module, function, handleChecked, Guards::Lanes);
+  replayRounds(module, function, warnings, handleChecked, Guards::Lanes);
   bool hasSlots = false;
   walk(*function.body, [&](const Op& op) { hasSlots |= op.opcode == Opcode::StackSlot; });
-  if (hasSlots) replayRounds(module, function, handleChecked, Guards::Slots);
+  if (hasSlots) replayRounds(module, function, warnings, handleChecked, Guards::Slots);
   refuseStrayAccesses(function);
   separateSlotInstances(module, function);
 }

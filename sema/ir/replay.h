@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
-#include "sema/ir/builder.h"
+#include "sema/ir/finish.h"
 
 namespace cutec::ir {
 
@@ -12,6 +12,7 @@ using CheckedHandler = llvm::function_ref<Value*(Builder& builder, Value* result
 // Builds an ended function again, in place, until it has no loop left to unroll and no slot left to
 // promote. Constant branches fold, dead code goes, and an entry's vectors become scalars. Values of
 // other functions stay as they are. Throws FinishError if the function grows too large.
-void optimise(Module& module, Function& function, CheckedHandler handleChecked = {});
+void optimise(Module& module, Function& function, FinishWarnings& warnings,
+              CheckedHandler handleChecked = {});
 
 }  // namespace cutec::ir

@@ -87,10 +87,15 @@ void refuseIfStray(const Op& op) {
 
 }  // namespace
 
-void dropStrayCopies(const Function& function) {
-  const auto isStrayCopy = [](const Op* op) {
+void dropStrayCopies(const Function& function, FinishWarnings& warnings) {
+  const auto isStrayCopy = [&](const Op* op) {
     const Op* source = op->opcode == Opcode::Store ? op->operands[1]->op : nullptr;
-    return source && strayPosition(*source);
+    if (!source || !strayPosition(*source)) return false;
+    warnings.push_back({source->span,
+                        "in some iterations this reads outside a register tensor, so those store "
+                        "nothing",
+                        "stray-copy"});
+    return true;
   };
   walk(*function.body, [&](const Op& op) {
     if (op.opcode != Opcode::If) return;

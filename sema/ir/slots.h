@@ -1,7 +1,7 @@
 // Turns stack slots into values while a function is replayed.
 #pragma once
 
-#include "sema/ir/builder.h"
+#include "sema/ir/finish.h"
 #include "sema/ir/value_table.h"
 
 namespace cutec::ir {
@@ -74,8 +74,9 @@ class Slots {
 };
 
 // Drops each store, in a branch, of what was read outside a slot. CuTe DSL's kernels store nothing
-// there, and some loop too far and rely on it.
-void dropStrayCopies(const Function& function);
+// there, and some loop too far and rely on it. The value is undefined, so the old one serves as
+// well.
+void dropStrayCopies(const Function& function, FinishWarnings& warnings);
 
 // Throws FinishError for a load or store that is sure to lie outside its slot. LLVM would take the
 // code around it for dead.

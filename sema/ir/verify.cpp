@@ -105,7 +105,7 @@ class Verifier {
   }
 
   void checkFor(const Op& op) const {
-    payload<Unroll>();
+    payload<LoopHints>();
     counts(3 + op.results.size(), op.results.size(), 1);
     const Block& body = *op.blocks[0];
     typed(in(0).isScalarInteger() && in(1) == in(0) && in(2) == in(0));

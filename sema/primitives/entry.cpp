@@ -147,7 +147,10 @@ bool finish(Evaluator& ev, Entry& entry) {
     return !fault;
   };
   if (!verifies(/*isFinished=*/false)) return false;
-  const std::optional<ir::FinishError> error = ir::finishEntry(ev.builder, *entry.function);
+  ir::FinishWarnings warnings;
+  const auto error = ir::finishEntry(ev.builder, *entry.function, &warnings);
+  for (const auto& [place, message, code] : warnings)
+    emit(ev, {Severity::Warning, code, place, message});
   if (error) report(ev, {.code = error->code, .span = error->span, .message = error->message});
   return !error && verifies(/*isFinished=*/true);
 }

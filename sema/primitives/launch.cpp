@@ -5,6 +5,7 @@
 #include "sema/eval/transaction.h"
 #include "sema/ir/host_tensors.h"
 #include "sema/primitives/primitives.h"
+#include "sema/ptxas_options.h"
 
 namespace cutec::sema {
 namespace {
@@ -178,11 +179,26 @@ Value settleNumber(Evaluator& ev, const Args& args) {
   return Value::none();
 }
 
+Value setPtxasOptions(Evaluator& ev, const Args& args) {
+  const llvm::StringRef text = toText(ev, args[1]);
+  PtxasOptions checked;
+  if (llvm::Error error = addPtxasOptions(text, checked))
+    reject(ev, {.code = "unsupported", .message = llvm::toString(std::move(error))});
+  const auto& entries = ev.session.staging.entries;
+  const auto handle = static_cast<size_t>(args[0].isGiven() ? toIndex(ev, args[0]) : -1);
+  if (handle >= entries.size()) return Value::none();
+  ir::walk(*entries[handle].function->body, [&](const ir::Op& op) {
+    if (op.opcode == ir::Opcode::Launch) op.get<ir::Launch>().kernel->ptxasOptions = text;
+  });
+  return Value::none();
+}
+
 constexpr NativeSpec specs[] = {
     {"begin_trace", "stream", beginTrace},
     {"end_trace", "stream, buffer, names", endTrace},
     {"pending", "", pendingNumber},
     {"settle", "pending, number", settleNumber},
+    {"set_ptxas_options", "entry, options", setPtxasOptions},
     {"kernel_arguments", "kernel, values", typeArguments},
     {"launch",
      "kernel, body, name, grid, block, cluster, shared, stream, max_block, min_blocks, "

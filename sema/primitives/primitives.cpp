@@ -18,7 +18,8 @@ void definePrimitives(Evaluator& ev, Table* module) {
   for (const auto specs :
        {pythonPrimitives(), numberPrimitives(), memoryPrimitives(), instructionPrimitives(),
         printfPrimitives(), regionPrimitives(), entryPrimitives(), launchPrimitives(),
-        hazardPrimitives(), tensorMapPrimitives(), alignmentPrimitives()})
+        hazardPrimitives(), tensorMapPrimitives(), alignmentPrimitives(), reflectionPrimitives(),
+        bytesPrimitives()})
     defineFunctions(ev, module, specs);
 }
 

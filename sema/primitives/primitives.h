@@ -12,6 +12,8 @@ std::optional<DType> dtypeOfShortName(llvm::StringRef name);
 
 // Each is in the file of its name.
 llvm::ArrayRef<NativeSpec> pythonPrimitives();
+llvm::ArrayRef<NativeSpec> reflectionPrimitives();
+llvm::ArrayRef<NativeSpec> bytesPrimitives();
 // These are the module `_cutec_python`.
 llvm::ArrayRef<NativeSpec> cpythonPrimitives();
 llvm::ArrayRef<NativeSpec> numberPrimitives();

@@ -248,8 +248,8 @@ constexpr NativeSpec functions[] = {
 
 void defineBuiltinFunctions(Evaluator& ev) {
   defineFunctions(ev, ev.builtins, functions);
-  defineUnavailableFunctions<"eval", "exec", "compile", "input", "breakpoint", "help", "locals",
-                             "__import__", "aiter", "anext">(ev);
+  defineUnavailableFunctions<"input", "breakpoint", "help", "locals", "__import__", "aiter",
+                             "anext">(ev);
   defineUnavailableClass<"complex">(ev);
   defineUnavailableClass<"bytearray">(ev);
   defineUnavailableClass<"memoryview">(ev);

@@ -25,11 +25,15 @@ Value newRange(Evaluator& ev, const Args& args) {
     range->unrollCount =
         std::clamp<int64_t>(toIndex(ev, args[4]), 0, std::numeric_limits<int32_t>::max());
   range->unrollFull = flag(ev, args[5]);
-  if (flag(ev, args[7]))
-    ev.report({.severity = Severity::Warning,
-               .code = "not-pipelined",
-               .message = "`prefetch_stages` is ignored, so this loop is not pipelined",
-               .help = "issue the copies for later iterations yourself, with `cutlass.pipeline`"});
+  range->vectorizes = flag(ev, args[6]);
+  if (args[7].isGiven()) {
+    constexpr int64_t mostStages = 256;
+    const int64_t stages = toIndex(ev, args[7]);
+    if (stages < 0 || stages > mostStages)
+      raise(ev, ev.types.valueError, "`prefetch_stages` is from 0 to {}, not {}", mostStages,
+            stages);
+    range->prefetchStages = stages;
+  }
   return range;
 }
 

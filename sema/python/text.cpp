@@ -369,7 +369,17 @@ constexpr NativeSpec strMethods[] = {
      [](Evaluator& ev, const Args& args) { return Value(selfAs<Str>(ev, args)); }},
 };
 
+Value joinBytes(Evaluator& ev, const Args& args) {
+  Value joined = makeBytes(ev, ""), separator = joined;
+  for (const Value part : collect(ev, args[1])) {
+    joined = binary(ev, BinaryOp::Add, joined, binary(ev, BinaryOp::Add, separator, known(part)));
+    separator = unwrap(args[0]);
+  }
+  return joined;
+}
+
 constexpr NativeSpec bytesMethods[] = {
+    {"join", "self, parts, /", joinBytes},
     {"__new__", "cls, source=, encoding=", newBytes},
     {"decode", "self, encoding=",
      [](Evaluator& ev, const Args& args) { return decode(ev, selfAs<Bytes>(ev, args), args[1]); }},

@@ -140,7 +140,9 @@ struct Range : ObjectOf<Kind::Range> {
   Value start, stop, step;
   bool isConstexpr = false;
   bool unrollFull = false;
+  bool vectorizes = false;
   uint32_t unrollCount = 0;
+  uint32_t prefetchStages = 0;
 };
 
 struct Slice : ObjectOf<Kind::Slice> {

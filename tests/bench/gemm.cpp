@@ -1,8 +1,9 @@
-// The example GEMMs beside cuBLAS, whose results they must also match.
+// The example GEMMs, and those of prefetch.cute, beside cuBLAS, whose results they must also match.
 #include <cmath>
 
 #include "ampere_gemm.h"
 #include "hopper_gemm.h"
+#include "prefetch.h"
 #include "tests/bench/timing.h"
 
 using namespace bench;
@@ -55,7 +56,7 @@ bool isNear(BFloat16 a, BFloat16 b) {
 int main() {
   start();
   const Cublas cublas;
-  std::printf("%-12s %21s %10s %8s %15s %10s\n", "kernel", "m x n x k", "us", "TFLOP/s",
+  std::printf("%-20s %21s %10s %8s %15s %10s\n", "kernel", "m x n x k", "us", "TFLOP/s",
               "cuBLAS TFLOP/s", "of cuBLAS");
   const int shapes[][3] = {{4096, 4096, 4096},
                            {8192, 8192, 8192},
@@ -89,11 +90,15 @@ int main() {
       const double teraflop = 2e-12 * m * n * k;
       const double our = check::median(ourTimes);
       const double their = check::median(theirTimes);
-      std::printf("%-12s %5d x %5d x %5d %10.1f %8.0f %15.0f %9.0f%%\n", name, m, n, k, our * 1e6,
+      std::printf("%-20s %5d x %5d x %5d %10.1f %8.0f %15.0f %9.0f%%\n", name, m, n, k, our * 1e6,
                   teraflop / our, teraflop / their, 100 * their / our);
     };
     measure("hopper_gemm", hopper_gemm::gemm);
     measure("ampere_gemm", ampere_gemm::gemm);
+    measure("cp.async by hand", prefetch::cp_async_by_hand);
+    measure("cp.async prefetched", prefetch::cp_async_prefetched);
+    measure("TMA by hand", prefetch::tma_by_hand);
+    measure("TMA prefetched", prefetch::tma_prefetched);
   }
   return check::result();
 }

@@ -9,7 +9,7 @@ function(cutec_generate_headers targets)
     add_custom_command(
       OUTPUT "${generated}/${name}.h"
       COMMAND cutec "${PROJECT_SOURCE_DIR}/${source}.cute" --arch ${targets} -o "${generated}"
-              --depfile "${generated}/${name}.d"
+              -I "${PROJECT_SOURCE_DIR}/examples" --depfile "${generated}/${name}.d"
       DEPENDS cutec "${PROJECT_SOURCE_DIR}/${source}.cute"
       DEPFILE "${generated}/${name}.d")
     list(APPEND headers "${generated}/${name}.h")
@@ -22,7 +22,7 @@ cutec_generate_headers(sm_80,${since_hopper} examples/saxpy examples/elementwise
                        examples/ampere_gemm tests/gpu/host_tensors tests/gpu/launches
                        tests/gpu/structs)
 cutec_generate_headers(${since_hopper} examples/softmax examples/rmsnorm tests/gpu/tiles)
-cutec_generate_headers(sm_90a examples/hopper_gemm)
+cutec_generate_headers(sm_90a examples/hopper_gemm tests/bench/prefetch)
 add_custom_target(gpu_test_headers DEPENDS ${headers})
 add_custom_target(gpu_programs)
 

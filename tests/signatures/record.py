@@ -17,7 +17,8 @@ cute cute.arch cute.core cute.dsmem cute.math cute.runtime cute.tensor cute.typi
 cute.nvgpu.common cute.nvgpu.cpasync cute.nvgpu.tcgen05 cute.nvgpu.warp cute.nvgpu.warpgroup
 base_dsl.enums base_dsl.typing block memory pipeline tensor_utils utils utils.blackwell_helpers
 utils.blockscaled_layout utils.distributed utils.gemm.sm100 utils.hopper_helpers
-utils.mixed_input_helpers vector
+utils.mixed_input_helpers vector cutlass_dsl experimental.cuda experimental.primitives
+experimental.task_scheduling utils.rubin_helpers
 """.split()
 
 

@@ -86,7 +86,7 @@ Values Kernel::inlinePtx(std::string text, std::string constraints, const Values
                    ir::Asm{std::move(text), std::move(constraints), effects});
 }
 
-void Kernel::loop(Value* start, Value* stop, Value* step, ir::Unroll unroll,
+void Kernel::loop(Value* start, Value* stop, Value* step, ir::LoopHints unroll,
                   const std::function<void(Value*)>& body) {
   ir::Block* block = build.beginBlock();
   body(build.addArgument(block, start->type, ir::Builder::indexFacts(start, stop, step)));

@@ -50,7 +50,7 @@ class Kernel {
   Values inlinePtx(std::string text, std::string constraints, const Values& operands = {},
                    const std::vector<Type>& results = {},
                    ir::Effects effects = ir::Effects::Opaque);
-  void loop(Value* start, Value* stop, Value* step, ir::Unroll unroll,
+  void loop(Value* start, Value* stop, Value* step, ir::LoopHints unroll,
             const std::function<void(Value*)>& body);
 
   codegen::DeviceCode compile(DeviceStage stage = DeviceStage::Cubin);

@@ -13,7 +13,7 @@ std::string copyPtx(Type type, uint64_t alignment) {
   return k.ptx();
 }
 
-std::string loopText(DeviceStage stage, ir::Unroll unroll,
+std::string loopText(DeviceStage stage, ir::LoopHints unroll,
                      const std::function<Values(Kernel&)>& makeBounds) {
   Kernel k;
   Value* out = k.pointer(4);
@@ -134,7 +134,7 @@ TEST_CASE("a loop is plain when its facts allow") {
 }
 
 TEST_CASE("a loop is unrolled as asked") {
-  const auto stores = [](ir::Unroll unroll) {
+  const auto stores = [](ir::LoopHints unroll) {
     const auto bounds = [](Kernel& k) { return Values{k.i32(0), k.i32(600), k.i32(3)}; };
     return count(loopText(DeviceStage::Ptx, unroll, bounds), "st.global");
   };

@@ -37,7 +37,7 @@ struct Fixture {
     return b.block()->ops.back();
   }
 
-  void loop(Value* stop, const std::function<void(Value*)>& body, Unroll unroll = {}) {
+  void loop(Value* stop, const std::function<void(Value*)>& body, LoopHints unroll = {}) {
     Block* block = b.beginBlock();
     body(b.addArgument(block, DType::I32, Builder::indexFacts(i32(0), stop, i32(1))));
     std::ignore = b.forOp(i32(0), stop, i32(1), {}, unroll, b.endBlock());

@@ -269,7 +269,7 @@ class Generator {
         indices_.push_back(argument(type));
         return body(types, true);
       });
-      emit(For, operands, types, Unroll{.full = below(3) == 0})->blocks = {block};
+      emit(For, operands, types, LoopHints{.full = below(3) == 0})->blocks = {block};
     } else {
       const List initial = picks(types, {f_.i32(below(4))});
       Block* test = region([&] {
@@ -370,8 +370,8 @@ class Feeder {
     if (op.opcode == If) return Values(b_.ifOp(in[0], blocks[0], blocks[1]));
     if (op.opcode == While) return Values(b_.whileOp(in, blocks[0], blocks[1]));
     if (op.opcode != For) return rebuild(b_, op, in);
-    return Values(b_.forOp(in[0], in[1], in[2], llvm::ArrayRef(in).drop_front(3), op.get<Unroll>(),
-                           blocks[0]));
+    return Values(b_.forOp(in[0], in[1], in[2], llvm::ArrayRef(in).drop_front(3),
+                           op.get<LoopHints>(), blocks[0]));
   }
 
   Builder& b_;
