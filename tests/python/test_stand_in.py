@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -82,6 +83,14 @@ class StandIn(unittest.TestCase):
             for turn in "first", "second":
                 with self.subTest(name, turn=turn):
                     self.python(PROGRAMS / f"{name}.py")
+
+    def test_tracing_is_turned_on_from_the_environment(self) -> None:
+        timeline = self.folder / "iket.json"
+        self.python(PROGRAMS / "marks.py")
+        self.assertFalse(timeline.exists())
+        self.python(PROGRAMS / "marks.py", CUTE_DSL_COMPILER_OPT="iket")
+        mark = json.loads(timeline.read_text())[-1]
+        self.assertEqual((mark["name"], mark["args"]), ("here", {"payload": 7}))
 
     def test_whatever_was_read_is_in_the_key(self) -> None:
         self.assertEqual(self.python("fills.py", "1"), "101 compiled")
