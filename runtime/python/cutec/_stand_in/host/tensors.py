@@ -64,7 +64,7 @@ class HostTensor(_Array):  # type: ignore[misc]
 
     def _become(self, *parts: Any) -> Self:
         self._type = _checked(*parts)
-        vars(self).pop("_seen_as", None)
+        self.__dict__.pop("_seen_as", None)
         return self
 
     def _mark(self, *mark: Any) -> Self:
