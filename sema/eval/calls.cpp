@@ -208,6 +208,10 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
     if (const Value unknown = silentUnknownAmong(ev, arguments); unknown.isBound()) {
       // The subclass's constructor must not finish an object that lacks its base's fields.
       if (isBaseConstructor(session, frame)) throw Abandoned{unknown};
+      // A user's constructor goes on, with an object that is now unknown.
+      if (code.name == "__init__"_sym && session.running.frame && session.running.frame->isUser &&
+          !arguments.empty() && arguments[0].is(Kind::Instance))
+        forgetAttributes(ev, arguments[0], unknown);
       return unknown;
     }
   }

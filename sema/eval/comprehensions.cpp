@@ -91,7 +91,7 @@ Value evaluateKnown(Evaluator& ev, Frame& outer, const ast::Comprehension& node,
 // Its parts may run any number of times, so what they would write becomes unknown.
 Value evaluateOverUnknown(Evaluator& ev, Frame& outer, const ast::Comprehension& node,
                           Value iterable, Value unknown) {
-  if (unknown.as<Unknown>()->origin != Unknown::Missing) throw UnknownOperand{unknown};
+  if (unknown.as<Unknown>()->origin != Unknown::Missing) return withDynamic(ev, unknown, false);
   const auto itemOf = [&](Value source) {
     const auto* cells = source.as<Cells>();
     return reaching(ev, unknown, cells ? Values(cells->items) : Values(source));
@@ -110,7 +110,7 @@ Value evaluateOverUnknown(Evaluator& ev, Frame& outer, const ast::Comprehension&
     result = reaching(ev, result, evaluate(ev, frame, node.value));
     return Flow::Next;
   });
-  throw UnknownOperand{result};
+  return withDynamic(ev, result, false);
 }
 
 }  // namespace
@@ -120,8 +120,10 @@ Value evaluateComprehension(Evaluator& ev, Frame& outer, const ast::Comprehensio
   at(ev, outer, node.clauses[0].iterable->span);
   if (llvm::any_of(node.clauses, [](auto& clause) { return clause.isAsync; }))
     rejectUnsupported(ev, "`async for`");
+  // Checking meets this often, and throwing is slow.
+  if (iterable.isUnknown()) return evaluateOverUnknown(ev, outer, node, iterable, iterable);
   try {
-    return evaluateKnown(ev, outer, node, known(iterable));
+    return evaluateKnown(ev, outer, node, iterable);
   } catch (const UnknownOperand& operand) {
     return evaluateOverUnknown(ev, outer, node, iterable, operand.unknown);
   }
