@@ -55,9 +55,9 @@ if(NOT TARGET cutec::cutec)
 endif()
 
 function(cutec_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;ARCHS;DEFINES;INCLUDE_DIRS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC" "" "SOURCES;ARCHS;DEFINES;INCLUDE_DIRS;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT DEFINED arg_SOURCES OR NOT DEFINED arg_ARCHS)
-    message(FATAL_ERROR "usage: cutec_add_library(NAME SOURCES file... ARCHS sm_90a... "
+    message(FATAL_ERROR "usage: cutec_add_library(NAME [STATIC] SOURCES file... ARCHS sm_90a... "
                         "[DEFINES NAME=VALUE...] [INCLUDE_DIRS folder...] [OPTIONS option...])")
   endif()
 
@@ -70,6 +70,9 @@ function(cutec_add_library name)
     set(toolkit --cuda "${CUTEC_CUDA}")
   endif()
   set(options --arch "${arch_list}" -o "${folder}" ${toolkit})
+  if(arg_STATIC)
+    list(APPEND options --split)
+  endif()
   foreach(directory IN LISTS arg_INCLUDE_DIRS)
     cmake_path(ABSOLUTE_PATH directory NORMALIZE)
     list(APPEND options -I "${directory}")
@@ -80,6 +83,7 @@ function(cutec_add_library name)
   endforeach()
 
   set(headers "")
+  set(definitions "")
   set(stamps "")
   set(stamp_commands "")
   foreach(source IN LISTS arg_SOURCES)
@@ -90,6 +94,11 @@ function(cutec_add_library name)
       message(FATAL_ERROR "Two sources of ${name} would both make ${stem}.h. Rename one.")
     endif()
     list(APPEND headers "${header}")
+    set(definition "")
+    if(arg_STATIC)
+      set(definition "${folder}/${stem}.cpp")
+      list(APPEND definitions "${definition}")
+    endif()
     set(cubins "")
     foreach(arch IN LISTS archs)
       list(APPEND cubins "${folder}/${stem}.${arch}.cubin")
@@ -99,7 +108,7 @@ function(cutec_add_library name)
     list(APPEND stamps "${stamp}")
     list(APPEND stamp_commands COMMAND cutec::cutec stamp "${stamp}" "${lookups}" ${toolkit})
     add_custom_command(
-      OUTPUT "${header}" BYPRODUCTS ${cubins} "${lookups}"
+      OUTPUT "${header}" ${definition} BYPRODUCTS ${cubins} "${lookups}"
       COMMAND cutec::cutec "${source}" ${options} ${arg_OPTIONS} --depfile "${folder}/${stem}.d"
               --lookups "${lookups}"
       DEPENDS "${source}" "${stamp}"
@@ -109,7 +118,13 @@ function(cutec_add_library name)
 
   add_custom_target(${name}_stamps ${stamp_commands} BYPRODUCTS ${stamps}
                     COMMENT "Checking the kernels of ${name}" VERBATIM)
-  add_library(${name} INTERFACE ${headers})
+  if(arg_STATIC)
+    add_library(${name} STATIC ${headers} ${definitions})
+    set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_link_libraries(${name} PRIVATE cutec::runtime)
+  else()
+    add_library(${name} INTERFACE ${headers})
+  endif()
   add_dependencies(${name} ${name}_stamps)
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${folder}>")
   target_link_libraries(${name} INTERFACE cutec::runtime)

@@ -1,6 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp lsp/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp lsp/*.cpp timing/*.cpp)
 add_executable(cutec ${sources})
-target_link_libraries(cutec PRIVATE cutec_codegen cutec_sema_inspect cutec_plan cutec_sim cutec::lsp_transport)
+target_link_libraries(cutec PRIVATE cutec_codegen cutec_sema_inspect cutec_plan cutec_sim
+                      cutec_operators cutec_timing cutec::lsp_transport)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS CUTEC_VERSION="${PROJECT_VERSION}")
 set_target_properties(cutec PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 cutec_link_standalone(cutec)

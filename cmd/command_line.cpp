@@ -10,6 +10,8 @@ const char* const helpText = R"(usage:
   cutec FILE [OPTIONS]           compile FILE's exports to cubins and a C++ header
   cutec check FILE… [OPTIONS]    report errors, and write nothing
   cutec run FILE [OPTIONS]       run FILE as `__main__`, on a GPU or in the simulator
+  cutec bench FILE [OPTIONS]     time FILE's exports
+  cutec tune FILE [OPTIONS]      time their configurations, and write the best to a table beside FILE
   cutec layout LAYOUT [OPTIONS]  draw a layout, such as '(4,8):(8,1)'
   cutec explain [CODE]           explain an error code, or list the codes
   cutec epilogue FILE            check the form of an operator's epilogue, and list its outputs
@@ -40,12 +42,21 @@ to compile:
   --depfile FILE          list the files that were read, for Make or Ninja
   --lookups FILE          list every path that was looked for, for a cache
   --resources             print each kernel's registers, shared memory and spills
+  --split                 keep the header small: define its functions in a .cpp file
   --sim                   give the header's PTX line information, for the simulator's reports
 
 to run:
   --device auto|gpu|sim   where kernels run (default: a GPU if there is one)
   --seed N                another order for the simulator's blocks and warps
   --step-limit N          stop a simulated block after N warp instructions (0: never)
+
+to bench or tune:
+  --shape m=4096,n=512    the dimensions and values of one call; it may be repeated
+  --export NAME           only this export
+  --warm-l2               leave the L2 cache as the last call left it
+  --timeout SECONDS       stop a call or configuration that takes longer (default: 10)
+  --tolerance X           how far the results of configurations may differ, relatively
+  --device sim            count instructions in the simulator, with no GPU
 
 to draw:
   --tile ROWS,COLUMNS     the layout maps (thread, value) to this tile: show who holds each element
@@ -57,6 +68,7 @@ examples:
   cutec gemm.cute -g --resources                  # build for a profiler, and see what kernels use
   cutec check kernels/*.py                        # find errors in CuTe DSL files
   cutec run test.cute --device sim --seed 7       # look for races, with no GPU
+  cutec tune gemm.cute --shape m=64,n=512,k=512   # choose a configuration for this GPU
   cutec explain type-change                       # what an error means, and how to fix it
   cutec layout 'S<3,0,3> o (8,8):(8,1)'           # a swizzle's offsets
   cutec layout '(8,4):(4,1)' --tile 4,8 --svg > threads.svg
@@ -79,6 +91,12 @@ enum LongOption : uint16_t {
   Seed,
   StepLimit,
   Resources,
+  Split,
+  Shape,
+  Export,
+  WarmL2,
+  Timeout,
+  Tolerance,
   Tile,
   Svg,
   Stdio,
@@ -103,6 +121,12 @@ constexpr option longOptions[] = {
     {"seed", required_argument, nullptr, Seed},
     {"step-limit", required_argument, nullptr, StepLimit},
     {"resources", no_argument, nullptr, Resources},
+    {"split", no_argument, nullptr, Split},
+    {"shape", required_argument, nullptr, Shape},
+    {"export", required_argument, nullptr, Export},
+    {"warm-l2", no_argument, nullptr, WarmL2},
+    {"timeout", required_argument, nullptr, Timeout},
+    {"tolerance", required_argument, nullptr, Tolerance},
     {"tile", required_argument, nullptr, Tile},
     {"svg", no_argument, nullptr, Svg},
     {"stdio", no_argument, nullptr, Stdio},
@@ -150,6 +174,11 @@ llvm::Error readCount(llvm::StringRef option, llvm::StringRef value, uint64_t& c
   return wrongCall(option + " takes a number, not '" + value + "'");
 }
 
+llvm::Error readAmount(llvm::StringRef option, llvm::StringRef value, double& amount) {
+  if (!value.getAsDouble(amount) && amount >= 0) return llvm::Error::success();
+  return wrongCall(option + " takes a number of 0 or more, not '" + value + "'");
+}
+
 bool appliesTo(int code, Command command) {
   if (command == Command::Lsp) return code == Stdio || code == 'h';
   if (command == Command::Layout) return code == Tile || code == Svg || code == 'h';
@@ -159,10 +188,16 @@ bool appliesTo(int code, Command command) {
     case Depfile:
     case Lookups:
     case Resources:
+    case Split:
     case Sim: return command == Command::Compile;
     case Device:
-    case StepLimit:
+    case StepLimit: return usesDevice(command);
     case Seed: return command == Command::Run;
+    case Shape:
+    case Export:
+    case WarmL2:
+    case Timeout: return isTiming(command);
+    case Tolerance: return command == Command::Tune;
     case Tile:
     case Stdio:
     case Svg: return false;
@@ -200,6 +235,12 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Seed: return readCount("--seed", value, call.seed);
     case StepLimit: return readCount("--step-limit", value, call.stepLimit.emplace());
     case Resources: call.resources = true; break;
+    case Split: call.split = true; break;
+    case Shape: call.shapes.push_back(value.str()); break;
+    case Export: call.exportName = value; break;
+    case WarmL2: call.warmL2 = true; break;
+    case Timeout: return readAmount("--timeout", value, call.timeout);
+    case Tolerance: return readAmount("--tolerance", value, call.tolerance.emplace());
     case Tile: call.tile = value; break;
     case Svg: call.svg = true; break;
     // Many editors pass it, as the protocol recommends.
@@ -222,13 +263,16 @@ llvm::Error checkOperands(const Invocation& call) {
     return wrongCall("`cutec layout` takes one layout, in quotes: cutec layout '(4,8):(8,1)'");
   if (call.resources && call.stage != Stage::Header && call.stage != Stage::Module)
     return wrongCall("--resources needs cubins, which this --emit does not make");
+  if (call.split && call.stage != Stage::Header)
+    return wrongCall("--split is about the header, which this --emit does not make");
   if (call.operands.empty() && call.command != Command::Explain)
     return wrongCall("no file is named");
   if (call.operands.size() > 1 && call.command != Command::Check)
     return wrongCall("'" + call.operands[0] + "' and '" + call.operands[1] +
                      "' are named, but only `cutec check` takes several");
-  if (call.targets.size() > 1 && call.command == Command::Run)
-    return wrongCall("`cutec run` takes one target");
+  if (call.targets.size() > 1 && usesDevice(call.command))
+    return wrongCall(call.command == Command::Run ? "`cutec run` takes one target"
+                                                  : "timing takes one target");
   return llvm::Error::success();
 }
 
@@ -249,6 +293,8 @@ llvm::Expected<Invocation> parseCommandLine(int argc, char** argv) {
   const Command command = llvm::StringSwitch<Command>(word)
                               .Case("check", Command::Check)
                               .Case("run", Command::Run)
+                              .Case("bench", Command::Bench)
+                              .Case("tune", Command::Tune)
                               .Case("epilogue", Command::Epilogue)
                               .Case("layout", Command::Layout)
                               .Case("explain", Command::Explain)

@@ -18,6 +18,8 @@ enum class Command : uint8_t {
   Compile,
   Check,
   Run,
+  Bench,
+  Tune,
   Epilogue,
   Layout,
   Explain,
@@ -30,6 +32,11 @@ enum class Command : uint8_t {
   Help,
   Version
 };
+constexpr bool isTiming(Command command) {
+  return command == Command::Bench || command == Command::Tune;
+}
+constexpr bool usesDevice(Command command) { return command == Command::Run || isTiming(command); }
+
 enum class Stage : uint8_t { Header, Ast, Ir, Mlir, Llvm, Ptx, Module };
 enum class DeviceChoice : uint8_t { Auto, Gpu, Simulator };
 
@@ -53,11 +60,19 @@ struct Invocation {
   Stage stage = Stage::Header;
   bool forSimulator = false;
   bool resources = false;
+  bool split = false;
 
   // Run
   DeviceChoice device = DeviceChoice::Auto;
   uint64_t seed = 0;
   std::optional<uint64_t> stepLimit;
+
+  // Bench and tune
+  std::string exportName;
+  std::vector<std::string> shapes;
+  bool warmL2 = false;
+  double timeout = 10;
+  std::optional<double> tolerance;
 
   // Layout
   std::optional<std::string> tile;

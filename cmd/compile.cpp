@@ -2,11 +2,16 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/TimeProfiler.h>
+#include <llvm/Support/xxhash.h>
 
 #include "cmd/context.h"
+#include "cmd/kernel_cache.h"
 #include "cmd/outputs.h"
+#include "cmd/same_exports.h"
+#include "cmd/variants.h"
 #include "codegen/host.h"
 #include "frontend/threads.h"
+#include "sema/ir/finish.h"
 #include "sema/ir/print.h"
 
 namespace cutec::cmd {
@@ -17,30 +22,9 @@ struct Job {
   Target target;
   std::unique_ptr<sema::Analysis> analysis;
   codegen::DeviceCode code;
+  sema::Families families;
+  std::vector<Variant> variants;
 };
-
-bool sameParameters(llvm::ArrayRef<ir::Parameter> a, llvm::ArrayRef<ir::Parameter> b) {
-  return llvm::equal(a, b, [](const ir::Parameter& x, const ir::Parameter& y) {
-    const auto key = [](const ir::Parameter& p) {
-      return std::tie(p.form, p.name, p.element, p.strideOrder, p.readOnly, p.defaults);
-    };
-    return key(x) == key(y) && sameParameters(x.fields, y.fields);
-  });
-}
-
-// One header serves all the targets.
-void checkSameExports(Context& context, const Job& first, const Job& other) {
-  const auto isSame = [](const ir::Function* a, const ir::Function* b) {
-    return a->name == b->name && sameParameters(a->parameters, b->parameters);
-  };
-  if (llvm::equal(first.analysis->exports, other.analysis->exports, isSame)) return;
-  context.report(
-      {{.code = "invalid-argument",
-        .span = first.analysis->exports[0]->span,
-        .message = fmt::format("the exports for {} and {} differ in their names or parameters",
-                               first.target.name(), other.target.name()),
-        .help = "compile for each target on its own"}});
-}
 
 std::vector<Job> analyseTargets(Context& context, const ParsedFile& file) {
   std::vector<Job> jobs;
@@ -48,11 +32,13 @@ std::vector<Job> analyseTargets(Context& context, const ParsedFile& file) {
   for (const Target target : context.call.targets.empty() ? fallback : context.call.targets) {
     sema::Options options = context.semaOptions(target);
     if (jobs.empty()) options.output = &llvm::outs();
-    jobs.push_back({target, sema::analyse(context.workspace, file, options)});
-    context.report(jobs.back().analysis->diagnostics);
+    Job& job = jobs.emplace_back(target);
+    options.families = &job.families;
+    job.analysis = sema::analyse(context.workspace, file, options);
+    context.report(job.analysis->diagnostics);
   }
   if (context.failed()) return jobs;
-  if (jobs[0].analysis->exports.empty()) {
+  if (llvm::all_of(jobs, [](const Job& job) { return job.analysis->exports.empty(); })) {
     context.report(
         {{.code = "no-exports",
           .span = {file.module.file},
@@ -61,31 +47,51 @@ std::vector<Job> analyseTargets(Context& context, const ParsedFile& file) {
               "mark a function `@cutec.export`, or call `cutec.export(cute.compile(…), name=…)`"}});
     return jobs;
   }
-  for (const Job& job : llvm::drop_begin(jobs)) checkSameExports(context, jobs[0], job);
+  for (const auto [index, job] : llvm::enumerate(jobs))
+    for (const Job& earlier : llvm::ArrayRef(jobs).take_front(index))
+      context.report(checkSameExports(earlier.target, earlier.analysis->exports, job.target,
+                                      job.analysis->exports));
   return jobs;
 }
 
-void compileDeviceCode(const Context& context, Job& job) {
+codegen::DeviceCode compileDeviceCode(const Context& context, Target target,
+                                      llvm::ArrayRef<const ir::Function*> entries,
+                                      const Sources& sources, bool isVariant) {
   using codegen::DeviceStage;
   const Stage stage = context.call.stage;
-  codegen::DeviceOptions options = context.deviceOptions(job.target);
+  if (stage == Stage::Ir) return {};
+  codegen::DeviceOptions options = context.deviceOptions(target);
   if (stage == Stage::Mlir) options.lastStage = DeviceStage::Mlir;
   if (stage == Stage::Llvm) options.lastStage = DeviceStage::Llvm;
   if (stage == Stage::Ptx) options.lastStage = DeviceStage::Ptx;
-  job.code = compileKernelsOf(*job.analysis, context.workspace.sources, options,
-                              context.call.forSimulator || stage == Stage::Module);
+  return compileKernelsOf(entries, sources, options,
+                          context.call.forSimulator || stage == Stage::Module,
+                          isVariant ? &context : nullptr);
 }
 
 void compileInParallel(Context& context, std::vector<Job>& jobs) {
-  inParallel(jobs.size(), [&](size_t i) { compileDeviceCode(context, jobs[i]); });
-  for (const Job& job : jobs) context.report(job.code.diagnostics);
+  inParallel(jobs.size(), [&](size_t i) {
+    jobs[i].code = compileDeviceCode(context, jobs[i].target, jobs[i].analysis->exports,
+                                     context.workspace.sources, /*isVariant=*/false);
+  });
+  for (Job& job : jobs) {
+    context.report(job.code.diagnostics);
+    job.variants =
+        buildVariants(context, job.target, job.families, [&](auto entries, auto& sources) {
+          return compileDeviceCode(context, job.target, entries, sources, /*isVariant=*/true);
+        });
+    for (const Variant& variant : job.variants) {
+      if (&job == jobs.data()) llvm::outs() << variant.printed;
+      context.report(variant.diagnostics);
+    }
+  }
 }
 
 // The most that a launch of the kernel asks for, with a `+` if it may ask for more at run time.
-std::string sharedBytesOf(const ir::Function& kernel, const sema::Analysis& analysis) {
+std::string sharedBytesOf(const ir::Function& kernel, llvm::ArrayRef<const ir::Function*> entries) {
   uint64_t bytes = kernel.sharedBytes;
   bool varies = false;
-  for (const ir::Function* entry : analysis.exports) {
+  for (const ir::Function* entry : entries) {
     ir::walk(*entry->body, [&](const ir::Op& op) {
       if (op.opcode != ir::Opcode::Launch || op.get<ir::Launch>().kernel != &kernel) return;
       const ir::Value* asked = op.operands[ir::Launch::sharedBytes];
@@ -100,11 +106,39 @@ void printResources(const std::vector<Job>& jobs) {
   static constexpr char row[] = "{:<8} {:>9} {:>8} {:>6} {:>12} {:>11}  {}\n";
   llvm::outs() << fmt::format(row, "target", "registers", "shared", "stack", "spill-stores",
                               "spill-loads", "kernel");
-  for (const Job& job : jobs)
-    for (const codegen::KernelResources& used : job.code.resources)
-      llvm::outs() << fmt::format(row, job.target.name(), used.registers,
-                                  sharedBytesOf(*used.kernel, *job.analysis), used.stackBytes,
-                                  used.spillStoreBytes, used.spillLoadBytes, used.kernel->name);
+  for (const Job& job : jobs) {
+    const auto print = [&](const codegen::DeviceCode& code,
+                           llvm::ArrayRef<const ir::Function*> entries) {
+      for (const codegen::KernelResources& used : code.resources)
+        llvm::outs() << fmt::format(row, job.target.name(), used.registers,
+                                    sharedBytesOf(*used.kernel, entries), used.stackBytes,
+                                    used.spillStoreBytes, used.spillLoadBytes, used.kernel->name);
+    };
+    print(job.code, job.analysis->exports);
+    for (const Variant& variant : job.variants) print(variant.code, variant.entry);
+  }
+}
+
+// The stage's file for these entries, if it has one for each target.
+std::optional<Output> deviceOutput(Stage stage, const std::string& name,
+                                   const codegen::DeviceCode& code,
+                                   llvm::ArrayRef<const ir::Function*> entries) {
+  switch (stage) {
+    case Stage::Header: return Output{name + ".cubin", code.cubin};
+    case Stage::Ir: return Output{name + ".ir", printIr(entries)};
+    case Stage::Mlir: return Output{name + ".mlir", code.mlir};
+    case Stage::Llvm: return Output{name + ".ll", code.llvm};
+    case Stage::Ptx: return Output{name + ".ptx", code.ptx};
+    default: return {};
+  }
+}
+
+std::string fileNameOf(const ir::Function& variant) {
+  constexpr size_t longest = 200;
+  const std::string name = ir::identifierCharacters(variant.name + ' ' + variant.constants);
+  return name.size() <= longest
+             ? name
+             : fmt::format("{:.{}}_{:x}", name, longest, llvm::xxh3_64bits(name));
 }
 
 std::vector<Output> collectOutputs(Context& context, const std::string& base,
@@ -117,17 +151,23 @@ std::vector<Output> collectOutputs(Context& context, const std::string& base,
   for (const Job& job : jobs) {
     const std::string name = base + "." + job.target.name();
     builds.push_back({job.target, job.analysis->exports, job.code.cubin, job.code.ptx});
-    if (stage == Stage::Header) outputs.push_back({name + ".cubin", job.code.cubin});
-    if (stage == Stage::Ir) outputs.push_back({name + ".ir", printIr(*job.analysis)});
-    if (stage == Stage::Mlir) outputs.push_back({name + ".mlir", job.code.mlir});
-    if (stage == Stage::Llvm) outputs.push_back({name + ".ll", job.code.llvm});
-    if (stage == Stage::Ptx) outputs.push_back({name + ".ptx", job.code.ptx});
+    if (auto output = deviceOutput(stage, name, job.code, job.analysis->exports))
+      outputs.push_back(std::move(*output));
+    for (const Variant& variant : job.variants) {
+      builds.back().variants.push_back(variant.build());
+      const std::string path = name + '/' + fileNameOf(*variant.entry);
+      if (auto output = deviceOutput(stage, path, variant.code, variant.entry))
+        outputs.push_back({output->path, std::move(output->contents), /*isForeseen=*/false});
+    }
   }
   if (stage == Stage::Module)
     outputs.push_back({base + ".module", codegen::writeModule(builds, sources)});
   if (stage == Stage::Header) {
     const llvm::StringRef stem = llvm::sys::path::filename(base);
-    outputs.insert(outputs.begin(), {base + ".h", codegen::printHeader(stem, builds, sources)});
+    std::string* source =
+        context.call.split ? &outputs.emplace_back(base + ".cpp").contents : nullptr;
+    Output header{base + ".h", codegen::printHeader(stem, builds, sources, source)};
+    outputs.insert(outputs.begin(), std::move(header));
   }
   return outputs;
 }
@@ -144,7 +184,7 @@ std::vector<Output> build(Context& context, const ParsedFile& file) {
     return {tree};
   }
   std::vector<Job> jobs = analyseTargets(context, file);
-  if (!context.failed() && context.call.stage != Stage::Ir) compileInParallel(context, jobs);
+  if (!context.failed()) compileInParallel(context, jobs);
   if (context.failed()) return {};
   if (context.call.resources) printResources(jobs);
   return collectOutputs(context, base, jobs);
@@ -152,27 +192,29 @@ std::vector<Output> build(Context& context, const ParsedFile& file) {
 
 }  // namespace
 
-codegen::DeviceCode compileKernelsOf(const sema::Analysis& analysis, const Sources& sources,
-                                     const codegen::DeviceOptions& options, bool forSimulator) {
-  const auto kernels = ir::kernelsOf(analysis.exports);
+codegen::DeviceCode compileKernelsOf(llvm::ArrayRef<const ir::Function*> entries,
+                                     const Sources& sources, const codegen::DeviceOptions& options,
+                                     bool forSimulator, const Context* cached) {
+  const auto kernels = ir::kernelsOf(entries);
   // Line information and checks would change the cubin, so the simulator's PTX is made apart.
   codegen::DeviceOptions simulated = options;
   simulated.lineInfo = simulated.forSimulator = true;
   simulated.lastStage = codegen::DeviceStage::Ptx;
   std::array<codegen::DeviceCode, 2> codes;
   inParallel(forSimulator ? 2 : 1, [&](size_t i) {
-    codes[i] = codegen::compileKernels(kernels, sources, i == 0 ? options : simulated);
+    const codegen::DeviceOptions& own = i == 0 ? options : simulated;
+    codes[i] = cached ? compileCached(*cached, kernels, sources, own)
+                      : codegen::compileKernels(kernels, sources, own);
   });
   if (forSimulator) codes[0].ptx = std::move(codes[1].ptx);
   return std::move(codes[0]);
 }
 
-std::string printIr(const sema::Analysis& analysis) {
+std::string printIr(llvm::ArrayRef<const ir::Function*> entries) {
   std::string text;
   llvm::raw_string_ostream out(text);
-  const auto kernels = ir::kernelsOf(analysis.exports);
-  for (const ir::Function* function :
-       llvm::concat<const ir::Function* const>(kernels, analysis.exports)) {
+  const auto kernels = ir::kernelsOf(entries);
+  for (const ir::Function* function : llvm::concat<const ir::Function* const>(kernels, entries)) {
     if (!text.empty()) out << "\n";
     ir::print(*function, out);
   }

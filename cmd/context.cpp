@@ -60,6 +60,14 @@ codegen::DeviceOptions Context::deviceOptions(Target target) const {
           .ptxasOptions = call.ptxasOptions};
 }
 
+codegen::DeviceOptions Context::optionsToRun(Target target, bool simulated) const {
+  codegen::DeviceOptions options = deviceOptions(target);
+  options.lineInfo |= simulated;
+  options.forSimulator = simulated;
+  if (simulated) options.lastStage = codegen::DeviceStage::Ptx;
+  return options;
+}
+
 void Context::noteLookup(const std::string& path, bool found) const {
   lookups += (found ? '+' : '-') + path + '\0';
 }

@@ -19,6 +19,8 @@ class Context : private sema::SourceProvider {
   std::string cudaDirectory() const;
   sema::Options semaOptions(Target target) const;
   codegen::DeviceOptions deviceOptions(Target target) const;
+  // For only the code that this process will run: a cubin, or else PTX for the simulator.
+  codegen::DeviceOptions optionsToRun(Target target, bool simulated) const;
 
   // A file that the command line names. If it cannot be read, says why and returns null.
   const ParsedFile* open(const std::string& path);
@@ -54,6 +56,7 @@ class Context : private sema::SourceProvider {
 ExitStatus compile(Context& context);
 ExitStatus check(Context& context);
 ExitStatus run(Context& context);
+ExitStatus measure(Context& context);
 ExitStatus epilogue(Context& context);
 ExitStatus fingerprint(Context& context);
 ExitStatus stamp(Context& context);
@@ -63,9 +66,14 @@ ExitStatus explain(Context& context);
 
 // It changes with the compiler, its library or ptxas.
 std::string fingerprintOf(const Context& context);
-codegen::DeviceCode compileKernelsOf(const sema::Analysis& analysis, const Sources& sources,
-                                     const codegen::DeviceOptions& options, bool forSimulator);
-std::string printIr(const sema::Analysis& analysis);
+// With `cached`, kernels that have not changed come from the cache.
+codegen::DeviceCode compileKernelsOf(llvm::ArrayRef<const ir::Function*> entries,
+                                     const Sources& sources, const codegen::DeviceOptions& options,
+                                     bool forSimulator, const Context* cached = nullptr);
+std::string printIr(llvm::ArrayRef<const ir::Function*> entries);
+// The most capable target that runs on a GPU. If there is none, it reports that.
+std::optional<Target> targetFor(Context& context, unsigned sm);
+
 ExitStatus wrongCall(const llvm::Twine& message);
 
 }  // namespace cutec::cmd

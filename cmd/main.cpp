@@ -31,6 +31,8 @@ ExitStatus dispatch(Context& context) {
     case Command::Compile: return compile(context);
     case Command::Check: return check(context);
     case Command::Run: return run(context);
+    case Command::Bench:
+    case Command::Tune: return measure(context);
     case Command::Epilogue: return epilogue(context);
     case Command::Fingerprint: return fingerprint(context);
     case Command::Stamp: return stamp(context);
@@ -61,7 +63,7 @@ void growHeapInLargeSteps() {
   if (call.command != Command::Lsp) growHeapInLargeSteps();
   if (!call.timeTrace.empty()) llvm::timeTraceProfilerInitialize(0, "cutec");
   Context context(call);
-  if (call.command == Command::Compile || call.command == Command::Run)
+  if (call.command == Command::Compile || usesDevice(call.command))
     context.report(applyProjectFile(context.workspace, call.operands[0], call));
   ExitStatus status = context.failed() ? context.status() : dispatch(context);
   if (!call.timeTrace.empty())

@@ -48,7 +48,7 @@ llvm::Error writeTemporary(const Output& output, std::vector<std::string>& tempo
 std::string depfileText(llvm::ArrayRef<Output> outputs, const Sources& sources) {
   std::string text;
   for (const Output& output : outputs)
-    text += (text.empty() ? "" : " ") + escapeForMake(output.path);
+    if (output.isForeseen) text += (text.empty() ? "" : " ") + escapeForMake(output.path);
   text += ":";
   // With a rule of its own, a file that has been deleted is a change to Make, not an error.
   std::string emptyRules;

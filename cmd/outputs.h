@@ -12,6 +12,8 @@ namespace cutec::cmd {
 struct Output {
   std::string path;
   std::string contents;
+  // Whether a build system can know of it before the compile. If not, no depfile names it.
+  bool isForeseen = true;
 };
 
 // A rule in Make's syntax that makes the outputs depend on every source that was read.

@@ -112,7 +112,7 @@ Diagnostics applyProjectFile(sema::Workspace& workspace, const std::string& sour
   try {
     Invocation settings = Reader(*file).read();
     // A run has one target, so among several it keeps to its device's.
-    if (call.targets.empty() && (call.command != Command::Run || settings.targets.size() == 1))
+    if (call.targets.empty() && (!usesDevice(call.command) || settings.targets.size() == 1))
       call.targets = settings.targets;
     llvm::append_range(call.includeDirectories, settings.includeDirectories);
     call.defines.merge(settings.defines);

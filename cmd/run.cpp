@@ -32,7 +32,8 @@ class DeviceRunner : public sema::Runner {
         simulated_(simulated),
         openDriver_(simulated ? sim::driver : defaultDriver) {}
 
-  Diagnostics run(const ir::Function& entry, llvm::ArrayRef<uint64_t> arguments) override {
+  Diagnostics run(const ir::Function& entry, llvm::ArrayRef<uint64_t> arguments,
+                  std::vector<uint64_t>& results) override {
     Diagnostics diagnostics;
     const bool launches = !ir::kernelsOf(&entry).empty();
     std::optional<plan::Module>& module = modules_[&entry];
@@ -43,7 +44,8 @@ class DeviceRunner : public sema::Runner {
     // Compile-time and run-time output share the terminal, through different buffers.
     llvm::outs().flush();
     const auto flush = llvm::make_scope_exit([] { std::fflush(stdout); });
-    Status status = module->call(0, {arguments.data(), arguments.size()}, openDriver_);
+    results.resize(plan::leafCount(module->results(0)));
+    Status status = module->call(0, {arguments.data(), arguments.size()}, openDriver_, results);
     if (status && launches) status = Device(openDriver_).synchronize();
     llvm::append_range(diagnostics, describe(status));
     return diagnostics;
@@ -66,10 +68,7 @@ class DeviceRunner : public sema::Runner {
     codegen::TargetBuild build{target_, {&entry}};
     Diagnostics diagnostics;
     if (const auto kernels = ir::kernelsOf(&entry); !kernels.empty()) {
-      codegen::DeviceOptions options = context_.deviceOptions(target_);
-      options.lineInfo |= simulated_;
-      options.forSimulator = simulated_;
-      if (simulated_) options.lastStage = codegen::DeviceStage::Ptx;
+      const codegen::DeviceOptions options = context_.optionsToRun(target_, simulated_);
       codegen::DeviceCode code = codegen::compileKernels(kernels, sources, options);
       diagnostics = std::move(code.diagnostics);
       (simulated_ ? build.ptx : build.cubin) = std::move(simulated_ ? code.ptx : code.cubin);
@@ -115,17 +114,20 @@ class DeviceRunner : public sema::Runner {
   std::map<const ir::Function*, std::optional<plan::Module>> modules_;
 };
 
-// The most capable target that runs on the GPU.
-std::optional<Target> targetFor(unsigned sm) {
+}  // namespace
+
+std::optional<Target> targetFor(Context& context, unsigned sm) {
   std::optional<Target> best;
   for (const Target target : Target::all()) {
     if (target.sm == sm && target.suffix == 'a') return target;
     if (!target.suffix && target.sm <= sm && target.sm / 10 == sm / 10) best = target;
   }
+  if (!best)
+    context.reportError("arch-unsupported",
+                        fmt::format("there is no target for this GPU, which is sm_{}", sm),
+                        "`--device sim` needs no GPU");
   return best;
 }
-
-}  // namespace
 
 ExitStatus run(Context& context) {
   const Invocation& call = context.call;
@@ -145,14 +147,10 @@ ExitStatus run(Context& context) {
   };
   const bool simulated = sm == 0 || (call.device == DeviceChoice::Auto && !call.targets.empty() &&
                                      !runsOnGpu(call.targets[0]));
-  std::optional<Target> target = simulated ? Target() : targetFor(sm);
-  if (!call.targets.empty()) target = call.targets[0];
-  if (!target) {
-    context.reportError("arch-unsupported",
-                        fmt::format("there is no target for this GPU, which is sm_{}", sm),
-                        "`--device sim` needs no GPU");
-    return context.status();
-  }
+  const std::optional<Target> target = !call.targets.empty() ? call.targets[0]
+                                       : simulated           ? Target()
+                                                             : targetFor(context, sm);
+  if (!target) return context.status();
   if (simulated)
     sim::configure({.sm = target->sm,
                     .seed = call.seed,

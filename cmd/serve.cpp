@@ -49,8 +49,8 @@ std::string makeModule(Context& context, Target target, const json::Object& requ
   const Sources& sources = context.workspace.sources;
   codegen::DeviceOptions options = context.deviceOptions(target);
   options.lineInfo = request.getBoolean("line_info").value_or(false);
-  const codegen::DeviceCode code =
-      compileKernelsOf(analysis, sources, options, request.getBoolean("simulated").value_or(false));
+  const codegen::DeviceCode code = compileKernelsOf(
+      analysis.exports, sources, options, request.getBoolean("simulated").value_or(false));
   llvm::append_range(analysis.diagnostics, code.diagnostics);
   if (hasErrors(analysis.diagnostics)) return "";
   const codegen::TargetBuild build{target, analysis.exports, code.cubin, code.ptx};
@@ -78,7 +78,8 @@ void answer(Context& context, const json::Object& request) {
   const auto analysis = sema::analyse(context.workspace, *nothing, options);
   json::Object result{{"printed", json::fixUTF8(printed)}};
   if (!hasErrors(analysis->diagnostics) && !analysis->exports.empty()) {
-    if (request.getBoolean("ir").value_or(false)) result["ir"] = json::fixUTF8(printIr(*analysis));
+    if (request.getBoolean("ir").value_or(false))
+      result["ir"] = json::fixUTF8(printIr(analysis->exports));
     module = makeModule(context, *target, request, *analysis);
   }
   result["diagnostics"] = rendered(analysis->diagnostics, context.workspace.sources);

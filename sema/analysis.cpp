@@ -89,7 +89,7 @@ std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,
   if (options.observer) options.observer->finished(ev);
   Diagnostics& diagnostics = analysis->diagnostics;
   diagnostics.insert(diagnostics.begin(), session.reports.late.begin(), session.reports.late.end());
-  if (!hasErrors(diagnostics)) ir::linkKernels(session.staging.exports);
+  if (!hasErrors(diagnostics)) ir::linkKernels(session.staging.exports, /*areExports=*/true);
   analysis->exports.assign(session.staging.exports.begin(), session.staging.exports.end());
   return analysis;
 }

@@ -64,7 +64,8 @@ class Workspace {
 class Runner {
  public:
   virtual ~Runner() = default;
-  virtual Diagnostics run(const ir::Function& entry, llvm::ArrayRef<uint64_t> arguments) = 0;
+  virtual Diagnostics run(const ir::Function& entry, llvm::ArrayRef<uint64_t> arguments,
+                          std::vector<uint64_t>& results) = 0;
   virtual Diagnostics upload(llvm::StringRef bytes, uint64_t& address) = 0;
   virtual Diagnostics download(uint64_t address, llvm::MutableArrayRef<char> bytes) = 0;
 };
@@ -76,6 +77,7 @@ struct Limits {
   size_t operations = 4'000'000;
 };
 
+class Families;
 class Observer;
 
 struct Options {
@@ -98,6 +100,8 @@ struct Options {
   // With one, what is compiled is the call that a program in CPython describes. It takes a question
   // and gives the answer, both as JSON; docs/architecture.md lists them.
   std::function<std::string(llvm::StringRef)> askPython;
+  // Takes the variants of families. With none, they are only checked.
+  Families* families = nullptr;
 };
 
 struct Analysis {

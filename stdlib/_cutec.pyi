@@ -291,12 +291,66 @@ def set_default(leaves: Sequence[Any]) -> None:
 def set_ptxas_options(entry: int, options: str) -> None:
     """For the kernels that the entry launches."""
 
+def describe_tensor(
+    role: int, shape: Sequence[str], strides: Sequence[str], alignment: int
+) -> None:
+    """Gives the parameter that was added last these of its ParameterTraits."""
+
+def describe_choice(
+    symbol: str,
+    description: str | None = None,
+    type_name: str | None = None,
+    names: Sequence[str] | None = None,
+    values: Sequence[int] = (),
+) -> None:
+    """The same. With `names`, a scalar is an enumeration."""
+
+def choose_element(dtypes: Sequence[type]) -> Any:
+    """Lets the last tensor hold any of these types. Returns a new leaf, which is its `dtype_code`."""
+
+def make_optional() -> Any:
+    """Lets a call leave out the last parameter. Returns a new leaf, which says that it is there."""
+
+def rename_field(old: str, new: str) -> None:
+    """In the struct that was added last."""
+
+def dtype_code(dtype: type) -> int:
+    """The number that the runtime has for it. A check's message shows one as `{dtype}`."""
+
+def describe_result(description: tuple[Any, ...]) -> None:
+    """The open entry returns `(name, dtype)`, or a struct: `(name, type's name, fields)`."""
+
+def give_result(leaves: Sequence[Any]) -> None:
+    """Ends the open entry with its result, or a family's with the operands of the plan's Switch."""
+
+def add_variants(entry: int, name: str, labels: Sequence[str], build: Callable[[int], int]) -> None:
+    """Makes the entry a family's. `build` gives the entry at a position; its writes are undone."""
+
+def builds_only_variants() -> bool:
+    """Whether this run of the file is one of those that share out the variants."""
+
+def tuning_table() -> tuple[str, str]:
+    """The name and text of the main file's `.tuned` file. The text is empty if there is none."""
+
+def timing_request() -> tuple[bool, str, tuple[str, ...]] | None:
+    """Under `cutec bench` or `cutec tune`: whether it tunes, its `--export`, and each `--shape`."""
+
+def add_trial(
+    entry: int,
+    name: str,
+    shape: str,
+    leaves: Sequence[Any],
+    buffers: Sequence[tuple[Any, ...]],
+    configurations: Sequence[tuple[str, int]],
+) -> None:
+    """Asks for a call to be timed. sema/families.h has the fields."""
+
 def export(entry: int, name: str, result: Any = None) -> None: ...
 def defer(function: Callable[[], Any]) -> None:
     """Calls it once the file has run, if the file's exports are wanted."""
 
-def run(entry: int, leaves: Callable[[], Sequence[Any]]) -> None:
-    """Under `cutec run`, executes the entry and waits for its kernels."""
+def run(entry: int, leaves: Callable[[], Sequence[Any]]) -> list[Any] | None:
+    """Under `cutec run`, executes the entry, waits for its kernels, and gives its result's leaves."""
 
 def upload(dtype: type, values: Iterable[Any], host: bool = False) -> int: ...
 def download(dtype: type, address: int, count: int) -> list[Any]: ...

@@ -69,6 +69,9 @@ add_test(NAME command-line
 add_test(NAME tracing
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/tracing/timeline.py" $<TARGET_FILE:cutec>)
 
+add_test(NAME tuning
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/tuning.py" $<TARGET_FILE:cutec>)
+
 add_subdirectory(atoms)
 add_subdirectory(gpu)
 add_subdirectory(install)

@@ -110,7 +110,8 @@ def output_failure(source: str, stdout: str, case: Path) -> str | None:
 
 
 def emitted_failure(source: str, folder: Path) -> str | None:
-    emitted = "".join(path.read_text(errors="replace") for path in sorted(folder.iterdir()))
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    emitted = "".join(path.read_text(errors="replace") for path in files)
     for name, wanted in (("emits", True), ("never emits", False)):
         for pattern in directives(source, name):
             if bool(re.search(pattern, emitted)) != wanted:

@@ -98,15 +98,15 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
   for (const KernelResources& used : resources) {
     if (used.spillStoreBytes != 0) {
       warn(*used.kernel, "spill",
-           fmt::format("this kernel runs out of registers on {} and spills {} bytes", target,
-                       used.spillStoreBytes),
+           fmt::format("`{}` runs out of registers on {} and spills {} bytes", used.kernel->name,
+                       target, used.spillStoreBytes),
            "use smaller tiles or fewer threads in a block");
     }
     if (used.stackBytes != 0 && llvm::is_contained(kernelsWithSlots, used.kernel)) {
       warn(*used.kernel, "local-memory",
-           fmt::format("a register tensor of this kernel is in slow local memory on {} ({} "
-                       "bytes for each thread)",
-                       target, used.stackBytes),
+           fmt::format(
+               "a register tensor of `{}` is in slow local memory on {} ({} bytes for each thread)",
+               used.kernel->name, target, used.stackBytes),
            "index register tensors only by constants and by loops of constant length");
     }
   }
@@ -119,11 +119,12 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
       const StringRef what = loss.split(" in the function '").first.split(" in function '").first;
       if (what.contains("serialized")) {
         warn(*kernel, "serialised-wgmma",
-             fmt::format("this kernel's warpgroup MMAs cannot overlap on {}: {}", target, what),
+             fmt::format("the warpgroup MMAs of `{}` cannot overlap on {}: {}", kernel->name,
+                         target, what),
              "leave the accumulators alone from the first MMA until the wait for its group");
       } else {
-        warn(*kernel, "codegen", fmt::format("this kernel may be slow on {}: {}", target, what),
-             "");
+        warn(*kernel, "codegen",
+             fmt::format("`{}` may be slow on {}: {}", kernel->name, target, what), "");
       }
     }
   }

@@ -9,9 +9,6 @@
 #include "sema/ir/host_tensors.h"
 #include "sema/ir/traits.h"
 
-#include "codegen/host/written.h"
-#include "runtime/plan/encoding.h"
-
 namespace cutec::codegen {
 namespace {
 
@@ -32,29 +29,6 @@ uint32_t intern(std::vector<std::string>& table, const std::string& text) {
   return position;
 }
 
-std::vector<plan::Parameter> describe(llvm::ArrayRef<ir::Parameter> parameters,
-                                      const llvm::DenseSet<const ir::Value*>& onHost) {
-  std::vector<plan::Parameter> described;
-  for (const ir::Parameter& each : parameters)
-    described.push_back({each.form, each.name, each.element, each.rank, each.readOnly,
-                         describe(each.fields, onHost), each.defaults,
-                         !each.leaves.empty() && onHost.contains(each.leaves[0])});
-  return described;
-}
-
-// A tensor or pointer is read-only if it is declared so, or if no target's code can write it.
-void markUnwritten(std::vector<plan::Parameter>& described,
-                   llvm::ArrayRef<ir::Parameter> parameters,
-                   const llvm::DenseSet<const ir::Value*>& written, bool isFirstTarget) {
-  for (const auto [result, each] : llvm::zip_equal(described, parameters)) {
-    markUnwritten(result.fields, each.fields, written, isFirstTarget);
-    if (each.readOnly ||
-        (each.form != ir::Parameter::Tensor && each.form != ir::Parameter::Pointer))
-      continue;
-    result.readOnly = (isFirstTarget || result.readOnly) && !written.contains(each.leaves[0]);
-  }
-}
-
 // Lowers one target's body of an entry. Slots count up from 0 in order of definition, so that
 // bodies which begin alike give equal instructions.
 class BodyLowering {
@@ -62,13 +36,47 @@ class BodyLowering {
   BodyLowering(plan::Plan& plan, plan::Entry& entry, const Sources& sources)
       : plan_(plan), entry_(entry), sources_(sources) {}
 
-  plan::Block lower(const ir::Function& function) {
-    plan::Block body = lower(*function.body);
+  plan::Block lower(const ir::Function& function, llvm::ArrayRef<VariantBuild> variants) {
+    plan::Block body = lower(*function.body, define(function.body->arguments));
     findStream(function.parameters);
+    if (function.variantCount == 0) return body;
+    const auto choice = std::ranges::find(body.instructions, Opcode::Return, &Instruction::opcode);
+    choice->opcode = Opcode::Switch;
+    for (const VariantBuild& variant : variants.slice(function.firstVariant, function.variantCount))
+      choice->blocks.push_back(lowerVariant(variant, body.arguments));
     return body;
   }
 
  private:
+  plan::Block lowerVariant(const VariantBuild& variant, llvm::ArrayRef<Operand> leaves) {
+    BodyLowering inner(plan_, entry_, *variant.sources);
+    inner.slotCount_ = slotCount_;
+    inner.scratchBytes_ = scratchBytes_;
+    const auto first = static_cast<uint32_t>(plan_.kernels.size());
+    for (const ir::Function* kernel : ir::kernelsOf(variant.entry)) {
+      inner.ownKernels_[kernel] = plan_.kernels.size();
+      plan_.kernels.push_back(kernel->name);
+    }
+    if (!inner.ownKernels_.empty())
+      plan_.parts.push_back({first, inner.ownKernels_.size(), variant.cubin, variant.ptx});
+    for (const auto [argument, leaf] : llvm::zip_equal(variant.entry->body->arguments, leaves))
+      inner.operands_[argument] = leaf;
+    return inner.lower(*variant.entry->body, {});
+  }
+
+  // The images of all targets share a name's position, but a part's kernels have their own.
+  uint64_t positionOf(const ir::Function& kernel) {
+    if (const auto own = ownKernels_.find(&kernel); own != ownKernels_.end()) return own->second;
+    for (const auto [position, name] : llvm::enumerate(plan_.kernels)) {
+      const auto holdsIt = [&](const plan::Part& part) {
+        return position - part.firstKernel < part.kernelCount;
+      };
+      if (name == kernel.name && llvm::none_of(plan_.parts, holdsIt)) return position;
+    }
+    plan_.kernels.push_back(kernel.name);
+    return plan_.kernels.size() - 1;
+  }
+
   void findStream(llvm::ArrayRef<ir::Parameter> parameters) {
     for (const ir::Parameter& parameter : parameters) {
       if (parameter.form == ir::Parameter::Stream) entry_.stream = use(parameter.leaves[0]);
@@ -98,8 +106,8 @@ class BodyLowering {
     return operands;
   }
 
-  plan::Block lower(const ir::Block& source) {
-    plan::Block block{.arguments = define(source.arguments)};
+  plan::Block lower(const ir::Block& source, std::vector<Operand> arguments) {
+    plan::Block block{.arguments = std::move(arguments)};
     plan::Block* outer = std::exchange(block_, &block);
     for (const ir::Op* op : source.ops) lower(*op);
     block.yields = use(source.yields);
@@ -138,7 +146,8 @@ class BodyLowering {
   // The instruction with the op's own operands and results.
   Instruction& mirror(const ir::Op& op, Opcode opcode, uint64_t detail = 0) {
     Instruction instruction{opcode, use(op.operands), define(op.results), detail};
-    for (const ir::Block* block : op.blocks) instruction.blocks.push_back(lower(*block));
+    for (const ir::Block* block : op.blocks)
+      instruction.blocks.push_back(lower(*block, define(block->arguments)));
     if (!plan::isPure(opcode) && op.blocks.empty()) instruction.place = place(op.span);
     return block_->instructions.emplace_back(std::move(instruction));
   }
@@ -232,7 +241,8 @@ class BodyLowering {
     const auto& intrinsic = op.get<ir::Intrinsic>();
     for (const auto& [name, opcode] : {std::pair{+ir::exposeName, Opcode::Expose},
                                        {ir::beginTraceName, Opcode::BeginTrace},
-                                       {ir::endTraceName, Opcode::EndTrace}}) {
+                                       {ir::endTraceName, Opcode::EndTrace},
+                                       {ir::resultIntrinsic.data(), Opcode::Return}}) {
       if (intrinsic.name != name) continue;
       Instruction& instruction = mirror(op, opcode);
       if (!intrinsic.attributes.empty())
@@ -257,7 +267,7 @@ class BodyLowering {
     Instruction& instruction = block_->instructions.emplace_back(Instruction{
         .opcode = Opcode::Launch,
         .operands = use(operands.take_front(plan::LaunchOperands::firstArgument(flags))),
-        .detail = intern(plan_.kernels, launch.kernel->name),
+        .detail = positionOf(*launch.kernel),
         .place = place(op.span),
         .flags = flags});
     llvm::append_range(instruction.operands, use(arguments.drop_front(mapCount)));
@@ -276,94 +286,17 @@ class BodyLowering {
   plan::Entry& entry_;
   const Sources& sources_;
   llvm::DenseMap<const ir::Value*, Operand> operands_;
+  llvm::DenseMap<const ir::Function*, uint64_t> ownKernels_;  // A variant's.
   plan::Block* block_ = nullptr;
   uint64_t slotCount_ = 0;
   uint64_t scratchBytes_ = 0;
 };
 
-// Moves the instructions that the bodies do not begin with into the blocks of a Dispatch.
-plan::Block merge(std::vector<plan::Block> bodies) {
-  const std::vector<Instruction>& first = bodies[0].instructions;
-  auto commonEnd = first.end();
-  bool allEqual = true;
-  for (const plan::Block& body : llvm::drop_begin(bodies)) {
-    const auto [ours, theirs] = std::ranges::mismatch(first, body.instructions);
-    commonEnd = std::min(commonEnd, ours);
-    allEqual = allEqual && ours == first.end() && theirs == body.instructions.end();
-  }
-  if (allEqual) return std::move(bodies[0]);
-
-  const auto common = commonEnd - first.begin();
-  plan::Block merged{bodies[0].arguments, {first.begin(), commonEnd}};
-  for (plan::Block& body : bodies) {
-    body.arguments.clear();
-    body.instructions.erase(body.instructions.begin(), body.instructions.begin() + common);
-  }
-  merged.instructions.push_back({.opcode = Opcode::Dispatch, .blocks = std::move(bodies)});
-  return merged;
-}
-
-// Gives each definition a slot of its own, where the blocks of a Dispatch had the same ones.
-class Renumbering {
- public:
-  uint64_t slotCount = 0;
-
-  void visit(plan::Block& block) {
-    define(block.arguments);
-    for (Instruction& instruction : block.instructions) {
-      use(instruction.operands);
-      define(instruction.results);
-      for (plan::Block& inner : instruction.blocks) visit(inner);
-    }
-    use(block.yields);
-  }
-
- private:
-  void define(std::vector<Operand>& slots) {
-    for (Operand& slot : slots) slot.bits = numbers_[slot.bits] = slotCount++;
-  }
-  void use(std::vector<Operand>& operands) const {
-    for (Operand& operand : operands)
-      if (!operand.isConstant) operand.bits = numbers_.at(operand.bits);
-  }
-
-  llvm::DenseMap<uint64_t, uint64_t> numbers_;
-};
-
 }  // namespace
 
-plan::Plan makePlan(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) {
-  plan::Plan plan;
-  for (const TargetBuild& build : builds)
-    plan.images.push_back(
-        {build.target.sm, static_cast<uint8_t>(build.target.suffix), build.cubin, build.ptx});
-
-  for (size_t index = 0; index < builds[0].entries.size(); ++index) {
-    plan::Entry entry{.name = builds[0].entries[index]->name, .stream = constant(DType::U64, 0)};
-    entry.parameters = describe(builds[0].entries[index]->parameters,
-                                ir::hostAddresses(*builds[0].entries[index]));
-    std::vector<plan::Block> bodies;
-    for (const TargetBuild& build : builds)
-      bodies.push_back(BodyLowering(plan, entry, sources).lower(*build.entries[index]));
-    entry.body = merge(std::move(bodies));
-    Renumbering renumbering;
-    renumbering.visit(entry.body);
-    entry.slotCount = renumbering.slotCount;
-    plan.entries.push_back(std::move(entry));
-  }
-  return plan;
-}
-
-std::string writeModule(llvm::ArrayRef<TargetBuild> builds, const Sources& sources) {
-  plan::Plan plan = makePlan(builds, sources);
-  for (const auto [index, entry] : llvm::enumerate(plan.entries)) {
-    for (const TargetBuild& build : builds) {
-      const ir::Function& function = *build.entries[index];
-      markUnwritten(entry.parameters, function.parameters, valuesBehindWrites(function),
-                    &build == builds.data());
-    }
-  }
-  return plan::encode(plan);
+plan::Block lowerBody(plan::Plan& plan, plan::Entry& entry, const ir::Function& function,
+                      llvm::ArrayRef<VariantBuild> variants, const Sources& sources) {
+  return BodyLowering(plan, entry, sources).lower(function, variants);
 }
 
 }  // namespace cutec::codegen

@@ -5,8 +5,9 @@
 
 namespace cutec::codegen {
 
-// One plan for all the targets, of which there is at least one. Where an entry's bodies differ, it
-// runs what they begin with, and then dispatches on the device.
-plan::Plan makePlan(llvm::ArrayRef<TargetBuild> builds, const Sources& sources);
+// One target's body of an entry. It adds the kernels, parts and paths that it needs to the plan,
+// and gives the entry its stream and scratch memory. `variants` are all of the target's.
+plan::Block lowerBody(plan::Plan& plan, plan::Entry& entry, const ir::Function& function,
+                      llvm::ArrayRef<VariantBuild> variants, const Sources& sources);
 
 }  // namespace cutec::codegen

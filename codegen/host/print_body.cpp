@@ -22,6 +22,7 @@ const char* cppType(DType type) { return info(type).cppName; }
 
 const char* codeName(uint64_t code) {
   if (code == Status::InvalidArgument) return "InvalidArgument";
+  if (code == Status::UnsupportedDevice) return "UnsupportedDevice";
   return code == Status::ArithmeticError ? "ArithmeticError" : "InvalidAccess";
 }
 
@@ -37,18 +38,18 @@ struct Expression {
 
 class BodyPrinter {
  public:
-  BodyPrinter(const plan::Plan& plan, const plan::Entry& entry, NameScope& scope)
-      : plan_(plan), entry_(entry), scope_(scope), slots_(entry.slotCount) {}
+  BodyPrinter(const plan::Plan& plan, const plan::Entry& entry, const Surroundings& around,
+              NameScope& scope)
+      : plan_(plan), entry_(entry), around_(around), scope_(scope), slots_(entry.slotCount) {}
 
-  std::string print(llvm::ArrayRef<std::string> leaves, llvm::ArrayRef<std::string> devices,
-                    llvm::StringRef program) {
-    for (const auto [argument, leaf] : llvm::zip_equal(entry_.body.arguments, leaves))
+  std::string print() {
+    for (const auto [argument, leaf] : llvm::zip_equal(entry_.body.arguments, around_.leaves))
       slot(argument).expression = {leaf};
     survey(entry_.body);
     if (needsCall_) {
       call_ = scope_.claim("call");
-      line("cutec::rt::Call {}({}, {});", call_, program.str(), value(entry_.stream));
-      for (const std::string& device : devices) line("{}.expectDevice({});", call_, device);
+      line("cutec::rt::Call {}({}, {});", call_, around_.program, value(entry_.stream));
+      for (const std::string& device : around_.devices) line("{}.expectDevice({});", call_, device);
     }
     if (needsScratch_) {
       scratch_ = scope_.claim("scratch");
@@ -56,7 +57,6 @@ class BodyPrinter {
            entry_.scratchAlignment);
     }
     print(entry_.body);
-    line("return {{}};");
     return std::move(text_);
   }
 
@@ -277,6 +277,11 @@ class BodyPrinter {
       case Opcode::EndTrace:
         return line("CUTEC_TRY(cutec::rt::endTrace({}, {}));", list(operands),
                     stringArgument(instruction.text));
+      case Opcode::Switch: return printSwitch(instruction);
+      case Opcode::Return:
+        for (const auto [result, operand] : llvm::zip_equal(around_.results, operands))
+          line("{} = {};", result, value(operand));
+        return;
       default: return printDispatch(instruction);
     }
   }
@@ -394,6 +399,29 @@ class BodyPrinter {
     if (!arguments.empty()) line("    {}));", llvm::join(arguments, ", "));
   }
 
+  // C++ compilers are slow on one huge function, so each variant gets its own.
+  void printSwitch(const Instruction& choice) {
+    const std::string run = newVariable(), index = newVariable(), outcome = newVariable();
+    line("const auto {} = [&](int32_t {}) -> cutec::Status {{", run, index);
+    ++depth_;
+    for (const auto [position, variant] : llvm::enumerate(choice.blocks)) {
+      line("if ({} == {}) return [&]() __attribute__((noinline)) -> cutec::Status {{", index,
+           position);
+      printNested(variant);
+      line("  return {{}};");
+      line("}}();");
+    }
+    line("return {{}};");
+    --depth_;
+    line("}};");
+    line("cutec::Status {} = {}({});", outcome, run, value(choice.operands[0]));
+    if (choice.operands.size() == 2)
+      line("if (!{0}{1}) {0} = {2}({3});", outcome,
+           needsCall_ ? fmt::format(" && !{}.hasLaunched()", call_) : "", run,
+           value(choice.operands[1]));
+    line("if (!{0}) return {0};", outcome);
+  }
+
   void printDispatch(const Instruction& dispatch) {
     const std::string target = scope_.claim("target");
     line("size_t {} = 0;", target);
@@ -407,6 +435,7 @@ class BodyPrinter {
 
   const plan::Plan& plan_;
   const plan::Entry& entry_;
+  const Surroundings& around_;
   NameScope& scope_;
   std::vector<Slot> slots_;
   bool needsCall_ = false;
@@ -420,10 +449,9 @@ class BodyPrinter {
 
 }  // namespace
 
-std::string printBody(const plan::Plan& plan, const plan::Entry& entry,
-                      llvm::ArrayRef<std::string> leaves, llvm::ArrayRef<std::string> devices,
-                      llvm::StringRef program, NameScope& scope) {
-  return BodyPrinter(plan, entry, scope).print(leaves, devices, program);
+std::string printBody(const plan::Plan& plan, const plan::Entry& entry, const Surroundings& around,
+                      NameScope& scope) {
+  return BodyPrinter(plan, entry, around, scope).print();
 }
 
 std::string literal(const Operand& constant) {

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view signature =
     "\x7f"
     "cutec\r\n";
-constexpr uint64_t oldestVersion = 2, formatVersion = 3;
+constexpr uint64_t oldestVersion = 2, formatVersion = 4;
 constexpr size_t checksumBytes = 8;
 constexpr unsigned maxDepth = 4096;
 
@@ -36,15 +36,26 @@ void fields(auto& visit, Is<Block> auto& x) { visit(x.arguments, x.instructions,
 void fields(auto& visit, Is<Instruction> auto& x) {
   visit(x.opcode, x.operands, x.results, x.detail, x.text, x.place, x.flags, x.blocks);
 }
+void fields(auto& visit, Is<Enumerator> auto& x) { visit(x.name, x.value); }
+void fields(auto& visit, Is<ParameterTraits> auto& x) {
+  visit(x.role, x.elements, x.optional, x.enumerators, x.symbol, x.shape, x.strides, x.alignment);
+}
 void fields(auto& visit, Is<Parameter> auto& x) {
   visit(x.form, x.name, x.element, x.rank, x.readOnly, x.fields);
-  if (visit.version >= 3) visit(x.defaults, x.onHost);
+  if (visit.version >= 3) visit(x.defaults);
+  if (visit.version >= 4)
+    visit(x.traits, x.strideOrder, x.description, x.typeName, x.packed, x.onHost);
 }
 void fields(auto& visit, Is<Entry> auto& x) {
   visit(x.name, x.body, x.stream, x.slotCount, x.scratchBytes, x.scratchAlignment, x.parameters);
+  if (visit.version >= 4) visit(x.results, x.documentation);
 }
 void fields(auto& visit, Is<Image> auto& x) { visit(x.sm, x.suffix, x.cubin, x.ptx); }
-void fields(auto& visit, Is<Plan> auto& x) { visit(x.entries, x.images, x.kernels, x.paths); }
+void fields(auto& visit, Is<Part> auto& x) { visit(x.firstKernel, x.kernelCount, x.cubin, x.ptx); }
+void fields(auto& visit, Is<Plan> auto& x) {
+  visit(x.entries, x.images, x.kernels, x.paths);
+  if (visit.version >= 4) visit(x.parts);
+}
 
 // Numbers are LEB128. A string or vector starts with its length.
 class Writer {

@@ -30,11 +30,12 @@ class Buffer {
 
 class Interpreter {
  public:
-  Interpreter(const Plan& plan, const Entry& entry, uint64_t* slots, rt::Program& program,
-              OpenDriver openDriver)
+  Interpreter(const Plan& plan, const Entry& entry, uint64_t* slots, std::span<uint64_t> results,
+              rt::Program& program, OpenDriver openDriver)
       : plan_(plan),
         slots_(slots),
         openDriver_(openDriver),
+        results_(results),
         call_(program, read(entry.stream), openDriver),
         scratch_(entry.scratchBytes, entry.scratchAlignment) {}
 
@@ -130,6 +131,11 @@ class Interpreter {
         return rt::beginTrace(read(operands[0]), slot(instruction.results[0]), openDriver_);
       case Opcode::EndTrace:
         return rt::endTrace(read(operands[0]), read(operands[1]), instruction.text, openDriver_);
+      case Opcode::Switch: return runVariant(instruction);
+      case Opcode::Return:
+        for (size_t i = 0; i < std::min(operands.size(), results_.size()); ++i)
+          results_[i] = read(operands[i]);
+        return {};
       default: {
         size_t target = 0;
         CUTEC_TRY(call_.chooseTarget(target));
@@ -152,6 +158,16 @@ class Interpreter {
       return scratch_.store(read(instruction.operands[0]), fromBits<decltype(zero)>(read(value)),
                             location(instruction));
     });
+  }
+
+  Status runVariant(const Instruction& choice) {
+    const auto runAt = [&](uint64_t index) {
+      return index < choice.blocks.size() ? run(choice.blocks[index]) : Status();
+    };
+    const uint64_t index = read(choice.operands.front()), fallback = read(choice.operands.back());
+    Status status = runAt(index);
+    if (!status && fallback != index && !call_.hasLaunched()) return runAt(fallback);
+    return status;
   }
 
   Status runFor(const Instruction& loop) {
@@ -261,6 +277,7 @@ class Interpreter {
   const Plan& plan_;
   uint64_t* slots_;
   OpenDriver openDriver_;
+  std::span<uint64_t> results_;
   rt::Call call_;
   rt::Scratch scratch_;
 };
@@ -268,7 +285,7 @@ class Interpreter {
 }  // namespace
 
 Status interpret(const Plan& plan, const Entry& entry, std::span<const uint64_t> leaves,
-                 rt::Program& program, OpenDriver openDriver) {
+                 std::span<uint64_t> results, rt::Program& program, OpenDriver openDriver) {
   const std::vector<Operand>& arguments = entry.body.arguments;
   if (leaves.size() != arguments.size())
     return rt::fail(Status::InvalidArgument, {}, "the entry takes {} values, but was given {}",
@@ -276,7 +293,7 @@ Status interpret(const Plan& plan, const Entry& entry, std::span<const uint64_t>
   Buffer<uint64_t, 1024> slots(entry.slotCount);
   for (size_t i = 0; i < leaves.size(); ++i)
     slots.data()[arguments[i].bits] = wrapBits(arguments[i].type, leaves[i]);
-  return Interpreter(plan, entry, slots.data(), program, openDriver).run(entry.body);
+  return Interpreter(plan, entry, slots.data(), results, program, openDriver).run(entry.body);
 }
 
 }  // namespace cutec::plan

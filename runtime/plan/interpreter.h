@@ -8,8 +8,9 @@
 
 namespace cutec::plan {
 
-// Runs an entry of a well-formed plan, given a bit pattern for each of its leaves.
+// Runs an entry of a well-formed plan, given a bit pattern for each of its leaves. It sets as
+// many of the result's leaves as there is room for.
 Status interpret(const Plan& plan, const Entry& entry, std::span<const uint64_t> leaves,
-                 rt::Program& program, OpenDriver openDriver);
+                 std::span<uint64_t> results, rt::Program& program, OpenDriver openDriver);
 
 }  // namespace cutec::plan

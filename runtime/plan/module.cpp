@@ -10,6 +10,7 @@ namespace cutec::plan {
 struct Module::State {
   Plan plan;
   std::vector<rt::Image> images;
+  std::vector<rt::Part> parts;
   std::vector<const char*> kernelNames;
   std::optional<rt::Program> program;
 
@@ -30,9 +31,11 @@ Status Module::load(std::string_view bytes) {
   for (const Image& image : state->plan.images)
     state->images.push_back(
         {image.sm, static_cast<char>(image.suffix), code(image.cubin), code(image.ptx)});
+  for (const Part& part : state->plan.parts)
+    state->parts.push_back({part.firstKernel, part.kernelCount, code(part.cubin), code(part.ptx)});
   for (const std::string& name : state->plan.kernels) state->kernelNames.push_back(name.c_str());
   state->program.emplace(state->images.data(), state->images.size(), state->kernelNames.data(),
-                         state->kernelNames.size());
+                         state->kernelNames.size(), state->parts.data(), state->parts.size());
   state_ = std::move(state);
   return {};
 }
@@ -45,10 +48,20 @@ std::span<const Parameter> Module::parameters(size_t entry) const {
   return state_->plan.entries[entry].parameters;
 }
 
-Status Module::call(size_t entry, std::span<const uint64_t> leaves, OpenDriver openDriver) const {
+std::span<const Parameter> Module::results(size_t entry) const {
+  return state_->plan.entries[entry].results;
+}
+
+std::string_view Module::documentation(size_t entry) const {
+  return state_->plan.entries[entry].documentation;
+}
+
+Status Module::call(size_t entry, std::span<const uint64_t> leaves, OpenDriver openDriver,
+                    std::span<uint64_t> results) const {
   if (entry >= entryCount())
     return rt::fail(Status::InvalidArgument, {}, "the module has no entry {}", {entry});
-  return interpret(state_->plan, state_->plan.entries[entry], leaves, *state_->program, openDriver);
+  return interpret(state_->plan, state_->plan.entries[entry], leaves, results, *state_->program,
+                   openDriver);
 }
 
 }  // namespace cutec::plan

@@ -26,11 +26,16 @@ class Module {
   size_t entryCount() const;
   std::string_view entryName(size_t entry) const;
   std::span<const Parameter> parameters(size_t entry) const;
+  // At most one, of Scalars and Structs.
+  std::span<const Parameter> results(size_t entry) const;
+  std::string_view documentation(size_t entry) const;
 
   // Takes a bit pattern for each leaf of the entry's parameters, the stream among them: integers
   // extended to 64 bits by their sign, floats in their own format. It does not wait for kernels,
   // and calls `openDriver` only if the entry needs a device. Threads may call at once.
-  Status call(size_t entry, std::span<const uint64_t> leaves, OpenDriver openDriver) const;
+  // `results` gets the leaves of the result, as far as it has room.
+  Status call(size_t entry, std::span<const uint64_t> leaves, OpenDriver openDriver,
+              std::span<uint64_t> results = {}) const;
 
  private:
   struct State;

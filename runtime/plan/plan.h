@@ -49,6 +49,10 @@ enum class Opcode : uint8_t {
   Expose,      // (address, bytes or -1), with a parameter's name as `text`: see rt::Scratch.
   BeginTrace,  // (stream): the address of a buffer for events.
   EndTrace,    // (stream, buffer), with the names of the kernel and its events as `text`.
+  // (index) or (index, fallback): runs that block, which is a variant of a family. If that fails
+  // before it has launched anything, it runs the fallback.
+  Switch,
+  Return,  // (leaves…): sets the entry's result.
 };
 
 constexpr bool isPure(Opcode opcode) {
@@ -134,6 +138,8 @@ struct Entry {
   uint64_t scratchBytes = 0;
   uint64_t scratchAlignment = 1;
   std::vector<Parameter> parameters;
+  std::vector<Parameter> results;  // At most one, of Scalars and Structs.
+  std::string documentation;
 };
 
 struct Image {
@@ -143,11 +149,20 @@ struct Image {
   std::string ptx;
 };
 
+// As rt::Part.
+struct Part {
+  uint32_t firstKernel = 0;
+  uint32_t kernelCount = 0;
+  std::string cubin;
+  std::string ptx;
+};
+
 struct Plan {
   std::vector<Entry> entries;
   std::vector<Image> images;
   std::vector<std::string> kernels;
   std::vector<std::string> paths{""};
+  std::vector<Part> parts;
 };
 
 }  // namespace cutec::plan

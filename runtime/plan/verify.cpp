@@ -16,21 +16,31 @@ bool hasShape(const Block& block, size_t arguments, size_t yields) {
   return block.arguments.size() == arguments && block.yields.size() == yields;
 }
 
-// False if it holds what cannot have a default.
-bool countDefaults(const Parameter& parameter, size_t& count) {
+bool canHaveDefault(const Parameter& parameter) {
   if (parameter.form == Parameter::Struct)
-    return std::ranges::all_of(parameter.fields,
-                               [&](const Parameter& x) { return countDefaults(x, count); });
-  ++count;
-  return (parameter.form == Parameter::Scalar || parameter.form == Parameter::Stream) &&
-         parameter.fields.empty();
+    return std::ranges::all_of(parameter.fields, canHaveDefault);
+  return parameter.form == Parameter::Scalar || parameter.form == Parameter::Stream ||
+         parameter.traits.optional;
 }
 
 bool isValidParameter(const Parameter& parameter) {
-  if (size_t count = 0; !parameter.defaults.empty() &&
-                        (!countDefaults(parameter, count) || count != parameter.defaults.size()))
+  const auto isElement = [](DType type) { return isType(static_cast<uint64_t>(type)); };
+  const auto fitsRank = [&](const auto& modes) {
+    return modes.empty() || modes.size() == parameter.rank;
+  };
+  const ParameterTraits& traits = parameter.traits;
+  if (!parameter.defaults.empty() &&
+      (!canHaveDefault(parameter) || leafCount({&parameter, 1}) != parameter.defaults.size()))
     return false;
-  return parameter.form <= Parameter::Struct && isType(static_cast<uint64_t>(parameter.element)) &&
+  if (parameter.form != Parameter::Tensor && (parameter.rank != 0 || !traits.elements.empty()))
+    return false;
+  if (parameter.form == Parameter::Struct ? traits.optional : !parameter.fields.empty())
+    return false;
+  return parameter.form <= Parameter::Struct && isElement(parameter.element) &&
+         std::ranges::all_of(traits.elements, isElement) && fitsRank(traits.shape) &&
+         fitsRank(traits.strides) && fitsRank(parameter.strideOrder) &&
+         std::ranges::all_of(parameter.strideOrder,
+                             [&](uint32_t mode) { return mode < parameter.rank; }) &&
          std::ranges::all_of(parameter.fields, isValidParameter);
 }
 
@@ -42,7 +52,8 @@ class Verifier {
     constexpr uint64_t maxScratch = uint64_t{1} << 62;
     return isValid(entry_.body) && isValid(entry_.stream) && entry_.slotCount <= definitions_ &&
            entry_.scratchBytes < maxScratch && entry_.scratchAlignment - 1 < maxScratch &&
-           std::ranges::all_of(entry_.parameters, isValidParameter);
+           std::ranges::all_of(entry_.parameters, isValidParameter) &&
+           std::ranges::all_of(entry_.results, isValidParameter);
   }
 
  private:
@@ -116,6 +127,8 @@ class Verifier {
                detail < plan_.kernels.size() &&
                tensorMapsOf(instruction).size() <= rt::TensorMap::maxCount;
       case Opcode::Dispatch: return blocks.size() == plan_.images.size();
+      case Opcode::Switch: return operands == 1 || operands == 2;
+      case Opcode::Return: return operands == leafCount(entry_.results);
       case Opcode::TensorMap:
         return detail <= rt::TensorMap::Wide128 &&
                plainOperandCount(instruction) >= TensorMapOperands::dimension(1) &&

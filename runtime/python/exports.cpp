@@ -6,6 +6,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <memory_resource>
 
 #include "runtime/operators/compiler.h"
@@ -17,6 +18,35 @@ namespace {
 
 using plan::Parameter;
 
+// By its name, as a member of an enum that has that name, or by a named enumeration's value.
+uint64_t enumeratorBits(const Parameter& parameter, nb::handle value) {
+  const nb::str name(nb::getattr(value, "name", value));
+  const bool byValue = !parameter.typeName.empty() && PyLong_CheckExact(value.ptr());
+  std::string names;
+  for (const Enumerator& each : parameter.traits.enumerators) {
+    if (byValue ? value.equal(nb::int_(each.value)) : each.name == name.c_str()) return each.value;
+  }
+  for (const Enumerator& each : parameter.traits.enumerators)
+    names += (names.empty() ? "" : ", ") + each.name;
+  raise(ops::refuse(parameter.name, ": ", nb::repr(value).c_str(), " is not one of ", names));
+}
+
+// Takes the result's share of `bits`.
+nb::object resultFrom(const Parameter& result, const uint64_t*& bits) {
+  if (result.form == Parameter::Struct) {
+    nb::list fields;
+    for (const Parameter& field : result.fields) fields.append(resultFrom(field, bits));
+    return nb::tuple(fields);
+  }
+  const uint64_t own = *bits++;
+  const DType type = result.element;
+  if (type == DType::Bool) return nb::bool_(own != 0);
+  if (isUnsigned(type)) return nb::int_(own);
+  if (isFloat(widened(type)))
+    return nb::float_(fromBits<double>(convertScalar(type, DType::F64, own)));
+  return nb::int_(static_cast<int64_t>(convertScalar(type, DType::I64, own)));
+}
+
 // The leaves of one call.
 class Leaves {
  public:
@@ -27,6 +57,8 @@ class Leaves {
   }
 
   void add(const Parameter& parameter, nb::handle value) {
+    if (parameter.traits.optional && value.is_none())
+      return leaves_.resize(leaves_.size() + plan::leafCount({&parameter, 1}));
     switch (parameter.form) {
       case Parameter::Scalar: leaves_.push_back(scalarBits(parameter, value)); break;
       case Parameter::Pointer:
@@ -43,6 +75,7 @@ class Leaves {
         break;
       case Parameter::Struct: addStruct(parameter, value);
     }
+    if (parameter.traits.optional) leaves_.push_back(1);
   }
 
   // For an argument or a field that the caller left out. False if it has no default.
@@ -58,17 +91,23 @@ class Leaves {
     return true;
   }
 
-  void call(const plan::Module& module, size_t entry) {
+  nb::object call(const plan::Module& module, size_t entry) {
     for (const auto& [leaf, given] : streams_)
       leaves_[leaf] = reinterpret_cast<uint64_t>(placement_.chooseStream(given));
-    placement_.run([&] { return module.call(entry, leaves_, Placement::openDriver); });
+    const std::span<const Parameter> results = module.results(entry);
+    std::pmr::vector<uint64_t> bits(plan::leafCount(results), &arena_);
+    placement_.run([&] { return module.call(entry, leaves_, Placement::openDriver, bits); });
+    const uint64_t* next = bits.data();
+    return results.empty() ? nb::none() : resultFrom(results[0], next);
   }
 
  private:
   // Takes the parameter's share of `bits`. A null stream stands for the current one.
   void addDefault(const Parameter& parameter, const uint64_t*& bits) {
     for (const Parameter& field : parameter.fields) addDefault(field, bits);
-    if (parameter.form == Parameter::Scalar) leaves_.push_back(*bits++);
+    if (parameter.form != Parameter::Struct && parameter.form != Parameter::Stream)
+      for (size_t left = plan::leafCount({&parameter, 1}); left != 0; --left)
+        leaves_.push_back(*bits++);
     if (parameter.form != Parameter::Stream) return;
     const uint64_t handle = *bits++;
     add(parameter, handle ? nb::cast(handle) : nb::none());
@@ -76,10 +115,15 @@ class Leaves {
 
   const ops::TensorWrapper& addAddress(const Parameter& parameter, nb::handle value) {
     Tensor& tensor = tensors_.emplace_back(Tensor::borrowForCall(value, parameter.name));
-    if (elementBits(parameter.element) == 4 && tensor.view.dtype == DType::U8)
-      tensor.retype(parameter.element);
+    // The entry itself refuses a type that it cannot choose.
+    const std::vector<DType>& choices = parameter.traits.elements;
+    const auto packed = std::ranges::find(choices, 4, elementBits);
+    const DType element = packed == choices.end() ? parameter.element : *packed;
+    if (elementBits(element) == 4 && tensor.view.dtype == DType::U8 &&
+        std::ranges::count(choices, DType::U8) == 0)
+      tensor.retype(element);
     const DType type = tensor.view.dtype;
-    if (type != parameter.element && (type != DType::F32 || parameter.element != DType::TF32))
+    if (choices.empty() && type != element && (type != DType::F32 || element != DType::TF32))
       raise(ops::refuse(parameter.name, ": the tensor holds ", type, ", not ", parameter.element));
     placement_.add(tensor, leaves_.emplace_back(tensor.view.address), parameter, parameter.name);
     return tensor.view;
@@ -92,6 +136,7 @@ class Leaves {
                         parameter.rank));
     leaves_.insert(leaves_.end(), view.shape.begin(), view.shape.begin() + view.rank);
     leaves_.insert(leaves_.end(), view.strides.begin(), view.strides.begin() + view.rank);
+    if (!parameter.traits.elements.empty()) leaves_.push_back(static_cast<uint64_t>(view.dtype));
   }
 
   void addStruct(const Parameter& parameter, nb::handle value) {
@@ -145,7 +190,9 @@ class Leaves {
 class Function {
  public:
   Function(std::shared_ptr<const plan::Module> module, size_t entry)
-      : module_(std::move(module)), entry_(entry) {
+      : module_(std::move(module)),
+        entry_(entry),
+        leafCount_(plan::leafCount(module_->parameters(entry))) {
     count(module_->parameters(entry));
   }
 
@@ -158,7 +205,7 @@ class Function {
   }
 
   // `keywords` is a dict, or null.
-  void call(const nb::tuple& positional, nb::handle keywords) const {
+  nb::object call(const nb::tuple& positional, nb::handle keywords) const {
     const std::span<const Parameter> parameters = module_->parameters(entry_);
     const size_t given = positional.size();
     if (given > parameters.size())
@@ -183,13 +230,12 @@ class Function {
         wrongType(name(), "() is missing '", parameter.name, "'");
       }
     }
-    leaves.call(*module_, entry_);
+    return leaves.call(*module_, entry_);
   }
 
  private:
   void count(std::span<const Parameter> parameters) {
     for (const Parameter& parameter : parameters) {
-      leafCount_ += 1 + size_t{2} * parameter.rank;
       tensorCount_ += parameter.form == Parameter::Tensor || parameter.form == Parameter::Pointer;
       count(parameter.fields);
     }
@@ -197,7 +243,7 @@ class Function {
 
   std::shared_ptr<const plan::Module> module_;
   size_t entry_;
-  size_t leafCount_ = 0;  // Or a few more.
+  size_t leafCount_;
   size_t tensorCount_ = 0;
 };
 
@@ -205,8 +251,8 @@ class Function {
 PyObject* callFunction(PyObject* self, PyObject* positional, PyObject* keywords) {
   try {
     if (!nb::inst_ready(self)) wrongType("a Function comes from cutec.load");
-    nb::inst_ptr<Function>(self)->call(nb::borrow<nb::tuple>(positional), keywords);
-    return nb::none().release().ptr();
+    const Function& function = *nb::inst_ptr<Function>(self);
+    return function.call(nb::borrow<nb::tuple>(positional), keywords).release().ptr();
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const nb::builtin_exception& error) {
@@ -229,6 +275,7 @@ std::vector<Function> loadFunctions(std::string_view bytes) {
 }  // namespace
 
 uint64_t scalarBits(const Parameter& parameter, nb::handle value) {
+  if (!parameter.traits.enumerators.empty()) return enumeratorBits(parameter, value);
   const DType type = parameter.element;
   if (isFloat(widened(type))) {
     const double real = PyFloat_AsDouble(value.ptr());

@@ -39,7 +39,11 @@ std::optional<FinishError> finishEntry(Builder& builder, Function& entry,
                                        FinishWarnings* warnings = nullptr);
 
 // Makes equal kernels one, and names the kernels, for entries that will share a cubin. A name that
-// lacks the word "kernel" gains it.
-void linkKernels(llvm::ArrayRef<Function*> entries);
+// lacks the word "kernel" gains it. An export's kernels gain its name, unless they have it, and its
+// constants.
+void linkKernels(llvm::ArrayRef<Function*> entries, bool areExports = false);
+
+// The text's letters and digits, with `_` for each other character.
+std::string identifierCharacters(llvm::StringRef text);
 
 }  // namespace cutec::ir

@@ -300,7 +300,11 @@ struct Parameter {
   llvm::SmallVector<Value*, 1> leaves;
   // The bits of its default, for each of its leaves and its fields'. Empty if it has none.
   std::vector<uint64_t> defaults;
+  ParameterTraits traits;
 };
+
+// The host Intrinsic whose operands are the leaves of an entry's result. It comes last.
+inline constexpr std::string_view resultIntrinsic = "result";
 
 // An entry, which runs on the host, or a kernel. In a finished function every value is a constant
 // or its own, and an entry has no vectors.
@@ -314,6 +318,14 @@ struct Function {
   // Entries. Exactly one parameter is a Stream: the call's stream.
   std::vector<Parameter> parameters;
   std::string documentation;
+  // At most one, of Scalars and Structs, with no leaves.
+  std::vector<Parameter> results;
+  // For a family: how many variants follow `firstVariant`. The operand of its `resultIntrinsic`
+  // says which of them goes on with the call.
+  uint32_t firstVariant = 0;
+  uint32_t variantCount = 0;
+  // For a variant: what tells it from the others, as in "dtype=Float16 causal=True".
+  std::string constants;
 
   // Kernels
   std::optional<std::array<uint32_t, 3>> requiredBlock;

@@ -11,11 +11,7 @@ namespace {
 
 // No PTX keyword and no function of libdevice or the C library has "kernel" in its name.
 std::string identifierFor(llvm::StringRef name) {
-  std::string identifier;
-  for (const char byte : name) {
-    const bool continuesCharacter = (byte & 0xc0) == 0x80;
-    if (!continuesCharacter) identifier += llvm::isAlnum(byte) ? byte : '_';
-  }
+  const std::string identifier = identifierCharacters(name);
   if (identifier.empty() || llvm::isDigit(identifier[0]) || identifier.starts_with("__")) {
     return "kernel_" + identifier;
   }
@@ -23,9 +19,27 @@ std::string identifierFor(llvm::StringRef name) {
                                                                     : identifier + "_kernel";
 }
 
+// The kernel's own name stays first, as the user may have chosen a prefix to find it by.
+std::string withExport(std::string identifier, const Function& entry) {
+  const std::string name = '_' + identifierCharacters(entry.name);
+  if (!llvm::StringRef('_' + identifier + '_').contains(name + '_')) identifier += name;
+  if (!entry.constants.empty()) identifier += '_' + identifierCharacters(entry.constants);
+  return identifier;
+}
+
 }  // namespace
 
-void linkKernels(llvm::ArrayRef<Function*> entries) {
+std::string identifierCharacters(llvm::StringRef text) {
+  std::string identifier;
+  for (const char byte : text) {
+    const bool continuesCharacter = (byte & 0xc0) == 0x80;
+    if (!continuesCharacter) identifier += llvm::isAlnum(byte) ? byte : '_';
+  }
+  return identifier;
+}
+
+void linkKernels(llvm::ArrayRef<Function*> entries, bool areExports) {
+  llvm::DenseMap<const Function*, const Function*> firstLauncher;
   std::vector<Launch*> launches;
   llvm::MapVector<Function*, Function*> survivors;
   llvm::StringMap<unsigned> namesakes;
@@ -33,6 +47,7 @@ void linkKernels(llvm::ArrayRef<Function*> entries) {
     walk(*entry->body, [&](Op& op) {
       if (op.opcode != Opcode::Launch) return;
       Function* kernel = launches.emplace_back(&std::get<Launch>(op.payload))->kernel;
+      firstLauncher.try_emplace(kernel, entry);
       if (survivors.insert({kernel, kernel}).second) ++namesakes[kernel->name];
     });
   }
@@ -51,7 +66,8 @@ void linkKernels(llvm::ArrayRef<Function*> entries) {
   llvm::StringMap<unsigned> taken;
   for (const auto& [kernel, survivor] : survivors) {
     if (kernel != survivor) continue;
-    const std::string wanted = identifierFor(kernel->name);
+    std::string wanted = identifierFor(kernel->name);
+    if (areExports) wanted = withExport(wanted, *firstLauncher[kernel]);
     kernel->name = wanted;
     while (!taken.try_emplace(kernel->name, 1).second) {
       kernel->name = fmt::format("{}_{}", wanted, ++taken[wanted]);

@@ -1,4 +1,6 @@
 // Primitives that build, export and run entries.
+#include "sema/primitives/entry.h"
+
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Support/TimeProfiler.h>
 
@@ -8,7 +10,6 @@
 #include "sema/primitives/primitives.h"
 
 namespace cutec::sema {
-namespace {
 
 Entry& openEntry(Evaluator& ev) {
   if (!ev.session.staging.entry || ev.builder.block() != ev.session.staging.entry->function->body)
@@ -23,10 +24,57 @@ Entry& entryArgument(Evaluator& ev, Value handle) {
   return ev.session.staging.entries[index];
 }
 
-// Those that the next parameter will join.
 std::vector<ir::Parameter>& openParameters(Entry& entry) {
   return entry.openStructs.empty() ? entry.function->parameters : entry.openStructs.back().fields;
 }
+
+Value addLeaf(Evaluator& ev, Entry& entry, ir::Parameter& parameter, ir::Type type) {
+  ir::Value* leaf = ev.builder.addArgument(entry.function->body, type, ir::Facts::of(type));
+  ev.session.regions.origins[leaf] = {
+      entry.function->span,
+      fmt::format("`{}` is a run-time argument of this entry", parameter.name)};
+  parameter.leaves.push_back(leaf);
+  return Value::dynamic(leaf);
+}
+
+bool finish(Evaluator& ev, Entry& entry) {
+  Session& session = ev.session;
+  if (session.doubts.guard.isBound()) {
+    reportMissing(ev, session.doubts.guard);
+    return false;
+  }
+  if (entry.dependsOnMissing) emit(ev, *entry.dependsOnMissing);
+  if (hasFailed(ev)) return false;
+  if (std::exchange(entry.finished, true)) return true;
+  const llvm::TimeTraceScope trace("finish");
+  const llvm::SaveAndRestore span(ev.builder.span);
+  const auto verifies = [&](bool isFinished) {
+    const auto fault =
+        session.options.verifies ? ir::verify(*entry.function, isFinished) : std::nullopt;
+    if (fault) report(ev, {.code = "codegen", .span = fault->span, .message = fault->message});
+    return !fault;
+  };
+  if (!verifies(/*isFinished=*/false)) return false;
+  ir::FinishWarnings warnings;
+  const auto error = ir::finishEntry(ev.builder, *entry.function, &warnings);
+  for (const auto& [place, message, code] : warnings)
+    emit(ev, {Severity::Warning, code, place, message});
+  if (error) report(ev, {.code = error->code, .span = error->span, .message = error->message});
+  return !error && verifies(/*isFinished=*/true);
+}
+
+std::vector<uint64_t> leafBits(Evaluator& ev, const Entry& entry, Value leaves) {
+  const auto& parameters = entry.function->body->arguments;
+  const ValueVector values = collect(ev, leaves);
+  if (values.size() != parameters.size())
+    raise(ev, ev.types.typeError, "the arguments are not of the form that was compiled");
+  std::vector<uint64_t> bits;
+  for (const auto [value, parameter] : llvm::zip(values, parameters))
+    bits.push_back(convert(ev, value, parameter->type.element).asDynamic()->bits);
+  return bits;
+}
+
+namespace {
 
 Value declareParameter(Evaluator& ev, const Args& args) {
   Entry& entry = openEntry(ev);
@@ -50,14 +98,7 @@ Value declareParameter(Evaluator& ev, const Args& args) {
     types.append(size_t{2} * parameter.rank, DType::I64);
   }
   ValueVector leaves;
-  for (const ir::Type type : types) {
-    ir::Value* leaf = ev.builder.addArgument(entry.function->body, type, ir::Facts::of(type));
-    ev.session.regions.origins[leaf] = {
-        entry.function->span,
-        fmt::format("`{}` is a run-time argument of this entry", parameter.name)};
-    parameter.leaves.push_back(leaf);
-    leaves.push_back(Value::dynamic(leaf));
-  }
+  for (const ir::Type type : types) leaves.push_back(addLeaf(ev, entry, parameter, type));
   if (form == "stream" && !entry.stream) entry.stream = parameter.leaves[0];
   openParameters(entry).push_back(std::move(parameter));
   return makeTuple(ev, leaves);
@@ -128,33 +169,6 @@ Value buildEntry(Evaluator& ev, const Args& args) {
   return makeTuple(ev, {handle, result});
 }
 
-// Whether the entry can be turned into code. If not, an error says why.
-bool finish(Evaluator& ev, Entry& entry) {
-  Session& session = ev.session;
-  if (session.doubts.guard.isBound()) {
-    reportMissing(ev, session.doubts.guard);
-    return false;
-  }
-  if (entry.dependsOnMissing) emit(ev, *entry.dependsOnMissing);
-  if (hasFailed(ev)) return false;
-  if (std::exchange(entry.finished, true)) return true;
-  const llvm::TimeTraceScope trace("finish");
-  const llvm::SaveAndRestore span(ev.builder.span);
-  const auto verifies = [&](bool isFinished) {
-    const auto fault =
-        session.options.verifies ? ir::verify(*entry.function, isFinished) : std::nullopt;
-    if (fault) report(ev, {.code = "codegen", .span = fault->span, .message = fault->message});
-    return !fault;
-  };
-  if (!verifies(/*isFinished=*/false)) return false;
-  ir::FinishWarnings warnings;
-  const auto error = ir::finishEntry(ev.builder, *entry.function, &warnings);
-  for (const auto& [place, message, code] : warnings)
-    emit(ev, {Severity::Warning, code, place, message});
-  if (error) report(ev, {.code = error->code, .span = error->span, .message = error->message});
-  return !error && verifies(/*isFinished=*/true);
-}
-
 // Only the named file's exports go into its header.
 bool isExporting(const Session& session) {
   const bool isImporting =
@@ -178,11 +192,14 @@ Value exportEntry(Evaluator& ev, const Args& args) {
                   .notes = {{other->span, "the first is here"}},
                   .help = "give each its own `cute.compile` and `name=`"});
   if (args[2].isGiven() && !args[2].isNone() && !args[2].isUnknown())
-    reject(ev, {.code = "export-result",
-                .message = fmt::format("`{}` returns a `{}`, but an export's caller gets no result",
-                                       name, typeName(ev, args[2])),
-                .notes = {{entry.function->span, "it is defined here"}},
-                .help = "write the value to a tensor, or export a function that calls this one"});
+    reject(
+        ev,
+        {.code = "export-result",
+         .message = fmt::format("`{}` returns a `{}`, but no annotation declares its result", name,
+                                typeName(ev, args[2])),
+         .notes = {{entry.function->span, "it is defined here"}},
+         .help =
+             "export a function that has one, such as `-> Int64`, or write the value to a tensor"});
   entry.function->name = name;
   if (finish(ev, entry)) session.staging.exports.push_back(entry.function);
   return Value::none();
@@ -199,20 +216,26 @@ bool isRunning(Evaluator& ev) {
   return ev.session.options.runner && !ev.session.uncalled.isChecking && !hasFailed(ev);
 }
 
+void appendResults(Evaluator& ev, llvm::ArrayRef<ir::Parameter> results,
+                   llvm::ArrayRef<uint64_t> bits, List& numbers) {
+  for (const ir::Parameter& result : results) {
+    appendResults(ev, result.fields, bits, numbers);
+    if (result.form == ir::Parameter::Scalar && numbers.items.size() < bits.size())
+      numbers.items.push_back(numberFromBits(ev, bits[numbers.items.size()], result.element));
+  }
+}
+
 Value runEntry(Evaluator& ev, const Args& args) {
   if (!isRunning(ev)) return Value::none();
   Entry& entry = entryArgument(ev, args[0]);
   if (!finish(ev, entry)) return Value::none();
-  const auto& parameters = entry.function->body->arguments;
-  const ValueVector values = collect(ev, call(ev, args[1]));
-  if (values.size() != parameters.size())
-    raise(ev, ev.types.typeError, "the arguments are not of the form that was compiled");
-  llvm::SmallVector<uint64_t> bits;
-  for (const auto [value, parameter] : llvm::zip(values, parameters))
-    bits.push_back(convert(ev, value, parameter->type.element).asDynamic()->bits);
+  const std::vector<uint64_t> bits = leafBits(ev, entry, call(ev, args[1]));
+  std::vector<uint64_t> results;
   if (!std::exchange(entry.linked, true)) ir::linkKernels(entry.function);
-  checkRun(ev, ev.session.options.runner->run(*entry.function, bits));
-  return Value::none();
+  checkRun(ev, ev.session.options.runner->run(*entry.function, bits, results));
+  List* numbers = makeList(ev);
+  appendResults(ev, entry.function->results, results, *numbers);
+  return numbers;
 }
 
 // As a device's allocations are.
@@ -283,7 +306,7 @@ Value addCheck(Evaluator& ev, const Args& args) {
   const llvm::StringRef message = toText(ev, args[1]);
   size_t fields = 0;
   for (llvm::StringRef rest = message; !(rest = rest.substr(rest.find_first_of("{}"))).empty();) {
-    if (rest.consume_front("{}")) {
+    if (rest.consume_front("{}") || rest.consume_front("{dtype}")) {
       ++fields;
     } else if (!rest.consume_front("{{") && !rest.consume_front("}}")) {
       raise(ev, ev.types.valueError, "a brace in a message must be doubled, or be part of `{{}}`");

@@ -19,7 +19,7 @@ void definePrimitives(Evaluator& ev, Table* module) {
        {pythonPrimitives(), numberPrimitives(), memoryPrimitives(), instructionPrimitives(),
         printfPrimitives(), regionPrimitives(), entryPrimitives(), launchPrimitives(),
         hazardPrimitives(), tensorMapPrimitives(), alignmentPrimitives(), reflectionPrimitives(),
-        bytesPrimitives()})
+        bytesPrimitives(), signaturePrimitives(), familyPrimitives()})
     defineFunctions(ev, module, specs);
 }
 

@@ -23,6 +23,8 @@ llvm::ArrayRef<NativeSpec> instructionPrimitives();
 llvm::ArrayRef<NativeSpec> printfPrimitives();
 llvm::ArrayRef<NativeSpec> regionPrimitives();
 llvm::ArrayRef<NativeSpec> entryPrimitives();
+llvm::ArrayRef<NativeSpec> signaturePrimitives();
+llvm::ArrayRef<NativeSpec> familyPrimitives();
 llvm::ArrayRef<NativeSpec> launchPrimitives();
 llvm::ArrayRef<NativeSpec> hazardPrimitives();
 llvm::ArrayRef<NativeSpec> tensorMapPrimitives();

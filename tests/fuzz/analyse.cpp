@@ -27,7 +27,9 @@ class Provider : public sema::SourceProvider {
 // Lets the file be `__main__` and its entries be finished, and executes nothing.
 class IdleRunner : public sema::Runner {
  public:
-  Diagnostics run(const ir::Function&, llvm::ArrayRef<uint64_t>) override { return {}; }
+  Diagnostics run(const ir::Function&, llvm::ArrayRef<uint64_t>, std::vector<uint64_t>&) override {
+    return {};
+  }
   Diagnostics upload(llvm::StringRef, uint64_t&) override { return {}; }
   Diagnostics download(uint64_t, llvm::MutableArrayRef<char>) override { return {}; }
 };

@@ -262,6 +262,12 @@ class CMakeNinja(Building):
         self.call("cmake", "--build", "out")
         self.assertEqual(self.call("out/saxpy_simulated"), "3 6 9 12\n")
 
+    def test_example_of_a_tuned_family(self) -> None:
+        self.call("cmake", "-S", "paged_attention", "-B", "out", "-G", "Ninja")
+        self.call("cmake", "--build", "out", "--target", "decode_simulated")
+        refusal = "q: extent 3 is 96, but it must be 64 or 128"
+        self.assertEqual(self.call("out/decode_simulated"), f"32\n32\n{refusal}\n")
+
     def test_wrong_calls(self) -> None:
         start = "cmake_minimum_required(VERSION 3.25)\nproject(p NONE)\nfind_package(cutec)\n"
         for arguments, words in [

@@ -285,6 +285,12 @@ class Loading(unittest.TestCase):
         assert_array_equal(y, [1, 3, 5])
         self.assertRaisesRegex(ValueError, "y: extent 0 is 2", exports.axpy, (2, y), y[:2])
 
+    def test_a_module_of_format_3(self) -> None:
+        """An earlier compiler wrote it, for `axpy(x, y, a=2.0)`, so it must not be made again."""
+        exports, y = cutec.load(EXPORTS.with_name("format-3.module")), np.ones(3, np.float32)
+        exports.axpy(np.arange(3, dtype=np.float32), y)
+        assert_array_equal(y, [1, 3, 5])
+
     def test_shows_prints_and_warnings_also_from_the_cache(self) -> None:
         source = self.folder / "noisy.cute"
         noise = "import warnings\nprint('hello')\nwarnings.warn('one')\nwarnings.warn('two')\n"

@@ -6,7 +6,9 @@ function(cutec_simulator_program name source kernels)
   cmake_path(GET kernels STEM stem)
   add_custom_command(
     OUTPUT ${stem}.h
-    COMMAND cutec "${CMAKE_CURRENT_SOURCE_DIR}/${kernels}" --sim -o "${CMAKE_CURRENT_BINARY_DIR}"
+    COMMAND "${CMAKE_COMMAND}" -E env "CUTEC_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache"
+            $<TARGET_FILE:cutec> "${CMAKE_CURRENT_SOURCE_DIR}/${kernels}" --sim ${ARGN}
+            -o "${CMAKE_CURRENT_BINARY_DIR}"
             --depfile "${CMAKE_CURRENT_BINARY_DIR}/${stem}.d"
     DEPENDS cutec ${kernels}
     DEPFILE ${stem}.d)
@@ -24,6 +26,9 @@ cutec_simulator_program(simulated_program program.cpp gather.cute)
 add_test(NAME simulated/program COMMAND simulated_program)
 cutec_simulator_program(simulated_defaults defaults.cpp defaults.cute)
 add_test(NAME simulated/defaults COMMAND simulated_defaults)
+cutec_simulator_program(simulated_families families.cpp families.cute --arch sm_80,sm_90a)
+set_target_properties(simulated_families PROPERTIES CXX_STANDARD 17)
+add_test(NAME simulated/families COMMAND simulated_families)
 
 cutec_simulator_program(simulator_bench ../bench/simulator.cpp ../bench/simulator_kernels.cute)
 add_dependencies(simulator_bench gpu_test_headers)

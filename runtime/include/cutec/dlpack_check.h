@@ -2,6 +2,8 @@
 // this header, after it or not at all.
 #pragma once
 
+#include <optional>
+
 #include "format.h"
 #include "narrow.h"
 
@@ -34,7 +36,21 @@ struct ElementCode {
             static_cast<uint8_t>(elementBits(type)), 1};
   }
 
-  bool operator!=(ElementCode other) const {
+  static constexpr ElementCode of(DType type) {
+    if (isStorage(type)) return ofNarrow(type);
+    // In the order of DTypeInfo's families.
+    constexpr Family families[] = {Bool, Int, UInt, Float};
+    return {type == DType::BF16 ? Bfloat : families[info(type).family],
+            static_cast<uint8_t>(elementBits(type)), 1};
+  }
+
+  constexpr std::optional<DType> dtype() const {
+    for (size_t type = 0; type < std::size(dtypeInfos); ++type)
+      if (!(of(static_cast<DType>(type)) != *this)) return static_cast<DType>(type);
+    return {};
+  }
+
+  constexpr bool operator!=(ElementCode other) const {
     return family != other.family || bits != other.bits || lanes != other.lanes;
   }
 
@@ -65,6 +81,7 @@ struct ViewFault {
     Device,
     Host,
     Element,
+    UnknownElement,
     Rank,
     NoShape
   };
@@ -75,7 +92,8 @@ struct ViewFault {
   explicit operator bool() const { return kind != None; }
 
   [[gnu::cold, gnu::noinline]] Status report(std::string_view name) const {
-    if (kind != Element) return failArgument(name, format(), {found, wanted});
+    if (kind != Element && kind != UnknownElement)
+      return failArgument(name, format(), {found, wanted});
     return failArgument(
         name, format(),
         {bitcast<ElementCode>(found).name().c_str(), bitcast<ElementCode>(wanted).name().c_str()});
@@ -93,6 +111,7 @@ struct ViewFault {
       case Device: return "the DLPack tensor is not in CUDA memory (its device type is {})";
       case Host: return "the DLPack tensor is not in host memory (its device type is {})";
       case Element: return "the DLPack tensor has dtype {}, not {}";
+      case UnknownElement: return "the DLPack tensor has dtype {}, which no kernel can take";
       case Rank: return "the DLPack tensor has rank {}, not {}";
       case NoShape: return "the DLPack tensor has no shape";
     }
@@ -125,7 +144,13 @@ const auto& plainDLTensor(const DL& tensor) {
   }
 }
 
-// Whether it can be a view of `rank` modes that holds T.
+template <class DL>
+ElementCode elementCodeOf(const DL& tensor) {
+  const auto& type = plainDLTensor(tensor).dtype;
+  return {type.code, type.bits, type.lanes};
+}
+
+// Whether it can be a view of `rank` modes that holds T, or any type if T is void.
 template <class T, class DL>
 ViewFault checkDLPack(const DL* tensor, size_t rank, bool onHost = false) {
   if (!tensor) return {ViewFault::Null};
@@ -134,18 +159,20 @@ ViewFault checkDLPack(const DL* tensor, size_t rank, bool onHost = false) {
     const auto [majorVersion, minorVersion] = tensor->version;
     if (majorVersion != 1) return {ViewFault::Version, static_cast<int32_t>(majorVersion)};
     if (tensor->flags & readOnly && !std::is_const_v<T>) return {ViewFault::ReadOnly};
-    if (tensor->flags & padded && ElementCode::of<std::remove_const_t<T>>().bits < 8)
-      return {ViewFault::Padded};
+    if (tensor->flags & padded && elementCodeOf(*tensor).bits < 8) return {ViewFault::Padded};
   }
   const auto& plain = plainDLTensor(*tensor);
   const auto device = static_cast<int32_t>(plain.device.device_type);
   if (device != (onHost ? dlpackCpu : dlpackCuda) && device != dlpackPinned &&
       device != dlpackManaged)
     return {onHost ? ViewFault::Host : ViewFault::Device, device};
-  const ElementCode found{plain.dtype.code, plain.dtype.bits, plain.dtype.lanes};
-  constexpr ElementCode wanted = ElementCode::of<std::remove_const_t<T>>();
-  if (found != wanted)
+  const ElementCode found = elementCodeOf(*tensor);
+  if constexpr (std::is_void_v<T>) {
+    if (!found.dtype()) return {ViewFault::UnknownElement, bitcast<int32_t>(found)};
+  } else if (constexpr ElementCode wanted = ElementCode::of<std::remove_const_t<T>>();
+             found != wanted) {
     return {ViewFault::Element, bitcast<int32_t>(found), bitcast<int32_t>(wanted)};
+  }
   if (plain.ndim != static_cast<int32_t>(rank))
     return {ViewFault::Rank, plain.ndim, static_cast<int32_t>(rank)};
   if (rank != 0 && !plain.shape) return {ViewFault::NoShape};

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "dtype.h"
 #include "scalar.h"
 #include "status.h"
 
@@ -77,11 +78,18 @@ inline void appendPrintable(std::string& text, Printable number) {
   }
 }
 
-// Each `{}` is the next argument, and `{{` and `}}` are braces.
+// Each `{}` is the next argument, `{dtype}` is the DType that it numbers, and `{{` and `}}` are
+// braces.
 [[gnu::cold, gnu::noinline]] inline std::string formatMessage(std::string_view format,
                                                               Printables arguments) {
   std::string text;
   for (size_t i = 0; i < format.size(); ++i) {
+    if (constexpr std::string_view field = "{dtype}"; format.substr(i, field.size()) == field) {
+      const uint64_t type = arguments.take().bits;
+      text += type < std::size(dtypeInfos) ? dtypeInfos[type].name : "an unknown type";
+      i += field.size() - 1;
+      continue;
+    }
     const char letter = format[i];
     const char next = i + 1 < format.size() ? format[i + 1] : ' ';
     const bool isField = letter == '{' && next == '}';

@@ -70,6 +70,8 @@ class Call {
     return {};
   }
 
+  bool hasLaunched() const { return hasLaunched_; }
+
   template <class... Arguments>
   Status launch(const Launch& launch, Arguments... arguments) {
     void* pointers[] = {&arguments..., nullptr};
@@ -108,6 +110,7 @@ class Call {
     const CUlaunchConfig config = configure(launch, device->sm, attributes);
     const CUresult result = scope_.driver().launchKernelEx(
         &config, reinterpret_cast<CUfunction>(kernel), arguments, nullptr);
+    hasLaunched_ |= result != CUDA_ERROR_INVALID_VALUE;
     if (result == CUDA_SUCCESS) return {};
     return scope_.driver().failure(result, "launching ", launch.where,
                                    program_.kernelName(launch.kernel));
@@ -211,6 +214,7 @@ class Call {
   OpenDriver openDriver_;
   ContextScope scope_;
   const Program::Device* chosen_ = nullptr;
+  bool hasLaunched_ = false;
   // Tensors of two different devices are enough to refuse every launch.
   Owner owners_[2];
 };

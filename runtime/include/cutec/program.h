@@ -31,6 +31,14 @@ struct Image {
   }
 };
 
+// The code of some kernels that are loaded apart from their target's image: one variant's.
+struct Part {
+  size_t firstKernel;
+  size_t kernelCount;
+  const void* cubin;
+  const char* ptx;
+};
+
 // What a launch needs a kernel to allow, beyond the driver's defaults.
 struct KernelNeeds {
   int sharedBytes;
@@ -53,7 +61,7 @@ class Program {
     CUdevice device;
     unsigned sm;
     size_t image;
-    CUlibrary library;
+    CUlibrary* libraries;  // Those of the parts, and then the image's.
     Kernel* kernels;
     Device* next;
     // By cluster size, from 1; 0 until it is asked for.
@@ -61,11 +69,13 @@ class Program {
   };
 
   constexpr Program(const Image* images, size_t imageCount, const char* const* kernelNames,
-                    size_t kernelCount)
+                    size_t kernelCount, const Part* parts = nullptr, size_t partCount = 0)
       : images_(images),
         imageCount_(imageCount),
         kernelNames_(kernelNames),
-        kernelCount_(kernelCount) {}
+        kernelCount_(kernelCount),
+        parts_(parts),
+        partCount_(partCount) {}
 
   const char* kernelName(size_t kernel) const { return kernelNames_[kernel]; }
 
@@ -87,7 +97,9 @@ class Program {
   // No call may be in progress.
   void unload() {
     for (Device* device = devices_.exchange(nullptr); device;) {
-      if (device->library) device->driver->libraryUnload(device->library);
+      for (size_t i = 0; i <= partCount_; ++i)
+        if (device->libraries[i]) device->driver->libraryUnload(device->libraries[i]);
+      delete[] device->libraries;
       delete[] device->kernels;
       delete std::exchange(device, device->next);
     }
@@ -120,8 +132,9 @@ class Program {
     size_t image = 0;
     CUTEC_TRY(scope.computeCapability(sm));
     if (!chooseImage(sm, image) && !scope.driver().simulated) return refuseDevice(scope, sm);
-    device = new Device{&scope.driver(), scope.device(),           sm,      image,
-                        nullptr,         new Kernel[kernelCount_], devices_};
+    device = new Device{
+        &scope.driver(),          scope.device(), sm, image, new CUlibrary[partCount_ + 1](),
+        new Kernel[kernelCount_], devices_};
     devices_ = device;
     return {};
   }
@@ -146,10 +159,19 @@ class Program {
                  formatted(advice, {built.c_str(), sm, sm >= 90 ? "a" : ""}).c_str()});
   }
 
-  Status loadLibrary(Device& device) const {
+  // `partCount_` for a kernel of the image.
+  size_t partOf(size_t kernel) const {
+    size_t part = 0;
+    while (part < partCount_ && kernel - parts_[part].firstKernel >= parts_[part].kernelCount)
+      ++part;
+    return part;
+  }
+
+  Status loadLibrary(Device& device, size_t part) const {
     const Driver& driver = *device.driver;
     const Image& image = images_[device.image];
-    const void* code = driver.simulated ? image.ptx : image.cubin;
+    const Part own = part < partCount_ ? parts_[part] : Part{0, 0, image.cubin, image.ptx};
+    const void* code = driver.simulated ? own.ptx : own.cubin;
     if (!code)
       return fail(Status::UnsupportedDevice, {}, "the kernels were {} for the simulator",
                   {driver.simulated ? "not built" : "built only"});
@@ -162,7 +184,7 @@ class Program {
                                           {image.name().c_str(), driver.version / 1000});
       return driver.failure(result, doing.c_str());
     }
-    device.library = library;
+    device.libraries[part] = library;
     return {};
   }
 
@@ -178,10 +200,11 @@ class Program {
     };
 
     Kernel& kernel = device.kernels[index];
-    if (!device.library) CUTEC_TRY(loadLibrary(device));
+    const size_t part = partOf(index);
+    if (!device.libraries[part]) CUTEC_TRY(loadLibrary(device, part));
     if (!kernel.handle) {
       CUkernel handle = nullptr;
-      CUTEC_TRY(check(driver.libraryGetKernel(&handle, device.library, name), "loading "));
+      CUTEC_TRY(check(driver.libraryGetKernel(&handle, device.libraries[part], name), "loading "));
       kernel.handle = handle;
     }
     // The allowance only grows, so that it never shrinks under another thread's launch.
@@ -210,6 +233,8 @@ class Program {
   size_t imageCount_;
   const char* const* kernelNames_;
   size_t kernelCount_;
+  const Part* parts_;
+  size_t partCount_;
   std::atomic<Device*> devices_{nullptr};
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
 };

@@ -6,6 +6,7 @@
 #include "launch.h"
 #include "scalar.h"
 #include "tensor.h"
+#include "variants.h"
 
 namespace cutec::rt {
 

@@ -17,7 +17,7 @@ namespace rt {
 
 template <class From, class To>
 inline constexpr bool holdsElement =
-    std::is_same_v<From, To> || std::is_void_v<From> ||
+    std::is_same_v<From, To> || std::is_void_v<From> || std::is_void_v<To> ||
     (std::is_same_v<From, __half> && std::is_same_v<To, Float16>) ||
     (std::is_same_v<From, __nv_bfloat16> && std::is_same_v<To, BFloat16>) ||
     (std::is_same_v<From, float> && std::is_same_v<To, TFloat32>) ||
@@ -81,7 +81,9 @@ class TensorView {
   TensorView(DevicePointer<T> first, Extents<Rank> extents, Extents<Rank> steps)
       : data(first), shape(extents), strides(steps), hasStrides_(true) {}
 
-  template <class U, std::enable_if_t<std::is_same_v<const U, T>, int> = 0>
+  template <class U,
+            std::enable_if_t<
+                std::is_same_v<const U, T> || (std::is_void_v<T> && rt::canPointTo<U, T>), int> = 0>
   TensorView(const TensorView<U, Rank, OnHost>& other)
       : data(other.data),
         shape(other.shape),
@@ -117,6 +119,10 @@ class TensorView {
     if (!hasStrides_) makeCompact(order);
     return fault_ ? fault_.report(name) : Status();
   }
+
+ protected:
+  TensorView() = default;
+  bool isFaulty() const { return static_cast<bool>(fault_); }
 
  private:
   template <class, size_t, bool>

@@ -224,6 +224,14 @@ def defer(function: Callable[[], Any]) -> None:
         settings.deferred.append(function)
 
 
+def timing_request() -> None:
+    return None
+
+
+def builds_only_variants() -> bool:
+    return False
+
+
 def export(entry: Any, name: str, result: Any = None) -> None:
     entry.export(name)
 

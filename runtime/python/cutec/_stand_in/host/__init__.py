@@ -61,6 +61,10 @@ def adapt(module: ModuleType) -> None:
     match module.__name__:
         case "cutec._entry":
             own["Compiled"] = importlib.import_module("cutec._stand_in.compiled").Compiled
+        case "cutec._export":
+            own["Export"].build = lambda self, function: self.publish(
+                module.Compiled.for_annotations(function)
+            )
         case "cutec._parameters":
             _adapt_parameters(own)
         case "cutlass.cute.compiling":

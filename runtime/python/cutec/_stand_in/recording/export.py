@@ -40,7 +40,7 @@ class Export:
 
     def _first_element_type(self) -> list[str]:
         for each in self._transcript.objects:
-            if type(each).__name__ in ("FakeTensor", "FakePointer"):
+            if type(each).__name__ in ("FakeTensor", "AnnotatedTensor", "FakePointer"):
                 return [
                     re.sub("|".join(_SHORT), lambda m: _SHORT[m[0]], each.dtype.__name__).lower()
                 ]

@@ -1,0 +1,2 @@
+cutec_library(cutec_timing cutec_headers)
+set_target_properties(cutec_timing PROPERTIES POSITION_INDEPENDENT_CODE ON)
