@@ -18,6 +18,7 @@ set(CMAKE_INSTALL_MESSAGE NEVER)
 # A module left by an older version could still be imported.
 install(CODE [[file(REMOVE_RECURSE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/cutec/stdlib")]])
 install(TARGETS cutec DESTINATION "${to}bin")
+install(TARGETS cutec_module DESTINATION "${to}lib")
 install(DIRECTORY runtime/include/ DESTINATION "${to}include")
 install(FILES $<TARGET_FILE:cutec_sim> "${PROJECT_BINARY_DIR}/lib/cutec_simulator.o"
               "${PROJECT_BINARY_DIR}/lib/libcutec_simulator.a" DESTINATION "${to}lib")

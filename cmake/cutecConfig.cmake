@@ -1,5 +1,5 @@
-# What find_package(cutec) loads: the targets cutec::cutec, cutec::runtime, cutec::simulator and
-# cutec::operators, and cutec_add_library. See docs/building.md.
+# What find_package(cutec) loads: the targets cutec::cutec, cutec::runtime, cutec::simulator,
+# cutec::operators, cutec::module, and cutec_add_library. See docs/building.md.
 if(CMAKE_VERSION VERSION_LESS 3.25)
   set(cutec_NOT_FOUND_MESSAGE "cutec needs CMake 3.25 or newer")
   set(cutec_FOUND FALSE)
@@ -30,6 +30,10 @@ function(_cutec_import_targets problem)
   target_include_directories(cutec::runtime INTERFACE "${prefix}/include" "${cuda_include}")
   target_compile_features(cutec::runtime INTERFACE cxx_std_17)
   target_link_libraries(cutec::runtime INTERFACE ${CMAKE_DL_LIBS} pthread)
+
+  add_library(cutec::module SHARED IMPORTED)
+  set_target_properties(cutec::module PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libcutec_module.so")
+  target_include_directories(cutec::module INTERFACE "${prefix}/include")
 
   # Generated headers refer to the simulator weakly, which takes nothing from an archive.
   add_library(cutec::simulator OBJECT IMPORTED)

@@ -5,8 +5,8 @@ target_link_libraries(cutec PRIVATE cutec_codegen cutec_sema_inspect cutec_plan 
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS CUTEC_VERSION="${PROJECT_VERSION}")
 set_target_properties(cutec PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 cutec_link_standalone(cutec)
-# Whoever builds the compiler can link a generated header with -lcutec_simulator.
-add_dependencies(cutec simulator)
+# Whoever builds the compiler can link a generated header with -lcutec_simulator, or load a module.
+add_dependencies(cutec simulator cutec_module)
 # Relocating LLVM's tables would be a third of the start-up time.
 target_link_options(cutec PRIVATE -no-pie)
 

@@ -1,11 +1,14 @@
 // `cutec run`: executes a file's entries as it calls them, on a GPU or in the simulator.
 #include <cutec/program.h>
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "cmd/context.h"
 #include "codegen/host.h"
 #include "runtime/plan/module.h"
 #include "runtime/sim/simulator.h"
+#include "runtime/timing/timer.h"
+#include "sema/timing_runner.h"
 
 namespace cutec::cmd {
 namespace {
@@ -24,7 +27,7 @@ Span spanAt(const Sources& sources, llvm::StringRef path, uint32_t line, uint32_
   return {};
 }
 
-class DeviceRunner : public sema::Runner {
+class DeviceRunner : public sema::TimingRunner {
  public:
   DeviceRunner(Context& context, Target target, bool simulated)
       : context_(context),
@@ -40,6 +43,11 @@ class DeviceRunner : public sema::Runner {
     if (!module) diagnostics = load(entry, module.emplace());
     if (hasErrors(diagnostics)) return diagnostics;
     if (launches) announce();
+    if (launches && noted_) {
+      if (!module->results(0).empty()) return cannotTime("both launch kernels and return a value");
+      noted_->push_back({&*module, {arguments.begin(), arguments.end()}});
+      return diagnostics;
+    }
 
     // Compile-time and run-time output share the terminal, through different buffers.
     llvm::outs().flush();
@@ -59,10 +67,47 @@ class DeviceRunner : public sema::Runner {
   }
 
   Diagnostics download(uint64_t address, llvm::MutableArrayRef<char> bytes) override {
+    if (noted_) return cannotTime("read an array");
     return describe(Device(openDriver_).download(bytes.data(), address, bytes.size()));
   }
 
+  Diagnostics time(const Timing& timing, llvm::function_ref<void(size_t)> evaluate,
+                   double& microseconds) override {
+    if (noted_) return cannotTime("time another");
+    std::vector<std::vector<NotedRun>> calls(timing.callCount);
+    for (size_t i = 0; i < calls.size(); ++i) {
+      const llvm::SaveAndRestore noting(noted_, &calls[i]);
+      evaluate(i);
+    }
+    size_t next = 0;
+    const auto replay = [&]() -> Status {
+      for (const NotedRun& run : calls[next++ % calls.size()])
+        CUTEC_TRY(run.module->call(0, run.arguments, openDriver_));
+      return {};
+    };
+    const timing::Options options = timing::Options::inARow(timing.warmUps, timing.repetitions);
+    timing::Times times;
+    llvm::outs().flush();
+    const Status status = timing::Timer(openDriver_).measure(options, replay, times);
+    std::fflush(stdout);
+    if (!status) return describe(status);
+    microseconds = times.mean();
+    if (!simulated_ || std::exchange(warnedOfTimes_, true)) return {};
+    return {{.severity = Severity::Warning,
+             .code = "simulated-time",
+             .message = "this is the simulator's time, which says nothing of a GPU's"}};
+  }
+
  private:
+  struct NotedRun {
+    const plan::Module* module;
+    std::vector<uint64_t> arguments;
+  };
+
+  static Diagnostics cannotTime(llvm::StringRef action) {
+    return {{.code = "run-time", .message = fmt::format("a timed call cannot {}", action)}};
+  }
+
   Diagnostics load(const ir::Function& entry, plan::Module& module) {
     const Sources& sources = context_.workspace.sources;
     codegen::TargetBuild build{target_, {&entry}};
@@ -111,6 +156,8 @@ class DeviceRunner : public sema::Runner {
   bool simulated_;
   OpenDriver openDriver_;
   bool announced_ = false;
+  bool warnedOfTimes_ = false;
+  std::vector<NotedRun>* noted_ = nullptr;  // While a call that is to be timed is evaluated.
   std::map<const ir::Function*, std::optional<plan::Module>> modules_;
 };
 

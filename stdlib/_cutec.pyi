@@ -352,6 +352,11 @@ def defer(function: Callable[[], Any]) -> None:
 def run(entry: int, leaves: Callable[[], Sequence[Any]]) -> list[Any] | None:
     """Under `cutec run`, executes the entry, waits for its kernels, and gives its result's leaves."""
 
+def time_calls(
+    calls: list[Callable[[], Any]], warm_ups: int, repetitions: int, stream: Any
+) -> float:
+    """Under `cutec run`, the mean microseconds that the kernels of a call take. They take turns."""
+
 def upload(dtype: type, values: Iterable[Any], host: bool = False) -> int: ...
 def download(dtype: type, address: int, count: int) -> list[Any]: ...
 def kernel_arguments(kernel: Any, values: Sequence[Any]) -> tuple[Any, ...]:

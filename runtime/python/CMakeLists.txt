@@ -10,7 +10,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_native PRIVATE cutec_operators cutec_plan cutec_sim)
+target_link_libraries(_native PRIVATE cutec_calling cutec_operators cutec_plan cutec_sim cutec_timing)
 # Its C++ library is its own, and must not meet PyTorch's.
 cutec_link_standalone(_native)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)

@@ -9,5 +9,7 @@ void bindCompiledTexts(nb::module_& module);
 void bindExports(nb::module_& module);
 void bindLauncher(nb::module_& module);
 void bindOperators(nb::module_& module);
+void bindTiming(nb::module_& module);
+void bindXla(nb::module_& module);
 
 }  // namespace cutec::python

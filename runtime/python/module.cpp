@@ -93,6 +93,7 @@ void bindTargets(nb::module_& module) {
       .def("__str__", [](TargetSm target) { return toString(target); })
       .def("__repr__", [](TargetSm target) { return "TargetSm('" + toString(target) + "')"; });
   module.def("use_simulator", useSimulator);
+  module.def("is_simulating", [] { return Placement().copiesTensors(); });
 }
 
 void showMessages(const ops::CompilerMessages& messages) {
@@ -127,4 +128,6 @@ NB_MODULE(_native, module) {
   bindExports(module);
   bindLauncher(module);
   bindOperators(module);
+  bindTiming(module);
+  bindXla(module);
 }

@@ -20,6 +20,11 @@ struct Options {
   unsigned callsPerSample = 1;
   // Pushes all data out of the L2 cache before each sample.
   bool coldL2 = true;
+
+  // One sample of calls that follow each other with no pause, as `cutlass.testing` times them.
+  static Options inARow(unsigned warmUps, unsigned calls, CUstream stream = nullptr) {
+    return {stream, warmUps, 1, 0, calls, false};
+  }
 };
 
 // Microseconds for each call.

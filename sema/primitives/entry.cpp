@@ -8,6 +8,7 @@
 #include "sema/ir/finish.h"
 #include "sema/ir/verify.h"
 #include "sema/primitives/primitives.h"
+#include "sema/timing_runner.h"
 
 namespace cutec::sema {
 
@@ -267,6 +268,27 @@ Value uploadArray(Evaluator& ev, const Args& args) {
   return Value::integer(static_cast<int64_t>(address));
 }
 
+unsigned countArgument(Evaluator& ev, Value count, int64_t least) {
+  const int64_t number = toIndex(ev, count);
+  if (number < least || number > INT32_MAX)
+    raise(ev, ev.types.valueError, "cannot repeat a call {} times", number);
+  return static_cast<unsigned>(number);
+}
+
+Value timeCalls(Evaluator& ev, const Args& args) {
+  if (isStaging(ev)) raise(ev, ev.types.runtimeError, "only plain code can time a call");
+  if (hasFailed(ev)) return ev.session.reports.errorUnknown;
+  auto* runner = isRunning(ev) ? dynamic_cast<TimingRunner*>(ev.session.options.runner) : nullptr;
+  if (!runner) return makeUnknown(ev, Unknown::Missing, "a time outside `cutec run`");
+  const ValueVector calls = collect(ev, args[0]);
+  if (calls.empty()) raise(ev, ev.types.valueError, "there is no call to time");
+  const TimingRunner::Timing timing{calls.size(), countArgument(ev, args[1], 0),
+                                    countArgument(ev, args[2], 1)};
+  double microseconds = 0;
+  checkRun(ev, runner->time(timing, [&](size_t index) { call(ev, calls[index]); }, microseconds));
+  return Value::real(microseconds);
+}
+
 Value downloadArray(Evaluator& ev, const Args& args) {
   if (hasFailed(ev)) return ev.session.reports.errorUnknown;
   if (!isRunning(ev))
@@ -344,6 +366,7 @@ constexpr NativeSpec specs[] = {
      }},
     {"run", "entry, leaves", runEntry, OnUnknown::Report},
     {"upload", "dtype, values, host=", uploadArray, OnUnknown::Report},
+    {"time_calls", "calls, warm_ups, repetitions, stream", timeCalls},
     {"download", "dtype, address, count", downloadArray},
     {"check", "condition, message, /, *values, precondition=", addCheck, OnUnknown::Report},
     {"device_attribute", "attribute",

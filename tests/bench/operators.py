@@ -19,6 +19,7 @@ import triton.language as tl
 
 import cutec
 import cutec.operators as ops
+import cutec.torch
 
 type Call = Callable[[], object]
 type Arguments = ops.GemmArguments | ops.GroupedGemmArguments
@@ -211,8 +212,19 @@ def calls() -> None:
         fused = ops.EpilogueArguments(blend, alpha=0.5, C=c, D=out)
         operator.run(ops.GemmArguments(a, b, out, torch.float32, fused))
 
+    cutec.torch.operator(saxpy, "bench::in_place")
+    cutec.torch.operator(saxpy, "bench::allocating", outputs="y")
+
+    @torch.library.custom_op("bench::by_hand", mutates_args=())  # type: ignore[untyped-decorator]
+    def by_hand(a: float, x: torch.Tensor) -> torch.Tensor:
+        saxpy(a, x, y := torch.empty_like(x))
+        return y
+
     rows: dict[str, Call] = {
         "An export": lambda: saxpy(2.0, x, y),
+        "As an operator, in place": lambda: torch.ops.bench.in_place(2.0, x, y),
+        "As an operator that allocates": lambda: torch.ops.bench.allocating(2.0, x),
+        "The same, by custom_op": lambda: torch.ops.bench.by_hand(2.0, x),
         "run(args)": lambda: operator.run(args),
         "run(args, compiled)": lambda: operator.run(args, compiled),
         "run, with new arguments": lambda: operator.run(
@@ -222,6 +234,7 @@ def calls() -> None:
         "get_operators(args)": lambda: ops.get_operators(args),
         "A Triton launch": lambda: kernel[(1,)](2.0, x, y, 256),
         "torch.mm": lambda: torch.mm(a, b, out=out),
+        "torch.mm, allocating": lambda: torch.mm(a, b),
         "PyTorch's empty kernel": lambda: torch.cuda._sleep(0),
     }
     options = ops.GlobalOptions()
@@ -240,6 +253,36 @@ def calls() -> None:
     a.neg_()
     graph.replay()
     check(out, a @ b)
+
+
+def as_operator(saxpy: cutec.Function) -> None:
+    scale = cutec.torch.operator(saxpy, "bench::scale", outputs="y", zeroed="y")
+    x, results = torch.ones(999, device="cuda"), []
+    torch.library.opcheck(scale, (2.0, x))
+    graph = captured(lambda: results.append(scale(2, x)), 1)
+    x.fill_(2)
+    graph.replay()
+    assert results[-1].eq(4).all()
+    compiled = torch.compile(lambda x: scale(3, x + 1) + 1, fullgraph=True, mode="reduce-overhead")
+    for value in range(4):
+        assert compiled(x.fill_(value)).eq(3 * value + 4).all()
+
+
+def as_jax_function(saxpy: cutec.Function) -> None:
+    import jax
+
+    import cutec.jax
+
+    def chain(x: Any, y: Any) -> Any:
+        # Enough calls for XLA to make a CUDA graph of them.
+        for _ in range(10):
+            y = add(1, x, y) + 1
+        return y
+
+    add, compiled = cutec.jax.function(saxpy), jax.jit(chain)
+    for value in range(3):
+        x = jax.numpy.full(999, value, "float32")
+        assert (compiled(x, x) == 11 * value + 10).all() and (x == value).all()
 
 
 def frameworks() -> None:
@@ -264,6 +307,7 @@ def frameworks() -> None:
     check(out, a @ b)
     packed = torch.empty(4, 16, device="cuda", dtype=torch.float4_e2m1fn_x2)
     assert ops.TensorWrapper(packed).shape == (4, 32)
+    as_operator(saxpy)
     print("\nPyTorch: right")
 
     if importlib.util.find_spec("cupy"):
@@ -291,6 +335,7 @@ def frameworks() -> None:
         x, y = jnp.arange(999, dtype="float32"), torch.ones(999, device="cuda")
         saxpy(2, x, y)
         assert y.tolist() == (2 * x + 1).tolist()
+        as_jax_function(saxpy)
         print("JAX: right")
 
 

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 BUILD, TOOLCHAIN = (Path(argument).absolute() for argument in sys.argv[1:3])
+TESTS = Path(__file__).absolute().parents[1]
 TOOLS = f"{TOOLCHAIN}/bin:{os.environ['PATH']}"
 LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 PIP_FOLDER = "lib/python3.12/site-packages/nvidia/cu13"
@@ -277,6 +278,62 @@ class CMakeNinja(Building):
         ]:
             self.write("CMakeLists.txt", f"{start}cutec_add_library({arguments})")
             self.assertIn(words, self.call("cmake", "-B", "out", "-G", "Ninja", status=1))
+
+
+class Modules(Building):
+    def setUp(self) -> None:
+        super().setUp()
+        library = self.prefix / "lib"
+        self.linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lcutec_module"]
+        self.linking += ["-lcutec_simulator", "-lstdc++", "-lm", "-lc"]
+
+
+class CInterface(Modules):
+    def run_c(self, source: str | Path) -> str:
+        cuda = self.call("cutec", "--cuda-include-dir").strip()
+        strict = ["-std=c99", "-Wall", "-pedantic", "-Werror", f"-I{self.prefix}/include"]
+        # The toolchain's own `ld` would mix its glibc with the system's.
+        compiler = [shutil.which("gcc") or "clang", "-fuse-ld=lld"]
+        self.call(*compiler, source, *strict, "-isystem", cuda, *self.linking)
+        return self.call("./a.out")
+
+    def test_example(self) -> None:
+        self.call("cutec", "saxpy.cute", "--emit", "module")
+        self.assertEqual(self.run_c("saxpy.c"), "3 6 9 12\n")
+        headers = self.call("llvm-objdump", "-p", self.prefix / "lib/libcutec_module.so")
+        self.assertNotRegex(headers, r"RUNPATH|libstdc\+\+|libgcc")
+
+    def test_every_kind_of_argument(self) -> None:
+        self.call("cutec", TESTS / "python/interfaces.cute", "--emit", "module", "-o", ".")
+        expected = [
+            "cannot read 'absent.module'",
+            "this is not a cutec module",
+            "window_x window_step scratch y 6",
+            "13",
+            "40",
+            "1 power: 'cube' is not one of linear, square",
+            "1 affine takes at most 7 arguments, not 8",
+            "1 total: the argument is missing",
+            "1 x: .*Int32.*Float32 or Float16",
+            "3",
+            "-2",
+            "1 n: -5000000000 does not fit in Int32",
+            "1 n: expected an integer, not a float",
+            "1 there is no export 'other'; the module has affine, .*",
+        ]
+        lines = self.run_c(TESTS / "install/caller.c").splitlines()
+        for line, pattern in zip(lines, expected, strict=True):
+            self.assertRegex(line, f"^{pattern}$")
+
+
+class Rust(Modules):
+    def test_example(self) -> None:
+        self.need("rustc")
+        self.call("cutec", "saxpy.cute", "--emit", "module")
+        self.environment = dict(os.environ)  # For rustup.
+        linking = [f"-Clink-arg={word}" for word in self.linking]
+        self.call("rustc", "--edition=2021", "-Dwarnings", "saxpy.rs", *linking)
+        self.assertEqual(self.call("./saxpy"), "[3.0, 6.0, 9.0, 12.0]\n")
 
 
 class CMakeMake(Building):

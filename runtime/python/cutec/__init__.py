@@ -1,7 +1,7 @@
 """Calls compiled .cute files on the tensors of PyTorch, JAX and CuPy."""
 
 from cutec._loading import CompileError, CompileWarning, Module, load, use_simulator
-from cutec._native import Function, Numeric, TargetSm
+from cutec._native import Function, Numeric, Parameter, TargetSm
 from cutec._stand_in import language_name, stand_in
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper
 
@@ -12,6 +12,7 @@ __all__ = [
     "Module",
     "Numeric",
     "NumericLike",
+    "Parameter",
     "TargetSm",
     "TensorLike",
     "TensorWrapper",

@@ -1,7 +1,9 @@
+import collections
+import functools
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from cutec import _native
@@ -34,6 +36,17 @@ def show_messages(printed: str, diagnostics: str) -> None:
         if text.strip():
             own = os.path.dirname(__file__) + os.sep
             warnings.warn(text.rstrip(), CompileWarning, stacklevel=2, skip_file_prefixes=(own,))
+
+
+@functools.cache
+def _struct_type(name: str, fields: tuple[str, ...]) -> Callable[..., tuple[object, ...]]:
+    return collections.namedtuple(name, fields, rename=True)
+
+
+def make_struct(name: str, fields: dict[str, object]) -> tuple[object, ...]:
+    """The library calls this for a result or a default. A tuple has no name."""
+    values = fields.values()
+    return _struct_type(name, tuple(fields))(*values) if name.isidentifier() else tuple(values)
 
 
 def to_target(target: TargetSm | str | int) -> TargetSm:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NoReturn
 
+from cutec import _native
 from cutec._loading import CompileWarning
 from cutec._stand_in import library, scalars, settings, sources
 from cutec._stand_in.scalars import constant as constant
@@ -234,6 +235,12 @@ def builds_only_variants() -> bool:
 
 def export(entry: Any, name: str, result: Any = None) -> None:
     entry.export(name)
+
+
+def time_calls(calls: list[Any], warm_ups: int, repetitions: int, stream: object) -> float:
+    if _native.is_simulating():
+        warn("simulated-time", "these are times of the simulator, which say nothing of a GPU's")
+    return _native.time_calls(calls, warm_ups, repetitions, stream)
 
 
 def launch(*details: Any) -> NoReturn:

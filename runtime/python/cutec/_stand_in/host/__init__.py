@@ -12,6 +12,8 @@ from cutec._stand_in import library, primitives
 _HOMES = {
     "cutlass.base_dsl.runtime.cuda": "driver",
     "cutlass.cuda": "driver",
+    "cutlass.jax": "jax_calls",
+    "cutlass.jax.testing": "jax_calls",
     "cutlass.runtime": "runtime",
     "cutlass.torch": "pytorch",
 }
