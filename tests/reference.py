@@ -26,12 +26,15 @@ Each name is described once, under the first module that has it; a class links t
 are left out, and so are `loc=` and `ip=`, which are accepted and ignored.
 """
 IGNORED = ("self", "cls", "loc", "ip")
+UNDESCRIBED: list[str] = []
 
 
 class Definition(NamedTuple):
     path: Path
     name: str
     node: ast.stmt
+    # The string after its assignment, if it has one.
+    text: str = ""
 
 
 def source_of(module: str) -> Path | None:
@@ -53,8 +56,20 @@ def bindings(body: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt]]:
 
 
 @cache
+def statements(path: Path) -> list[ast.stmt]:
+    return ast.parse(path.read_text()).body
+
+
+@cache
 def scope(path: Path) -> dict[str, ast.stmt]:
-    return dict(bindings(ast.parse(path.read_text()).body))
+    return dict(bindings(statements(path)))
+
+
+def text_after(path: Path, node: ast.stmt) -> str:
+    match statements(path)[statements(path).index(node) + 1 :]:
+        case [ast.Expr(ast.Constant(str(text))), *_]:
+            return text
+    return ""
 
 
 def product_of(factory: Definition | None) -> ast.stmt | None:
@@ -70,18 +85,20 @@ def resolve(path: Path | None, name: str) -> Definition | None:
     """Follows imports, and aliases such as `f = g` and `f = _cutec.f`."""
     if path is None or name not in scope(path):
         return None
-    match node := scope(path)[name]:
+    node = scope(path)[name]
+    own = Definition(path, name, node, text_after(path, node))
+    match node:
         case ast.ImportFrom(module=str(module), names=aliases):
             original = next(a.name for a in aliases if (a.asname or a.name) == name)
             # A package that imports from itself gets a submodule.
             return None if source_of(module) == path else resolve(source_of(module), original)
         case ast.Assign(value=ast.Name(other)) if other != name:
-            return resolve(path, other) or Definition(path, name, node)
+            return resolve(path, other) or own
         case ast.Assign(value=ast.Attribute(ast.Name(module), other)):
-            return resolve(source_of(module), other) or Definition(path, name, node)
+            return resolve(source_of(module), other) or own
         case ast.Assign(value=ast.Call(ast.Name(factory))):
-            return Definition(path, name, product_of(resolve(path, factory)) or node)
-    return Definition(path, name, node)
+            return own._replace(node=product_of(resolve(path, factory)) or node)
+    return own
 
 
 def parameters(function: ast.FunctionDef) -> str:
@@ -98,50 +115,46 @@ def parameters(function: ast.FunctionDef) -> str:
     return f"({', '.join(shown + ([f'**{args.kwarg.arg}'] if args.kwarg else []))})"
 
 
-def documentation(node: ast.FunctionDef | ast.ClassDef) -> str:
-    text = " ".join((ast.get_docstring(node) or "").split())
-    return f": {text}" if text else ""
+def documentation(name: str, node: ast.stmt, text: str = "") -> str:
+    if not text and isinstance(node, ast.FunctionDef | ast.ClassDef):
+        text = ast.get_docstring(node) or ""
+    if not text:
+        UNDESCRIBED.append(name)
+    return f": {' '.join(text.split())}" if text else ""
 
 
-def describe_class(node: ast.ClassDef) -> Iterator[str]:
-    """What follows the class's name, and then a line for each method that has a docstring."""
-    bases = [ast.unparse(base) for base in node.bases]
+def describe_members(node: ast.ClassDef) -> Iterator[str]:
     members = {name: member for name, member in bindings(node.body) if name[0] != "_"}
-    brief, documented = [], []
+    fields = [name for name, member in members.items() if not isinstance(member, ast.FunctionDef)]
+    if fields:
+        yield "  - " + ", ".join(f"`{name}`" for name in fields)
     for name, member in members.items():
-        if not isinstance(member, ast.FunctionDef):
-            brief.append(f"`{name}`")
-            continue
-        is_property = any(
-            ast.unparse(d).endswith(("property", "setter")) for d in member.decorator_list
-        )
-        spelling = f"`{name}{'' if is_property else parameters(member)}`"
-        if text := documentation(member):
-            documented.append(f"  - {spelling}{text}")
-        else:
-            brief.append(spelling)
-    parents = ", ".join(f"`{base}`" for base in bases if base[0] != "_")
-    yield (f" (a kind of {parents})" if parents else "") + documentation(node)
-    if brief:
-        yield "  - " + ", ".join(brief)
-    yield from documented
+        if isinstance(member, ast.FunctionDef):
+            decorators = [ast.unparse(each) for each in member.decorator_list]
+            is_property = any(each.endswith(("property", "setter")) for each in decorators)
+            spelling = name if is_property else name + parameters(member)
+            yield f"  - `{spelling}`{documentation(f'{node.name}.{name}', member)}"
 
 
 def describe(name: str, definition: Definition) -> str:
     node, link = definition.node, f"../{definition.path.relative_to(ROOT)}"
+    text = documentation(name, node, definition.text)
     if isinstance(node, ast.FunctionDef):
-        return f"- `{name}{parameters(node)}`{documentation(node)}"
-    assert isinstance(node, ast.ClassDef)
+        return f"- `{name}{parameters(node)}`{text}"
+    if not isinstance(node, ast.ClassDef):
+        return f"- `{name}`{text}"
     constructor = dict(bindings(node.body)).get("__init__")
     name += parameters(constructor) if isinstance(constructor, ast.FunctionDef) else ""
-    return f"- [`{name}`]({link})" + "\n".join(describe_class(node))
+    parents = ", ".join(f"`{base}`" for base in map(ast.unparse, node.bases) if base[0] != "_")
+    kind = f" (a kind of {parents})" if parents else ""
+    return "\n".join([f"- [`{name}`]({link}){kind}{text}", *describe_members(node)])
 
 
 def section(module: str, described: dict[Definition, tuple[str, str]]) -> str:
     path = source_of(module)
     assert path, f"there is no module {module}"
     package = module.split(".")[0]
-    entries, others, repeats = [], [], dict[str, list[str]]()
+    entries, repeats = [], dict[str, list[str]]()
     for name, node in sorted(scope(path).items(), key=lambda item: item[0].lower()):
         # Only a package imports in order to export.
         is_private = isinstance(node, ast.ImportFrom) and (
@@ -155,16 +168,13 @@ def section(module: str, described: dict[Definition, tuple[str, str]]) -> str:
             repeats.setdefault(home, []).append(f"`{name}`")
         elif first_name != name:
             entries.append(f"- `{name}` is `{'' if home == module else home + '.'}{first_name}`")
-        elif isinstance(definition.node, ast.FunctionDef | ast.ClassDef):
-            entries.append(describe(name, definition))
         else:
-            others.append(f"`{name}`")
+            entries.append(describe(name, definition))
     parts = [
         f"## {module}",
         ast.get_docstring(ast.parse(path.read_text())) or "",
         "\n".join(entries),
     ]
-    parts += [f"Also: {', '.join(others)}."] if others else []
     parts += [f"As in `{home}`: {', '.join(names)}." for home, names in repeats.items()]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -180,3 +190,5 @@ if __name__ == "__main__":
         PAGE.write_text(page())
     elif PAGE.read_text() != page():
         sys.exit("docs/reference.md is out of date: run `./dev format`")
+    elif UNDESCRIBED:
+        sys.exit(f"give these a docstring, or a string after their assignment: {UNDESCRIBED}")
