@@ -109,6 +109,9 @@ def is_dynamic(value: Any) -> bool:
 def constant(value: Any) -> Any:
     """A Python number, or the one in a typed scalar made only from static values; else None."""
 
+def split_constant(value: Any) -> tuple[Any, int]:
+    """A typed integer, and the constant that was added to it to make this one. The sum may wrap."""
+
 def facts(value: Any) -> tuple[int, int, int]:
     """An integer's least value, greatest value and divisor (0 for zero). An address's divisor is
     its alignment."""

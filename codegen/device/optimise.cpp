@@ -1,23 +1,34 @@
 #include "codegen/device/optimise.h"
 
+#include <llvm/CodeGen/TargetLowering.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Scalar/IndVarSimplify.h>
 #include <llvm/Transforms/Scalar/LoopStrengthReduce.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace cutec::codegen {
 namespace {
 
-// Whether it is an inner loop that carries no tile of accumulators.
-bool isLight(const llvm::Loop& loop) {
+// Whether the values take as many registers as a tile of accumulators.
+bool fillTile(auto&& values) {
   constexpr uint64_t tileBits = uint64_t{32} * 32;
   uint64_t bits = 0;
-  for (const llvm::PHINode& carried : loop.getHeader()->phis())
-    bits += carried.getDataLayout().getTypeSizeInBits(carried.getType());
-  return loop.isInnermost() && bits < tileBits;
+  for (const llvm::PHINode& value : values)
+    bits += value.getDataLayout().getTypeSizeInBits(value.getType());
+  return bits >= tileBits;
+}
+
+// Whether it is an inner loop that carries no tile of accumulators.
+bool isLight(const llvm::Loop& loop) {
+  return loop.isInnermost() && !fillTile(loop.getHeader()->phis());
 }
 
 // Strength reduction gives each row that a loop reads its own 64-bit pointer. That speeds up a
@@ -76,6 +87,57 @@ void keepSharedProductsRounded(llvm::Function& function) {
   }
 }
 
+// For `if empty: tile.fill(0)`, LLVM writes the constants before the branch, while the old tile is
+// still needed. That takes twice the registers, so they get a block of their own.
+void delayConstantTiles(llvm::Function& function) {
+  llvm::SmallVector<std::pair<llvm::BasicBlock*, llvm::BasicBlock*>> edges;
+  const llvm::DominatorTree order(function);
+  for (llvm::BasicBlock& from : function) {
+    if (from.getUniqueSuccessor()) continue;
+    const auto isLive = [&](const llvm::Value* value) {
+      return llvm::isa<llvm::Instruction>(value) && order.dominates(value, from.getTerminator());
+    };
+    const auto isReplaced = [&](const llvm::PHINode& phi) {
+      return llvm::isa<llvm::Constant>(phi.getIncomingValueForBlock(&from)) &&
+             llvm::any_of(phi.incoming_values(), isLive);
+    };
+    for (llvm::BasicBlock* to : llvm::successors(&from))
+      if (fillTile(llvm::make_filter_range(to->phis(), isReplaced))) edges.emplace_back(&from, to);
+  }
+  for (const auto& [from, to] : edges) {
+    llvm::IRBuilder<> builder(llvm::SplitEdge(from, to)->getTerminator());
+    // An empty block would be merged away again.
+    builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false), "",
+                                            "", /*hasSideEffects=*/true));
+  }
+}
+
+// The operands of a main loop's MMAs are one descriptor plus constants. Hoisted, each sum would
+// hold a register throughout the loop, where in place it is one cheap instruction.
+void sinkConstantSteps(llvm::Function& function) {
+  using namespace llvm::PatternMatch;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (!call || !call->isInlineAsm()) continue;
+    for (llvm::Use& operand : call->args()) {
+      auto* step = llvm::dyn_cast<llvm::Instruction>(operand);
+      if (!step || step->getParent() == call->getParent() || !step->getType()->isIntegerTy(64) ||
+          !match(step, m_AddLike(m_Value(), m_ConstantInt())))
+        continue;
+      operand = llvm::IRBuilder<>(call).Insert(step->clone());
+      if (step->use_empty()) step->eraseFromParent();
+    }
+  }
+}
+
+// LLVM keeps a vector's Float32s in 64-bit registers, two to each. Where no instruction adds such
+// pairs, packing them only costs: ptxas takes it for a write to an accumulator that is in flight.
+bool addsPairs(const llvm::Module& module, const llvm::TargetMachine& machine) {
+  return !module.empty() && machine.getSubtargetImpl(*module.begin())
+                                ->getTargetLowering()
+                                ->isOperationLegal(llvm::ISD::FADD, llvm::MVT::v2f32);
+}
+
 }  // namespace
 
 void inlineLibdevice(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -83,16 +145,23 @@ void inlineLibdevice(llvm::Module& module, llvm::TargetMachine& machine) {
 }
 
 // Sema has inlined, folded and unrolled already, and ptxas optimises again. Passes are here if
-// kernels run faster for them; GVN and reassociation made no difference.
+// kernels run faster for them; GVN and reassociation made no difference. A loop that runs once is
+// deleted before hoisting, or an epilogue's addresses would be held throughout the main loop.
 void optimiseKernels(llvm::Module& module, llvm::TargetMachine& machine) {
+  const std::string split = addsPairs(module, machine) ? "" : "scalarizer<min-bits=32>,";
   runPipeline(
-      "function(nvvm-intr-range,sroa,simplifycfg,sccp,loop-mssa(loop-rotate,licm),"
+      "function(nvvm-intr-range,sroa,simplifycfg,sccp,loop-mssa(loop-rotate,loop-deletion,licm),"
       "loop(light-indvars,loop-unroll-full),loop-unroll<O3>,sroa,"
       "separate-const-offset-from-gep,early-cse<memssa>,infer-alignment,"
-      "instcombine<no-verify-fixpoint>,adce,div-rem-pairs,simplifycfg,"
-      "loop(canon-freeze,light-reduce))",
+      "instcombine<no-verify-fixpoint>," +
+          split +
+          "adce,div-rem-pairs,simplifycfg,"
+          "loop(canon-freeze,light-reduce))",
       module, machine);
   llvm::for_each(module, keepSharedProductsRounded);
+  llvm::for_each(module, sinkConstantSteps);
+  for (llvm::Function& function : module)
+    if (!function.isDeclaration()) delayConstantTiles(function);
 }
 
 }  // namespace cutec::codegen

@@ -1,4 +1,5 @@
 // Primitives on typed scalars and vectors.
+#include "sema/ir/facts.h"
 #include "sema/primitives/primitives.h"
 
 namespace cutec::sema {
@@ -160,6 +161,13 @@ constexpr NativeSpec specs[] = {
      [](Evaluator& ev, const Args& args) {
        const Value number = unwrap(staticValue(ev, args[0]));
        return number.isPythonNumber() ? number : Value::none();
+     }},
+    {"split_constant", "value",
+     [](Evaluator& ev, const Args& args) -> Value {
+       const auto term = ir::Term::of(toTyped(ev, args[0]).asDynamic(), ev.builder.function());
+       if (!term.base) return makeTuple(ev, {args[0], Value::integer(0)});
+       return makeTuple(
+           ev, {Value::dynamic(term.base), Value::integer(static_cast<int64_t>(term.offset))});
      }},
     {"facts", "value", factsOf},
     {"assume", "value, min=, max=, divisor=", assumeFacts},
