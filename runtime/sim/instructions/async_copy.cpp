@@ -90,10 +90,15 @@ void decodeArriveAfterCopies(Decoder& d) {
       Clock issued;
       warp.release(same, issued);
       const uint32_t pc = warp.pcOf(firstLane(same));
-      warp.cluster.defer(&barrier, [=, &warp, &groups, &barrier, time = groups.time()] {
-        groups.finishThrough(same, time, barrier.arriving());
+      // It queues behind the copies, so whatever finishes a later one makes it happen too.
+      groups.start(warp, same, [=, &warp, &groups, &barrier, time = groups.time()](Mask due) {
+        groups.noteFinished(due, time, barrier.arriving());
         barrier.arriving().join(issued);
-        for (unsigned lane : LanesOf(same)) barrier.arrive(warp, lane, pc, 1);
+        for (unsigned lane : LanesOf(due)) barrier.arrive(warp, lane, pc, 1);
+      });
+      warp.cluster.defer(&barrier, [=, &groups, time = groups.time()] {
+        Clock unused;
+        groups.finishThrough(same, time, unused);
       });
     });
   });

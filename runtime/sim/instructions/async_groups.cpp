@@ -36,6 +36,10 @@ void AsyncGroups::finishThrough(Mask lanes, uint32_t time, Clock& clock) {
     operation.lanes &= ~lanes;
   }
   std::erase_if(operations_, [](const Operation& operation) { return !operation.lanes; });
+  noteFinished(lanes, time, clock);
+}
+
+void AsyncGroups::noteFinished(Mask lanes, uint32_t time, Clock& clock) const {
   if (agent_) clock.add(*agent_, lanes, time);
 }
 

@@ -22,6 +22,8 @@ class AsyncGroups : public State {
   uint32_t time() const { return time_; }
   // Finishes the lanes' operations up to that time, and adds them to the clock.
   void finishThrough(Mask lanes, uint32_t time, Clock& clock);
+  // Only adds them to the clock.
+  void noteFinished(Mask lanes, uint32_t time, Clock& clock) const;
 
   void threadsExited(Warp& warp) override;
 

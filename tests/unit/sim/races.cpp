@@ -165,6 +165,22 @@ TEST_CASE("cp.async can arrive on an mbarrier") {
                 {.threads = 64}, [](uint32_t i) { return i ^ 32; });
 }
 
+TEST_CASE("cp.async arrives on mbarriers in the order that it was asked to") {
+  expectOrdered(prologue(64) + R"(
+    @%p9 mbarrier.init.shared.b64 [%s+520], 64;
+    bar.sync 0;
+    mad.wide.u32 %d1, %t, 4, %in;
+    cp.async.ca.shared.global [%st], [%d1], 4; // !
+    cp.async.mbarrier.arrive.noinc.shared.b64 [%s+520];
+    cp.async.mbarrier.arrive.noinc.shared.b64 [%s+512];)" +
+                    waitForPhase + R"(
+    mbarrier.test_wait.parity.shared.b64 %p1, [%s+520], 1;
+    xor.b32 %r1, %st, 128;
+    ld.shared.b32 %out, [%r1]; // !
+    @%p1 mov.b32 %out, 99;)",
+                {.threads = 64}, [](uint32_t i) { return i ^ 32; });
+}
+
 TEST_CASE("a multicast bulk copy completes on each block's mbarrier") {
   expectOrdered(prologue(1) +
                     R"(
