@@ -12,6 +12,7 @@ from pathlib import Path
 import interfaces
 
 ROOT = Path(__file__).resolve().parents[2]
+SUITES = ROOT / "tests/bench/peer"
 EXAMPLES = ["saxpy", "elementwise", "transpose", "softmax", "ampere_gemm", "hopper_gemm"]
 STAGES = ["parse", "sema", "finish", "mlir", "llvm", "ptx", "ptxas", "host"]
 RUNS = 15
@@ -49,15 +50,20 @@ def compile_times(build: Path) -> None:
 
 
 def peer_compile(build: Path, *options: str | Path) -> None:
-    script = ROOT / "tests/bench/peer/side_by_side.py"
+    script = SUITES / "side_by_side.py"
     subprocess.run([sys.executable, script, build, *options], check=True)
 
 
-def peer_kernels(build: Path) -> None:
-    for suite in ("tiles", "loops"):
+def peer_kernels(build: Path, suites: tuple[str, ...] = ("tiles", "loops")) -> None:
+    for suite in suites:
         folder = build / "peer-kernels" / suite
-        peer_compile(build, "--suite", ROOT / "tests/bench/peer" / suite, "--pack", folder)
+        peer_compile(build, "--suite", SUITES / suite, "--pack", folder)
         interfaces.run_with_pytorch(build, folder / "time_kernels.py")
+
+
+def libraries(build: Path) -> None:
+    peer_compile(build, "--suite", SUITES / "libraries", "--clock", "cpu", "--runs", "3")
+    peer_kernels(build, ("libraries",))
 
 
 def parse_rate(build: Path) -> None:
@@ -86,6 +92,7 @@ BENCHMARKS = {
     "compile": compile_times,
     "peer-compile": peer_compile,
     "peer-kernels": peer_kernels,
+    "libraries": libraries,
     "parse": parse_rate,
     "check": interfaces.check,
     "header": interfaces.header,

@@ -5,44 +5,47 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
+
+from clocks import CLOCKS, timed
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
 PEER, KERNELS = HERE / "requirements.txt", ROOT / "tests/packages/requirements.txt"
-RUNS = 5
 
 type Command = list[str | Path]
+type Times = dict[str, float]
 
 
 def install_peer() -> Path:
-    """A Python environment with CuTe DSL, and the operators' package in its `kernels`."""
+    """A Python environment with CuTe DSL, and the packages of kernels in its `kernels`."""
     key = hashlib.sha256(PEER.read_bytes() + KERNELS.read_bytes()).hexdigest()
     venv = Path(f"{os.environ['CUTEC_VENV']}-peer-{key[:12]}")
     if not (venv / "kernels").exists():
         print(f"Installing CuTe DSL in {venv}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
         pip: Command = [venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-        pip += ["--no-deps", "--requirement"]
-        subprocess.run([*pip, PEER], check=True)
-        subprocess.run([*pip, KERNELS, "--target", venv / "kernels"], check=True)
+        subprocess.run([*pip, "--no-deps", "--requirement", PEER], check=True)
+        fetch = KERNELS.with_name("fetch.py")
+        subprocess.run([venv / "bin/python", fetch, venv / "kernels"], check=True)
     return venv
 
 
-def run(command: Command, environment: dict[str, str] | None = None) -> tuple[float, str]:
+def run(command: Command, environment: dict[str, str] | None = None) -> tuple[Times, str]:
     """The milliseconds that a process takes, and its output."""
-    start = time.perf_counter()
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    times, done = timed(
+        lambda: subprocess.run(command, env=environment, capture_output=True, text=True)
+    )
     if done.returncode != 0:
         sys.exit(f"{done.stderr}failed: {' '.join(map(str, command))}")
-    return (time.perf_counter() - start) * 1e3, done.stdout
+    return times, done.stdout
 
 
 class Compilers:
@@ -50,13 +53,13 @@ class Compilers:
         self.build, self.venv = build, install_peer()
         self.folders = [suite, HERE, ROOT / "examples", *includes]
 
-    def cutec(self, name: str, target: str, *options: str | Path) -> float:
+    def cutec(self, name: str, target: str, *options: str | Path) -> Times:
         command: Command = [self.build / "bin/cutec", HERE / "with_cutec.cute", "--arch", target]
         for folder in [*self.folders, self.venv / "kernels"]:
             command += ["-I", folder]
         return run([*command, "-D", f"CASE={name}", *options])[0]
 
-    def peer(self, target: str, *arguments: str | Path) -> tuple[float, Any]:
+    def peer(self, target: str, *arguments: str | Path) -> tuple[Times, Any]:
         folders = [*self.folders, HERE / "shim", self.folders[0] / "shim"]
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, folders)),
@@ -65,37 +68,49 @@ class Compilers:
             "CUTE_DSL_NO_CACHE": "1",
         }
         command: Command = [self.venv / "bin/python", "-P", HERE / "with_peer.py", *arguments]
-        milliseconds, output = run(command, environment)
-        return milliseconds, json.loads(output.splitlines()[-1])
+        times, output = run(command, environment)
+        return times, json.loads(output.splitlines()[-1])
 
 
-def compile_times(compilers: Compilers, name: str, target: str, folder: Path) -> list[float]:
-    """Our process, CuTe DSL warm, its process, and ptxas alone on our PTX."""
-    compilers.cutec(name, target, "--emit", "ptx", "-o", folder)
-    ptx = folder / f"with_cutec.{target}.ptx"
-    ptxas: Command = ["ptxas", "-arch", target, ptx, "-o", folder / "cubin"]
-    if ptx.read_text().count(".entry") > 1:
-        ptxas.append("--split-compile=16")  # As cutec calls it.
-    warm = compilers.peer(target, "warm", name, str(RUNS))[1]
-    ours, whole, alone = [], [], []
-    for _ in range(RUNS):
-        ours.append(compilers.cutec(name, target, "-o", folder))
-        alone.append(run(ptxas)[0])
-        whole.append(compilers.peer(target, "once", name)[0])
-    return [statistics.median(each) for each in (ours, warm, whole, alone)]
+def stack_bytes(folder: Path) -> int:
+    """The most local memory that a thread needs, which includes what it spills."""
+    usage = run(["cuobjdump", "--dump-resource-usage", next(folder.glob("*.cubin"))])[1]
+    return max(map(int, re.findall(r"STACK:(\d+)", usage)))
 
 
-def compare_compilers(compilers: Compilers, targets: dict[str, str]) -> None:
-    print(f"Compiling: milliseconds, the median of {RUNS} runs, and each against cutec's process")
-    headings = ["cutec", "DSL warm", "DSL process", "ptxas", "warm", "process", "of ptxas"]
+def measure(
+    compilers: Compilers, name: str, target: str, runs: int
+) -> tuple[list[list[Times]], str]:
+    """The runs of our process, CuTe DSL warm, its process and ptxas alone; and both stacks."""
+    with tempfile.TemporaryDirectory() as mine, tempfile.TemporaryDirectory() as theirs:
+        compilers.cutec(name, target, "--emit", "ptx", "-o", mine)
+        ptx = Path(mine, f"with_cutec.{target}.ptx")
+        ptxas: Command = ["ptxas", "-arch", target, ptx, "-o", Path(mine, "cubin")]
+        if ptx.read_text().count(".entry") > 1:
+            ptxas.append("--split-compile=16")  # As cutec calls it.
+        warm = compilers.peer(target, "warm", name, str(runs), theirs)[1]
+        ours, whole, alone = [], [], []
+        for _ in range(runs):
+            ours.append(compilers.cutec(name, target, "-o", mine))
+            alone.append(run(ptxas)[0])
+            whole.append(compilers.peer(target, "once", name)[0])
+        stacks = f"{stack_bytes(Path(mine))}, {stack_bytes(Path(theirs))}"
+    return [ours, warm, whole, alone], stacks
+
+
+def compare_compilers(compilers: Compilers, targets: dict[str, str], runs: int, clock: str) -> None:
+    print(f"Compiling: milliseconds of {clock} time, the median of {runs} runs, and each against")
+    print("cutec's process. Then the bytes of stack in cutec's kernel, and in CuTe DSL's")
+    headings = ["cutec", "DSL warm", "DSL process", "ptxas", "warm", "process", "of ptxas", "stack"]
     print(f"{'':28}" + "".join(f"{each:>12}" for each in headings))
     rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, target in targets.items():
-            ours, warm, whole, alone = times = compile_times(compilers, name, target, Path(folder))
-            rows.append([warm / ours, whole / ours, ours / alone])
-            columns = [f"{each:12.0f}" for each in times] + [f"{each:12.2f}" for each in rows[-1]]
-            print(f"{name:28}" + "".join(columns), flush=True)
+    for name, target in targets.items():
+        kinds, stacks = measure(compilers, name, target, runs)
+        times = [statistics.median(each[clock] for each in kind) for kind in kinds]
+        ours, warm, whole, alone = times
+        rows.append([warm / ours, whole / ours, ours / alone])
+        columns = [f"{each:12.0f}" for each in times] + [f"{each:12.2f}" for each in rows[-1]]
+        print(f"{name:28}{''.join(columns)}{stacks:>12}", flush=True)
     means = [statistics.geometric_mean(column) for column in zip(*rows)]
     print(f"{'geometric mean':76}" + "".join(f"{each:12.2f}" for each in means))
 
@@ -121,6 +136,8 @@ def main() -> None:
     parser.add_argument("--suite", type=Path, default=HERE / "tiles", help="a folder with cases.py")
     parser.add_argument("-I", dest="includes", type=Path, action="append", default=[])
     parser.add_argument("--pack", type=Path, help="write the sm_90a kernels here instead")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu suits a busy machine")
     call = parser.parse_intermixed_args()
     compilers = Compilers(call.build, call.suite, call.includes)
     targets = compilers.peer("sm_90a", "list")[1]
@@ -130,7 +147,7 @@ def main() -> None:
     if call.pack:
         pack_kernels(compilers, {k: v for k, v in targets.items() if v == "sm_90a"}, call.pack)
     else:
-        compare_compilers(compilers, targets)
+        compare_compilers(compilers, targets, call.runs, call.clock)
 
 
 if __name__ == "__main__":

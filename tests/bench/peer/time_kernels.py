@@ -25,6 +25,7 @@ TYPES = {
     "BFloat16": torch.bfloat16,
     "Float8E4M3FN": torch.float8_e4m3fn,
     "Int8": torch.int8,
+    "Uint8": torch.uint8,
     "Int32": torch.int32,
     "Int64": torch.int64,
 }
@@ -33,7 +34,10 @@ TYPES = {
 def make_argument(described: dict[str, Any]) -> Any:
     if "shape" not in described:
         return described.get("value", 0)
-    storage = torch.randn(torch.Size(described["shape"]).numel(), device="cuda")
+    size, below = [torch.Size(described["shape"]).numel()], described["below"]
+    storage = (
+        torch.randint(below, size, device="cuda") if below else torch.randn(size, device="cuda")
+    )
     return storage.to(TYPES[described["dtype"]]).as_strided(
         described["shape"], described["strides"]
     )
@@ -57,7 +61,8 @@ def compare(name: str, described: list[dict[str, Any]]) -> float:
     initial = [each.clone() for each in outputs]
     ours = cutec.load(FOLDER / f"{name}.module").kernel
     peer = tvm_ffi.load_module(str(FOLDER / f"{name}.so")).kernel
-    calls: list[Callable[[], object]] = [lambda: ours(*arguments), lambda: peer(*arguments)]
+    given = [tuple(arguments)] if described[-1].get("ends_varargs") else arguments
+    calls: list[Callable[[], object]] = [lambda: ours(*given), lambda: peer(*arguments)]
 
     results = []
     for call in calls:

@@ -1,18 +1,19 @@
-"""Runs under CuTe DSL: with_peer.py list | once NAME | warm NAME RUNS | export NAME FOLDER"""
+"""Runs under CuTe DSL: with_peer.py list | once NAME | warm NAME RUNS FOLDER | export NAME FOLDER"""
 
 import contextlib
 import io
 import json
 import subprocess
 import sys
-import time
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import cutlass.cute as cute
-from case import Case, Scalar, Stream, Tensor
+from case import RUN_TIME, Case
 from cases import CASES
+from clocks import timed
 
 import cutec  # noqa: F401 - the stand-in, which lets `import` find .cute files
 
@@ -41,15 +42,10 @@ def once(name: str) -> None:
     compile_quietly(CASES[name][1]())
 
 
-def warm(name: str, runs: str) -> list[float]:
-    """Milliseconds for each compile after the first."""
-    times = []
-    for _ in range(1 + int(runs)):
-        case = CASES[name][1]()
-        start = time.perf_counter()
-        compile_quietly(case)
-        times.append((time.perf_counter() - start) * 1e3)
-    return times[1:]
+def warm(name: str, runs: str, folder: str) -> list[dict[str, float]]:
+    """The times of each compile after the first, which leaves its cubin in the folder."""
+    compile_quietly(CASES[name][1](), f"--keep-cubin --dump-dir {folder}")
+    return [timed(partial(compile_quietly, CASES[name][1]()))[0] for _ in range(int(runs))]
 
 
 def export(name: str, folder: str) -> list[dict[str, Any]]:
@@ -65,7 +61,7 @@ def export(name: str, folder: str) -> list[dict[str, Any]]:
     return [
         {key: getattr(value, "__name__", value) for key, value in vars(each).items()}
         for each in case.arguments
-        if isinstance(each, (Tensor, Scalar, Stream))
+        if isinstance(each, RUN_TIME)
     ]
 
 
