@@ -43,12 +43,16 @@ to compile:
   --lookups FILE          list every path that was looked for, for a cache
   --resources             print each kernel's registers, shared memory and spills
   --split                 keep the header small: define its functions in a .cpp file
-  --sim                   give the header's PTX line information, for the simulator's reports
+  --sim                   build for the simulator: all of its checks, and their source lines
 
 to run:
   --device auto|gpu|sim   where kernels run (default: a GPU if there is one)
   --seed N                another order for the simulator's blocks and warps
   --step-limit N          stop a simulated block after N warp instructions (0: never)
+  --schedules N           try each simulated launch under N seeds
+  --keep-going            report every fault of a simulated launch, not only the first
+  --strict                also warn of what the PTX manual asks for but CUTLASS leaves out
+  --profile[=FILE]        simulate, print each line's costs, and write them as JSON
 
 to bench or tune:
   --shape m=4096,n=512    the dimensions and values of one call; it may be repeated
@@ -90,6 +94,10 @@ enum LongOption : uint16_t {
   Device,
   Seed,
   StepLimit,
+  Schedules,
+  KeepGoing,
+  Strict,
+  Profile,
   Resources,
   Split,
   Shape,
@@ -120,6 +128,10 @@ constexpr option longOptions[] = {
     {"device", required_argument, nullptr, Device},
     {"seed", required_argument, nullptr, Seed},
     {"step-limit", required_argument, nullptr, StepLimit},
+    {"schedules", required_argument, nullptr, Schedules},
+    {"keep-going", no_argument, nullptr, KeepGoing},
+    {"strict", no_argument, nullptr, Strict},
+    {"profile", optional_argument, nullptr, Profile},
     {"resources", no_argument, nullptr, Resources},
     {"split", no_argument, nullptr, Split},
     {"shape", required_argument, nullptr, Shape},
@@ -192,6 +204,10 @@ bool appliesTo(int code, Command command) {
     case Sim: return command == Command::Compile;
     case Device:
     case StepLimit: return usesDevice(command);
+    case Schedules:
+    case KeepGoing:
+    case Strict:
+    case Profile:
     case Seed: return command == Command::Run;
     case Shape:
     case Export:
@@ -234,6 +250,10 @@ llvm::Error apply(int code, llvm::StringRef value, Invocation& call) {
     case Device: return choose(code, value, "auto, gpu, sim", 0, call.device);
     case Seed: return readCount("--seed", value, call.seed);
     case StepLimit: return readCount("--step-limit", value, call.stepLimit.emplace());
+    case Schedules: return readCount("--schedules", value, call.schedules);
+    case KeepGoing: call.keepsGoing = true; break;
+    case Strict: call.strict = true; break;
+    case Profile: call.profile = value.empty() ? profileName : value.str(); break;
     case Resources: call.resources = true; break;
     case Split: call.split = true; break;
     case Shape: call.shapes.push_back(value.str()); break;
@@ -270,6 +290,8 @@ llvm::Error checkOperands(const Invocation& call) {
   if (call.operands.size() > 1 && call.command != Command::Check)
     return wrongCall("'" + call.operands[0] + "' and '" + call.operands[1] +
                      "' are named, but only `cutec check` takes several");
+  if (call.profile && call.device == DeviceChoice::Gpu)
+    return wrongCall("--profile needs the simulator");
   if (call.targets.size() > 1 && usesDevice(call.command))
     return wrongCall(call.command == Command::Run ? "`cutec run` takes one target"
                                                   : "timing takes one target");

@@ -66,6 +66,11 @@ struct Invocation {
   DeviceChoice device = DeviceChoice::Auto;
   uint64_t seed = 0;
   std::optional<uint64_t> stepLimit;
+  uint64_t schedules = 1;
+  bool keepsGoing = false;
+  bool strict = false;
+  // Where the profile's JSON goes, if one is wanted.
+  std::optional<std::string> profile;
 
   // Bench and tune
   std::string exportName;
@@ -82,5 +87,8 @@ struct Invocation {
 llvm::Expected<Invocation> parseCommandLine(int argc, char** argv);
 
 extern const char* const helpText;
+
+// Where a profile goes by default, and where the language server looks for one.
+inline constexpr const char* profileName = "cutec-profile.json";
 
 }  // namespace cutec::cmd

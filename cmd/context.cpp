@@ -43,7 +43,8 @@ sema::Options Context::semaOptions(Target target) const {
                 noteLookup("$" + name.str(), isSet);
                 return isSet;
               },
-          .verifies = verifies()};
+          .verifies = verifies(),
+          .forSimulator = call.forSimulator};
 }
 
 std::string Context::cudaDirectory() const {

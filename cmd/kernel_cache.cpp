@@ -28,8 +28,21 @@ std::string keyOf(const Context& context, Kernels kernels, const Sources& source
     printPlace(kernel->span);
     ir::walk(*kernel->body, [&](const ir::Op& op) {
       printPlace(op.span);
-      out << '\n';
+      out << ' ' << op.origin.call << ' ' << op.origin.array << '\n';
     });
+    // The simulator's PTX also has names and bounds, which the IR's text lacks.
+    for (const ir::Value* parameter : kernel->body->arguments)
+      out << kernel->argumentNames.lookup(parameter) << '\n';
+    for (const ir::Call& call : kernel->calls) {
+      out << call.callee << ' ' << call.caller << ' ';
+      printPlace(call.site);
+    }
+    for (const ir::SharedArray& array : kernel->arrays) {
+      const auto& allocation = array.allocation->get<ir::Allocation>();
+      out << fmt::format("{} {} {} {} {} {} ", array.name, allocation.offset, allocation.bytes,
+                         array.start, array.bytes, array.reach);
+      printPlace(array.span);
+    }
   }
   return fmt::format("kernels {} {} {} {} {} {}", tools, options.target.name(),
                      static_cast<int>(options.lastStage), options.lineInfo, options.forSimulator,

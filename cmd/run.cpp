@@ -3,7 +3,8 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "cmd/context.h"
+#include "cmd/outputs.h"
+#include "cmd/profile.h"
 #include "codegen/host.h"
 #include "runtime/plan/module.h"
 #include "runtime/sim/simulator.h"
@@ -56,6 +57,7 @@ class DeviceRunner : public sema::TimingRunner {
     Status status = module->call(0, {arguments.data(), arguments.size()}, openDriver_, results);
     if (status && launches) status = Device(openDriver_).synchronize();
     llvm::append_range(diagnostics, describe(status));
+    if (context_.call.profile) addToProfile(entry);
     return diagnostics;
   }
 
@@ -98,6 +100,8 @@ class DeviceRunner : public sema::TimingRunner {
              .message = "this is the simulator's time, which says nothing of a GPU's"}};
   }
 
+  const Profile& profile() const { return profile_; }
+
  private:
   struct NotedRun {
     const plan::Module* module;
@@ -108,12 +112,29 @@ class DeviceRunner : public sema::TimingRunner {
     return {{.code = "run-time", .message = fmt::format("a timed call cannot {}", action)}};
   }
 
+  // Only ptxas knows them, and a profile can do without it.
+  void countRegisters(llvm::ArrayRef<const ir::Function*> kernels) {
+    const codegen::DeviceCode code = codegen::compileKernels(kernels, context_.workspace.sources,
+                                                             context_.deviceOptions(target_));
+    for (const codegen::KernelResources& used : code.resources)
+      registers_[used.kernel] = used.registers;
+    if (!hasErrors(code.diagnostics)) context_.report(code.diagnostics);
+  }
+
+  void addToProfile(const ir::Function& entry) {
+    for (const sim::KernelProfile& counted : sim::takeProfiles())
+      for (const ir::Function* kernel : ir::kernelsOf(&entry))
+        if (kernel->name == counted.name) profile_.add(counted, *kernel, registers_[kernel]);
+  }
+
   Diagnostics load(const ir::Function& entry, plan::Module& module) {
     const Sources& sources = context_.workspace.sources;
     codegen::TargetBuild build{target_, {&entry}};
     Diagnostics diagnostics;
     if (const auto kernels = ir::kernelsOf(&entry); !kernels.empty()) {
-      const codegen::DeviceOptions options = context_.optionsToRun(target_, simulated_);
+      codegen::DeviceOptions options = context_.optionsToRun(target_, simulated_);
+      options.forSimulator &= !context_.call.profile;
+      if (context_.call.profile) countRegisters(kernels);
       codegen::DeviceCode code = codegen::compileKernels(kernels, sources, options);
       diagnostics = std::move(code.diagnostics);
       (simulated_ ? build.ptx : build.cubin) = std::move(simulated_ ? code.ptx : code.cubin);
@@ -124,7 +145,8 @@ class DeviceRunner : public sema::TimingRunner {
   }
 
   void announce() {
-    const bool isSurprise = simulated_ && context_.call.device == DeviceChoice::Auto;
+    const bool isSurprise =
+        simulated_ && context_.call.device == DeviceChoice::Auto && !context_.call.profile;
     if (!isSurprise || std::exchange(announced_, true) || context_.call.jsonDiagnostics) return;
     llvm::outs().flush();
     llvm::errs() << "cutec: no GPU for this target was found, so kernels run in the simulator\n";
@@ -132,23 +154,25 @@ class DeviceRunner : public sema::TimingRunner {
   }
 
   Diagnostics describe(const Status& status) const {
-    if (status) return {};
     const Sources& sources = context_.workspace.sources;
     const auto spanOf = [&](const auto& place) {
       return spanAt(sources, place.path, place.line, place.column);
     };
-    if (const std::optional<sim::Report> report = simulated_ ? sim::takeReport() : std::nullopt) {
-      Diagnostic diagnostic{.code = DiagnosticCode::find(report->code).value(),
-                            .span = spanOf(report->place),
-                            .message = report->message};
-      for (const sim::Note& note : report->notes)
+    Diagnostics diagnostics;
+    for (const sim::Report& report : sim::takeReports()) {
+      Diagnostic& diagnostic = diagnostics.emplace_back(
+          report.isWarning ? Severity::Warning : Severity::Error,
+          DiagnosticCode::find(report.code).value(), spanOf(report.place), report.message);
+      for (const sim::Note& note : report.notes)
         diagnostic.notes.push_back({spanOf(note.place), note.message});
-      return {diagnostic};
     }
+    if (status || hasErrors(diagnostics)) return diagnostics;
     DiagnosticCode code = "run-time";
     if (status.code() == Status::InvalidArgument) code = "invalid-argument";
     if (status.code() == Status::InvalidLaunch) code = "launch-limit";
-    return {{.code = code, .span = spanOf(status.location()), .message = status.reason()}};
+    diagnostics.push_back(
+        {.code = code, .span = spanOf(status.location()), .message = status.reason()});
+    return diagnostics;
   }
 
   Context& context_;
@@ -159,6 +183,8 @@ class DeviceRunner : public sema::TimingRunner {
   bool warnedOfTimes_ = false;
   std::vector<NotedRun>* noted_ = nullptr;  // While a call that is to be timed is evaluated.
   std::map<const ir::Function*, std::optional<plan::Module>> modules_;
+  std::map<const ir::Function*, unsigned> registers_;
+  Profile profile_{context_.workspace.sources};
 };
 
 }  // namespace
@@ -182,7 +208,7 @@ ExitStatus run(Context& context) {
   if (!file) return ExitStatus::WrongCall;
 
   unsigned sm = 0;
-  if (call.device != DeviceChoice::Simulator) {
+  if (call.device != DeviceChoice::Simulator && !call.profile) {
     const Status found = Device().computeCapability(sm);
     if (!found && (call.device == DeviceChoice::Gpu || found.code() != Status::NoDriver)) {
       context.reportError("run-time", found.message(), "`--device sim` needs no GPU");
@@ -202,13 +228,24 @@ ExitStatus run(Context& context) {
     sim::configure({.sm = target->sm,
                     .seed = call.seed,
                     .stepLimit = call.stepLimit.value_or(sim::Options().stepLimit),
-                    .printReports = false});
+                    .printReports = false,
+                    .schedules = call.schedules,
+                    .keepGoing = call.keepsGoing,
+                    .strict = call.strict,
+                    .profiles = call.profile.has_value()});
 
   DeviceRunner runner(context, *target, simulated);
   sema::Options options = context.semaOptions(*target);
   options.output = &llvm::outs();
   options.runner = &runner;
+  // A profile is of the code that a GPU would run, which has no checks.
+  options.forSimulator = simulated && !call.profile;
   context.report(sema::analyse(context.workspace, *file, options)->diagnostics);
+  if (!call.profile || context.failed()) return context.status();
+  runner.profile().print(llvm::outs());
+  const Output json{*call.profile, llvm::formatv("{0:2}\n", runner.profile().toJson())};
+  if (llvm::Error error = writeOutputs({json}, context.workspace.sources))
+    return wrongCall("cannot write " + llvm::toString(std::move(error)));
   return context.status();
 }
 

@@ -70,6 +70,7 @@ void answer(Context& context, const json::Object& request) {
   llvm::raw_string_ostream output(printed);
   sema::Options options = context.semaOptions(*target);
   options.output = &output;
+  options.forSimulator = request.getBoolean("simulated").value_or(false);
   options.askPython = [](llvm::StringRef question) {
     writeLine(question);
     return readLine();

@@ -77,6 +77,7 @@ std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,
                                   const Options& options) {
   const llvm::TimeTraceScope trace("sema");
   auto analysis = std::make_unique<Analysis>();
+  analysis->module.forSimulator = options.forSimulator;
   Session session(workspace, options, *analysis);
   TreeWalker ev(session, analysis->module);
   startBudget(ev);

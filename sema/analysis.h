@@ -102,6 +102,8 @@ struct Options {
   std::function<std::string(llvm::StringRef)> askPython;
   // Takes the variants of families. With none, they are only checked.
   Families* families = nullptr;
+  // As in `ir::Module`.
+  bool forSimulator = false;
 };
 
 struct Analysis {

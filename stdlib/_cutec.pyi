@@ -116,8 +116,15 @@ def facts(value: Any) -> tuple[int, int, int]:
     """An integer's least value, greatest value and divisor (0 for zero). An address's divisor is
     its alignment."""
 
-def assume[T](value: T, min: int | None = None, max: int | None = None, divisor: int = 1) -> T:
-    """The same integer or address, with these facts added. Nothing checks them."""
+def assume[T](
+    value: T,
+    min: int | None = None,
+    max: int | None = None,
+    divisor: int = 1,
+    checked: bool = False,
+) -> T:
+    """The same integer or address, with these facts added. If they are `checked`, a build for the
+    simulator refuses a wrong divisor, and warns of a wrong alignment."""
 
 def dtype_of(value: Any) -> type: ...
 def cast(value: Any, dtype: type) -> Any:
@@ -150,6 +157,16 @@ def shuffle(vector: Vector, lanes: Iterable[int]) -> Vector: ...
 def stack_alloc(size: int, alignment: int) -> Address: ...
 def shared_alloc(size: int, alignment: int, dynamic: bool = False) -> Address:
     """A kernel-wide allocation. A dynamic one lies in the area that a launch's `smem=` sizes."""
+
+def array_of(address: Address) -> int:
+    """In a build for the simulator, the shared array that the address is meant for. Otherwise 0."""
+
+def put_in_array(address: Address, array: int) -> None: ...
+def mark_field(address: Address, size: int, name: str) -> None:
+    """A struct's field starts here. With a size, it is an array of its own."""
+
+def lay_tensor(address: Address, size: int | None) -> None:
+    """A tensor of that many bytes starts here, so accesses may go that far."""
 
 def grow_allocation(address: Address, counted: int, needed: int, alignment: int) -> None:
     """If the address is in an allocation that holds `counted` bytes from there, makes that hold

@@ -173,6 +173,47 @@ class Calls(InFolder):
             self.assertIn(option, page)
 
 
+SLOW = """\
+import cutlass.cute as cute
+from cutec import Aligned, In, Out, array, export
+from cutlass import Float32
+
+@cute.kernel
+def kernel(x, y):
+    i = cute.arch.thread_idx()[0]
+    tile = cute.make_tensor(cute.arch.alloc_smem(Float32, 1024), 1024)
+    tile[i * 32] = Float32(i)
+    own = cute.make_tensor(x.iterator + 4 * i, 4).load()
+    y[i * 8] = own.reduce(cute.ReductionOp.ADD, tile[i * 32], 0)
+
+@export
+def main(x: In[Float32, 128], y: Out[Float32, 256, Aligned(16)]):
+    kernel(x, y).launch(block=32)
+
+main(array(Float32, [0] * 128), array(Float32, [0] * 256))
+"""
+
+
+class Profile(InFolder):
+    def test_the_worst_lines_come_first_with_advice(self) -> None:
+        self.write("slow.cute", SLOW)
+        printed = self.cutec("run", "slow.cute", "--profile")[0]
+        self.assertIn("occupancy: 32 of 64 warps, limited by blocks", printed)
+        self.assertIn("32.0-way bank conflicts", printed)
+        (kernel,) = json.loads((self.folder / "cutec-profile.json").read_text())["kernels"]
+        loads, stores, last = kernel["lines"][:3]
+        self.assertEqual([loads["line"], stores["line"], last["line"]], [10, 9, 11])
+        self.assertEqual(stores["shared_stores"]["bank_conflicts"], 31)
+        self.assertEqual(
+            loads["global_loads"],
+            {"requests": 4, "widths": {"4": 4}, "sectors": 64, "sectors_used": 16},
+        )
+        self.assertIn("state an alignment of 16 for `x`", loads["advice"][-1])
+
+    def test_it_needs_the_simulator(self) -> None:
+        self.cutec("run", "slow.cute", "--profile", "--device", "gpu", status=2)
+
+
 class Outputs(InFolder):
     def test_each_stage(self) -> None:
         for stage, name, words in [

@@ -36,6 +36,10 @@ json::Value quickFixes(const Request& request);
 json::Value hover(const Request& request);
 json::Value inlayHints(const Request& request);
 
+// profile.cpp
+json::Array profileHints(const Request& request, const SourceFile& source, uint32_t begin,
+                         uint32_t end);
+
 // navigation.cpp
 std::vector<sema::Definition> definitionsOf(const sema::Subject& subject, const sema::Index& index,
                                             const sema::Occurrence& name, bool throughRenames);

@@ -126,7 +126,7 @@ json::Value inlayHints(const Request& request) {
     if (std::string label = hintFor(value); !llvm::is_contained(labels[value.node], label))
       labels[value.node].push_back(std::move(label));
 
-  json::Array hints;
+  json::Array hints = profileHints(request, source, begin, end);
   for (const ast::Expr* name : names) {
     if (labels[name].empty()) continue;
     const std::string label = shortened(llvm::join(labels[name], " | "), maxHintBytes);

@@ -5,6 +5,7 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/InlineAsm.h>
@@ -69,6 +70,14 @@ bool isUsersSlot(const llvm::Instruction& instruction) {
     return call && llvm::is_contained({"vprintf", "cutec_check_failed"},
                                       call->getCalledOperand()->getName());
   });
+}
+
+// An instruction with no place would take that of the one before it, and with that its array.
+void markUnplacedAccesses(llvm::Function& function) {
+  llvm::DISubprogram* scope = function.getSubprogram();
+  for (llvm::Instruction& instruction : llvm::instructions(function))
+    if (scope && !instruction.getDebugLoc() && instruction.mayReadOrWriteMemory())
+      instruction.setDebugLoc(llvm::DILocation::get(function.getContext(), 0, 0, scope));
 }
 
 // No store converts floats. But LLVM 21 takes a store of two Float32s as two Float16s to be
@@ -212,6 +221,7 @@ std::string Backend::emitPtx(size_t part) {
   for (llvm::GlobalValue& global : module_->global_values())
     if (part > 0 && global.hasLocalLinkage())
       global.setName(global.getName() + "$" + llvm::Twine(part));
+  if (compilation_.options.forSimulator) llvm::for_each(*module_, markUnplacedAccesses);
   // Every function has the same subtarget.
   if (!module_->empty()) NarrowingStores::forbid(*machine_->getSubtargetImpl(*module_->begin()));
   llvm::SmallString<0> buffer;

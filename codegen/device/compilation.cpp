@@ -105,6 +105,11 @@ void Compilation::reportFailure(llvm::StringRef reason, std::optional<LineColumn
                                  reason.split('\n').first.trim())});
 }
 
+void Compilation::explainFailure(Label note, std::string help) {
+  diagnostics.back().notes.push_back(std::move(note));
+  diagnostics.back().help = std::move(help);
+}
+
 bool Compilation::survives(llvm::function_ref<void()> stage) {
   static std::once_flag installed;
   std::call_once(installed, [] {

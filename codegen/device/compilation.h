@@ -15,6 +15,8 @@ class Compilation {
   const Sources& sources;
   const DeviceOptions& options;
   Diagnostics diagnostics;
+  // What goes after the simulator's PTX, as line_table.h describes.
+  std::string annotations;
   // The op that is being lowered, which a crash is blamed on.
   const ir::Op* currentOp = nullptr;
 
@@ -25,6 +27,9 @@ class Compilation {
   // A failure of MLIR, LLVM or ptxas. Only the first counts. It is placed at the Intrinsic or Asm
   // op that is at `position` or that the reason names, or else at the first kernel.
   void reportFailure(llvm::StringRef reason, std::optional<LineColumn> position = std::nullopt);
+
+  // Adds to the failure that was just reported.
+  void explainFailure(Label note, std::string help);
 
   // Takes over the diagnostics of a compile of some of these kernels.
   void absorb(const Compilation& part);

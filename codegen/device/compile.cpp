@@ -38,7 +38,7 @@ class Batch {
       return;
     }
     kernelsWithSlots = backend_->kernelsWithSlots();
-    passes("ptx", [&] { code.ptx = backend_->emitPtx(number_); });
+    passes("ptx", [&] { code.ptx = backend_->emitPtx(number_) + compilation.annotations; });
   }
 
   Compilation compilation;

@@ -1,11 +1,11 @@
 #include "codegen/device/lower.h"
 
 #include <cutec/tensor_map.h>
-#include <llvm/BinaryFormat/Dwarf.h>
 #include <mlir/Dialect/LLVMIR/LLVMAttrs.h>
 
 #include "codegen/device/asm_chains.h"
 #include "codegen/device/doors.h"
+#include "codegen/device/line_table.h"
 #include "codegen/device/memory.h"
 #include "codegen/device/numbers.h"
 
@@ -16,61 +16,6 @@ namespace LLVM = mlir::LLVM;
 using ir::Opcode;
 using mlir::Value;
 using ValueList = llvm::SmallVector<Value>;
-
-// Turns spans into locations that become `.loc` lines.
-class LineTable {
- public:
-  LineTable(mlir::MLIRContext* context, const Sources& sources)
-      : context_(context), sources_(sources) {}
-
-  mlir::Location enterKernel(const ir::Function& kernel) {
-    const LLVM::DIFileAttr file = fileOf(kernel.span);
-    if (!unit_) {
-      // Any fuller kind marks the PTX for debugging, and ptxas then stops optimising.
-      unit_ = LLVM::DICompileUnitAttr::get(distinct(), llvm::dwarf::DW_LANG_Python, file,
-                                           mlir::StringAttr::get(context_, "cutec"), true,
-                                           LLVM::DIEmissionKind::DebugDirectivesOnly);
-    }
-    const auto name = mlir::StringAttr::get(context_, kernel.name);
-    const uint32_t line = sources_[kernel.span.file].position(kernel.span.begin).line;
-    kernel_ = LLVM::DISubprogramAttr::get(
-        context_, distinct(), unit_, file, name, name, file, line, line,
-        LLVM::DISubprogramFlags::Definition | LLVM::DISubprogramFlags::Optimized,
-        LLVM::DISubroutineTypeAttr::get(context_, {}), {}, {});
-    kernelFile_ = kernel.span.file;
-    return mlir::FusedLoc::get(context_, {positionOf(kernel.span)}, kernel_);
-  }
-
-  mlir::Location locate(Span span) {
-    if (span.file == kernelFile_) return positionOf(span);
-    return mlir::FusedLoc::get(context_, {positionOf(span)},
-                               LLVM::DILexicalBlockFileAttr::get(kernel_, fileOf(span), 0));
-  }
-
- private:
-  mlir::DistinctAttr distinct() {
-    return mlir::DistinctAttr::create(mlir::UnitAttr::get(context_));
-  }
-
-  LLVM::DIFileAttr fileOf(Span span) {
-    // ptxas takes an escaped quote for the end of the path.
-    std::string path = sources_[span.file].path();
-    std::ranges::replace(path, '"', '\'');
-    return LLVM::DIFileAttr::get(context_, path, "");
-  }
-
-  mlir::Location positionOf(Span span) {
-    const SourceFile& file = sources_[span.file];
-    const LineColumn position = file.position(span.begin);
-    return mlir::FileLineColLoc::get(context_, file.path(), position.line, position.column);
-  }
-
-  mlir::MLIRContext* context_;
-  const Sources& sources_;
-  LLVM::DICompileUnitAttr unit_;
-  LLVM::DISubprogramAttr kernel_;
-  FileId kernelFile_ = 0;
-};
 
 bool usesSharedMemory(const ir::Function& kernel) {
   bool found = false;
@@ -95,7 +40,7 @@ class KernelLowering {
         emit_(*module.getContext(), module.getRegion(0).front()),
         builder_(emit_.builder),
         printer_(emit_),
-        lines_(module.getContext(), compilation.sources) {}
+        lines_(module.getContext(), compilation) {}
 
   void lower(const ir::Function& kernel) {
     const mlir::OpBuilder::InsertionGuard guard(builder_);
@@ -231,7 +176,7 @@ class KernelLowering {
     for (const ir::Op* original : ops) {
       const ir::Op* op = chains_->replacement(original);
       if (!op) continue;
-      if (hasLines_) emit_.location = op->span ? lines_.locate(op->span) : outer;
+      if (hasLines_) emit_.location = op->span ? lines_.locate(*op) : outer;
       bind(op->results, lowerOp(*op, valuesOf(op->operands)));
     }
     emit_.location = outer;
@@ -317,6 +262,8 @@ class KernelLowering {
   }
 
   ValueList lowerDoor(const ir::Op& op, Emitter::Values operands) {
+    if (op.opcode == Opcode::Intrinsic && op.get<ir::Intrinsic>().name == ir::unwrittenName)
+      return {lowerUnwritten(emit_, op, compilation_.options.forSimulator)};
     compilation_.currentOp = &op;
     DoorResults results = op.opcode == Opcode::Asm ? lowerInlinePtx(emit_, backend_, op, operands)
                                                    : lowerIntrinsic(emit_, backend_, op, operands);

@@ -135,6 +135,19 @@ void lowerStore(Emitter& emit, const ir::Op& op, Value pointer, Value value) {
   }
 }
 
+Value lowerUnwritten(Emitter& emit, const ir::Op& op, bool forSimulator) {
+  const ir::Type type = op.results[0]->type;
+  const mlir::Type word = emit.integerType(64);
+  // The place keeps LLVM from merging those of different tensors.
+  const Value bits =
+      forSimulator
+          ? emit.inlinePtx(fmt::format("{} $0, {};", ir::unwrittenName.str(), op.span.begin), "=l",
+                           {}, word, /*pure=*/true)
+          : emit.integer(word, 0);
+  return emit.bitcast(emit.resizeInteger(bits, emit.integerType(bitsOf(type)), false),
+                      emit.type(type));
+}
+
 void Printer::lower(const ir::Op& op, Emitter::Values operands) {
   llvm::StringRef format = op.get<std::string>();
   llvm::ArrayRef<ir::Value*> arguments = op.operands;

@@ -14,6 +14,8 @@ mlir::Value lowerShared(Emitter& emit, mlir::Value base, const ir::Allocation& a
 mlir::Value lowerOffset(Emitter& emit, const ir::Op& op, mlir::Value pointer, mlir::Value index);
 mlir::Value lowerLoad(Emitter& emit, const ir::Op& op, mlir::Value pointer);
 void lowerStore(Emitter& emit, const ir::Op& op, mlir::Value pointer, mlir::Value value);
+// Zero, or an instruction that only the simulator has.
+mlir::Value lowerUnwritten(Emitter& emit, const ir::Op& op, bool forSimulator);
 
 // The Print and Check ops of one module.
 class Printer {

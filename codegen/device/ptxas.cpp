@@ -13,6 +13,8 @@
 
 #include "codegen/device/kernel_marks.h"
 
+#include "codegen/device/pressure.h"
+
 namespace cutec::codegen {
 namespace {
 
@@ -59,6 +61,33 @@ unsigned numberBefore(StringRef text, StringRef phrase) {
   return number;
 }
 
+// ptxas says "Insufficient registers (128) to compile instruction at line 9 in function k. Try to
+// compile with register target of 154 or higher."
+void reportRegisterCap(Compilation& compilation, StringRef ptx, StringRef text) {
+  if (compilation.failed()) return;
+  const unsigned cap = numberBefore(text.split('(').second.split('(').second, ") to compile");
+  const unsigned needed = numberBefore(text, " or higher");
+  compilation.reportFailure(
+      fmt::format("it needs {} registers, but each thread can have only {}", needed, cap),
+      sourcePosition(ptx, numberBefore(text, " in function")));
+  for (const ir::Function* kernel : compilation.kernels) {
+    const auto& block = kernel->requiredBlock ? kernel->requiredBlock : kernel->maxBlock;
+    if (!block || !text.contains("function " + kernel->name + ".")) continue;
+    // Each of four schedulers has 512 registers for each lane, and gives them out in eights.
+    constexpr unsigned schedulers = 4, registersOfLane = 512, warpSize = 32;
+    const unsigned blocks = std::max(kernel->minBlocksPerMultiprocessor, 1U);
+    const unsigned warps = registersOfLane / llvm::alignTo(std::max(needed, 1U), 8) * schedulers;
+    compilation.explainFailure(
+        {kernel->launchSpan,
+         fmt::format("{} of {} threads must fit in a multiprocessor's 65536 registers",
+                     blocks == 1 ? "a block" : fmt::format("{} blocks", blocks),
+                     (*block)[0] * (*block)[1] * (*block)[2])},
+        fmt::format("launch at most {} threads in a block, or use a smaller instruction; "
+                    "`setmaxregister_increase` does not raise this limit",
+                    warps / blocks * warpSize));
+  }
+}
+
 void reportError(Compilation& compilation, StringRef ptx, StringRef log) {
   for (const StringRef raw : llvm::split(log, '\n')) {
     const LogLine line(raw);
@@ -70,6 +99,8 @@ void reportError(Compilation& compilation, StringRef ptx, StringRef log) {
     if (line.text.contains("Unsupported .version"))
       return compilation.reportToolchain(
           fmt::format("`{}` is too old: {}", compilation.options.ptxasPath, line.text));
+    if (line.text.contains("Insufficient registers"))
+      return reportRegisterCap(compilation, ptx, line.text);
     const bool blamesCall =
         line.ptxLine == 0 && (line.text.contains("option") || line.text.contains(" file"));
     if (blamesCall) break;
@@ -91,8 +122,9 @@ KernelResources readResources(const ir::Function* kernel, StringRef log) {
 void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelResources> resources,
                  llvm::ArrayRef<const ir::Function*> kernelsWithSlots) {
   const auto warn = [&](const ir::Function& kernel, DiagnosticCode code, std::string message,
-                        const char* help) {
-    compilation.report({Severity::Warning, code, kernel.span, std::move(message), {}, help});
+                        const char* help, std::vector<Label> notes = {}) {
+    compilation.report(
+        {Severity::Warning, code, kernel.span, std::move(message), std::move(notes), help});
   };
   const std::string target = compilation.options.target.name();
   for (const KernelResources& used : resources) {
@@ -100,7 +132,7 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
       warn(*used.kernel, "spill",
            fmt::format("`{}` runs out of registers on {} and spills {} bytes", used.kernel->name,
                        target, used.spillStoreBytes),
-           "use smaller tiles or fewer threads in a block");
+           "use smaller tiles or fewer threads in a block", explainPressure(*used.kernel));
     }
     if (used.stackBytes != 0 && llvm::is_contained(kernelsWithSlots, used.kernel)) {
       warn(*used.kernel, "local-memory",
@@ -111,17 +143,26 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
     }
   }
 
+  const char* leaveAlone =
+      "leave the accumulators alone from the first MMA until the wait for its group";
   for (const StringRef raw : llvm::split(log, '\n')) {
     const StringRef text = LogLine(raw).text;
     for (const ir::Function* kernel : compilation.kernels) {
+      if (!text.contains("'" + kernel->name + "'")) continue;
+      if (text.contains("warpgroup.wait is injected"))
+        warn(*kernel, "serialised-wgmma",
+             fmt::format("ptxas adds a wait for this kernel's warpgroup MMAs on {}, since other "
+                         "instructions use their registers before the kernel's own wait",
+                         target),
+             leaveAlone);
       const StringRef loss = text.split("Potential Performance Loss: ").second;
-      if (!loss.contains("'" + kernel->name + "'")) continue;
+      if (loss.empty()) continue;
       const StringRef what = loss.split(" in the function '").first.split(" in function '").first;
       if (what.contains("serialized")) {
         warn(*kernel, "serialised-wgmma",
              fmt::format("the warpgroup MMAs of `{}` cannot overlap on {}: {}", kernel->name,
                          target, what),
-             "leave the accumulators alone from the first MMA until the wait for its group");
+             leaveAlone);
       } else {
         warn(*kernel, "codegen",
              fmt::format("`{}` may be slow on {}: {}", kernel->name, target, what), "");

@@ -263,6 +263,7 @@ Status compileFile(const std::string& path, const CompileOptions& options, std::
   std::vector<std::string> command = moduleCommand(options.target);
   command.push_back(file);
   if (options.lineInfo) command.emplace_back("-g");
+  if (options.forSimulator) command.emplace_back("--sim");
   for (const std::string& folder : options.includeDirectories)
     command.insert(command.end(), {"-I", absolutePath(folder)});
   for (const auto& [name, value] : options.defines) {

@@ -31,6 +31,7 @@ struct CompileOptions {
   std::vector<std::string> includeDirectories;
   std::map<std::string, std::string> defines;
   bool lineInfo = false;
+  bool forSimulator = false;
 };
 
 // Each gives the bytes that `plan::Module::load` takes. A file is compiled again when it, or one

@@ -170,7 +170,7 @@ void bindExports(nb::module_& module) {
                                 std::vector<std::string> includeDirectories,
                                 std::map<std::string, std::string> defines, bool lineInfo) {
     const ops::CompileOptions options{target, std::move(includeDirectories), std::move(defines),
-                                      lineInfo};
+                                      lineInfo, isSimulating()};
     std::string bytes;
     check(unlocked([&] { return ops::compileFile(path, options, bytes); }));
     return nb::bytes(bytes.data(), bytes.size());

@@ -92,8 +92,19 @@ void bindTargets(nb::module_& module) {
       .def("__hash__", [](TargetSm target) { return target.cc; })
       .def("__str__", [](TargetSm target) { return toString(target); })
       .def("__repr__", [](TargetSm target) { return "TargetSm('" + toString(target) + "')"; });
-  module.def("use_simulator", useSimulator);
-  module.def("is_simulating", [] { return Placement().copiesTensors(); });
+  module.def("use_simulator", [](unsigned sm, unsigned multiprocessors, uint64_t seed,
+                                 uint64_t schedules, bool keepGoing, bool strict) {
+    useSimulator({.sm = sm,
+                  .seed = seed,
+                  .multiprocessors = multiprocessors,
+                  .schedules = schedules,
+                  .keepGoing = keepGoing,
+                  .strict = strict});
+  });
+  module.def("mark_unwritten", [](nb::handle tensor, bool isMarked) {
+    markUnwritten(Tensor::borrow(tensor), isMarked);
+  });
+  module.def("is_simulating", isSimulating);
 }
 
 void showMessages(const ops::CompilerMessages& messages) {

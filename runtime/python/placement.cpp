@@ -14,6 +14,8 @@ namespace {
 
 bool simulating = false;
 bool usedGpu = false;
+// Ranges of host memory.
+std::vector<std::pair<uint64_t, uint64_t>> unwritten;
 thread_local bool reachedDevice = false;
 
 void waitForDevice() {
@@ -32,11 +34,19 @@ constexpr uint64_t allocationAlignment = 256;
 
 }  // namespace
 
-void useSimulator(unsigned sm, unsigned multiprocessors) {
+void useSimulator(const sim::Options& options) {
   if (usedGpu) throw std::runtime_error("choose the simulator before the first call on a GPU");
-  sim::configure({.sm = sm, .multiprocessors = multiprocessors});
+  sim::configure(options);
   ops::setDriver(sim::driver);
   simulating = true;
+}
+
+bool isSimulating() { return simulating; }
+
+void markUnwritten(const Tensor& tensor, bool isMarked) {
+  if (!simulating || tensor.view.numel() == 0) return;
+  std::erase(unwritten, tensor.bounds());
+  if (isMarked) unwritten.push_back(tensor.bounds());
 }
 
 DeviceScope::DeviceScope(int device) {
@@ -156,13 +166,16 @@ void Placement::upload() {
     auto last = first;
     for (; last != copies_.end() && last->begin < end; ++last) end = std::max(end, last->end);
 
-    const uint64_t skipped = begin % allocationAlignment;
-    uint64_t allocation = 0;
-    check(device.allocate(skipped + end - begin, allocation));
+    const uint64_t allocation = sim::allocateMisaligned(end - begin, begin % allocationAlignment);
+    if (!allocation) throw std::bad_alloc();
     allocations_.push_back(allocation);
-    check(device.upload(allocation + skipped, reinterpret_cast<void*>(begin), end - begin));
+    check(device.upload(allocation, reinterpret_cast<void*>(begin), end - begin));
+    std::erase_if(unwritten, [&](const auto& range) {
+      const uint64_t from = std::max(range.first, begin), to = std::min(range.second, end);
+      return from < to && sim::markUnwritten(allocation + from - begin, to - from);
+    });
     for (; first != last; ++first) {
-      first->shift = allocation + skipped - begin;
+      first->shift = allocation - begin;
       *first->address += first->shift;
     }
   }

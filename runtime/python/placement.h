@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cutec/driver.h>
+#include <cutec/simulator.h>
 
 #include <vector>
 
@@ -11,7 +12,12 @@
 namespace cutec::python {
 
 // Every later call of the process runs on the simulator.
-void useSimulator(unsigned sm, unsigned multiprocessors);
+void useSimulator(const sim::Options& options);
+bool isSimulating();
+
+// The next simulated call that takes the tensor's memory finds it unwritten, unless the mark has
+// been taken off by then.
+void markUnwritten(const Tensor& tensor, bool isMarked);
 
 // Makes a GPU current while it lives, as a null stream names none. -1 leaves things as they are.
 class DeviceScope {

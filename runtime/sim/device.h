@@ -26,16 +26,34 @@ struct Device {
     return function(device);
   }
 
+  // The same, for a call that comes after every earlier launch has finished.
+  template <class Function>
+  static auto whenIdle(Function function) {
+    return with([&](Device& device) {
+      device.running.clear();
+      return function(device);
+    });
+  }
+
   DeviceLimits limits() const;
+  // Runs it under each schedule, and gives the reports that are new.
+  std::vector<Report> run(Launch& launch, CUstream stream, bool isDependent);
 
   Options options;
   GlobalMemory memory;
   std::list<Library> libraries;
+  // The launches that a dependent launch on the same stream would overlap.
+  std::vector<std::shared_ptr<GlobalRaces>> running;
+  CUstream runningOn = nullptr;
+  // Each is given once for a kernel.
+  std::map<const Kernel*, std::vector<Report>> warnings;
+  std::vector<KernelProfile> profiles;
   uint64_t launches = 0;
   uint64_t executedInstructions = 0;
 
  private:
   static Device& instance();
+  void addToProfile(const Launch& launch, const std::vector<Costs>& costs);
 
   std::mutex mutex_;
 };

@@ -94,12 +94,26 @@ std::optional<int> DeviceLimits::attribute(CUdevice_attribute attribute) const {
   }
 }
 
+Occupancy DeviceLimits::occupancy(uint64_t threads, uint64_t sharedBytes,
+                                  unsigned registers) const {
+  // Each of four schedulers gives out its registers in units of 8 for each thread of a warp.
+  constexpr uint64_t schedulers = 4, registersOfLane = 512, sharedUnit = 128;
+  const uint64_t warps = alignUp(threads, warpSize) / warpSize;
+  const uint64_t mostWarps = threadsPerMultiprocessor / warpSize;
+  const std::pair<uint64_t, const char*> limits[] = {
+      {mostWarps / warps, "threads"},
+      {blocksPerMultiprocessor, "blocks"},
+      {(sharedBytesPerBlock + reservedSharedBytes) /
+           alignUp(sharedBytes + reservedSharedBytes, sharedUnit),
+       "shared memory"},
+      {registers ? registersOfLane / alignUp(registers, 8) * schedulers / warps : UINT64_MAX,
+       "registers"}};
+  const auto [blocks, limit] = std::ranges::min(limits, {}, [](auto each) { return each.first; });
+  return {blocks, blocks * warps, mostWarps, multiprocessors, limit};
+}
+
 uint64_t DeviceLimits::residentClusters(const Launch& launch) const {
-  const uint64_t blocks = std::min<uint64_t>({
-      blocksPerMultiprocessor,
-      threadsPerMultiprocessor / alignUp(launch.block.volume(), warpSize),
-      (sharedBytesPerBlock + reservedSharedBytes) / (launch.sharedBytes() + reservedSharedBytes),
-  });
+  const uint64_t blocks = occupancy(launch.block.volume(), launch.sharedBytes(), 0).blocks;
   return std::max<uint64_t>(blocks * multiprocessors / launch.cluster.volume(), 1);
 }
 

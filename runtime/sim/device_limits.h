@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include "runtime/sim/machine/launch.h"
+#include "runtime/sim/simulator.h"
 
 namespace cutec::sim {
 
@@ -18,6 +19,7 @@ struct DeviceLimits {
   static DeviceLimits of(unsigned sm);
 
   std::optional<int> attribute(CUdevice_attribute attribute) const;
+  Occupancy occupancy(uint64_t threads, uint64_t sharedBytes, unsigned registers) const;
   uint64_t residentClusters(const Launch& launch) const;
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 template <class T>
 CUresult fill(CUdeviceptr address, T value, size_t count) {
-  return Device::with([&](Device& device) {
+  return Device::whenIdle([&](Device& device) {
     return validIf(!count || device.memory.fill(address, &value, sizeof value, count));
   });
 }
@@ -53,7 +53,7 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   cuCtxPopCurrent(nullptr);
   return context ? cuCtxPushCurrent(context) : CUDA_SUCCESS;
 }
-CUresult cuCtxSynchronize() { return CUDA_SUCCESS; }
+CUresult cuCtxSynchronize() { return driver().ctxSynchronize(); }
 
 // All work is done when its call returns, so every stream can be the same one.
 CUresult cuStreamCreate(CUstream* stream, unsigned) {
@@ -62,7 +62,7 @@ CUresult cuStreamCreate(CUstream* stream, unsigned) {
   return CUDA_SUCCESS;
 }
 CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { return cuCtxSynchronize(); }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) { return driver().memAlloc(address, size); }
 CUresult cuMemFree(CUdeviceptr address) { return driver().memFree(address); }
@@ -73,7 +73,7 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
   return driver().memcpyDtoH(to, from, size);
 }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
-  return Device::with(
+  return Device::whenIdle(
       [&](Device& device) { return validIf(!size || device.memory.copy(to, from, size)); });
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream) {

@@ -29,9 +29,19 @@ std::string paragraph(const SourcePlace& place, const std::string& message) {
 
 }  // namespace
 
+bool Report::repeats(const Report& other) const {
+  const auto second = [](const Report& report) {
+    return report.notes.empty() ? SourcePlace() : report.notes[0].place;
+  };
+  const bool isSame = place == other.place && second(*this) == second(other);
+  const bool isSwapped = place == second(other) && second(*this) == other.place;
+  return code == other.code && isWarning == other.isWarning && (isSame || isSwapped);
+}
+
 std::string render(const Report& report) {
-  std::string out =
-      paragraph(report.place, text("error: ", report.message, " [", report.code, "]"));
+  std::string out = paragraph(
+      report.place,
+      text(report.isWarning ? "warning: " : "error: ", report.message, " [", report.code, "]"));
   for (const Note& note : report.notes) out += paragraph(note.place, "note: " + note.message);
   return out;
 }

@@ -1,4 +1,4 @@
-// Why a simulated launch stopped.
+// What is wrong with a simulated launch.
 #pragma once
 
 #include <cstdint>
@@ -44,6 +44,10 @@ struct Report {
   SourcePlace place;
   std::optional<ThreadId> thread;
   std::vector<Note> notes;
+  bool isWarning = false;
+
+  // Whether it is the same fault, perhaps in other threads.
+  bool repeats(const Report& other) const;
 };
 
 // The report in the compiler's diagnostic format, with excerpts from the files that can be read.

@@ -38,8 +38,8 @@ constexpr Error errors[] = {
     {CUDA_ERROR_LAUNCH_FAILED, "CUDA_ERROR_LAUNCH_FAILED", "the kernel is at fault"},
 };
 
-// The calling thread's last failure, for `takeReport` and for the table's `takeFailure`.
-thread_local std::optional<Report> lastReport;
+// The calling thread's last failure, for the table's `takeFailure`, and its reports.
+thread_local std::vector<Report> reports;
 thread_local Status lastFailure;
 // There is one context, so a thread's stack of them is a depth.
 thread_local unsigned contextDepth = 0;
@@ -49,17 +49,28 @@ CUcontext theContext() {
   return reinterpret_cast<CUcontext>(&context);
 }
 
-CUresult fail(const Device& device, Report report) {
+void publish(const Device& device, const Report& report) {
+  if (device.options.printReports) {
+    std::fputs(render(report).c_str(), stderr);
+  } else {
+    reports.push_back(report);
+  }
+}
+
+CUresult statusOf(const Report& report) {
   CUresult result = CUDA_ERROR_LAUNCH_FAILED;
   for (const Error& error : errors)
     if (error.code == report.code) result = error.result;
-  if (device.options.printReports) std::fputs(render(report).c_str(), stderr);
   const SourcePlace& place = report.place;
   lastFailure = Status(report.code == "launch-limit" ? Status::InvalidLaunch : Status::DriverError,
                        text(report.message, " [", report.code, "]"),
                        {place.path.c_str(), place.line, place.column}, result);
-  lastReport = std::move(report);
   return result;
+}
+
+CUresult fail(const Device& device, const Report& report) {
+  publish(device, report);
+  return statusOf(report);
 }
 
 template <auto field>
@@ -86,13 +97,14 @@ CUresult loadLibrary(CUlibrary* library, const void* ptx, CUjit_option*, void**,
           &device.libraries.emplace_back(static_cast<const char*>(ptx), device.memory));
       return CUDA_SUCCESS;
     } catch (Report& report) {
-      return fail(device, std::move(report));
+      return fail(device, report);
     }
   });
 }
 
 CUresult unloadLibrary(CUlibrary library) {
-  return Device::with([&](Device& device) {
+  return Device::whenIdle([&](Device& device) {
+    device.warnings.clear();
     return validIf(device.libraries.remove_if(
         [&](const Device::Library& each) { return &each == static_cast<void*>(library); }));
   });
@@ -129,8 +141,7 @@ CUresult launchOn(Device& device, const CUlaunchConfig& config, const LoadedKern
                 .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
                 .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
                 .dynamicSharedBytes = config.sharedMemBytes,
-                .seed = device.options.seed,
-                .stepLimit = device.options.stepLimit,
+                .options = device.options,
                 .serial = ++device.launches,
                 .multiprocessors = limits.multiprocessors,
                 .sm = limits.sm};
@@ -139,7 +150,7 @@ CUresult launchOn(Device& device, const CUlaunchConfig& config, const LoadedKern
     launch.cluster = required->second;
     launch.explicitCluster = true;
   }
-  bool cooperative = false;
+  bool cooperative = false, isDependent = false;
   for (unsigned i = 0; i < config.numAttrs; ++i) {
     const auto& [id, padding, value] = config.attrs[i];
     if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) cooperative = value.cooperative;
@@ -147,6 +158,8 @@ CUresult launchOn(Device& device, const CUlaunchConfig& config, const LoadedKern
       const auto [x, y, z] = value.preferredClusterDim;
       launch.preferredCluster = {x, y, z};
     }
+    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+      isDependent = value.programmaticStreamSerializationAllowed;
     if (id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) continue;
     launch.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
     launch.explicitCluster = true;
@@ -161,13 +174,15 @@ CUresult launchOn(Device& device, const CUlaunchConfig& config, const LoadedKern
   for (const auto& [offset, size] : kernel.parameters)
     std::memcpy(&launch.parameters[offset], *arguments++, size);
 
-  Outcome outcome = run(launch);
-  device.executedInstructions += outcome.executedInstructions;
-  return outcome.report ? fail(device, std::move(*outcome.report)) : CUDA_SUCCESS;
+  CUresult result = CUDA_SUCCESS;
+  for (const Report& report : device.run(launch, config.hStream, isDependent)) {
+    publish(device, report);
+    if (!report.isWarning && result == CUDA_SUCCESS) result = statusOf(report);
+  }
+  return result;
 }
 
 CUresult launchKernel(const CUlaunchConfig* config, CUfunction function, void** arguments, void**) {
-  lastReport.reset();
   lastFailure = {};
   return Device::with([&](Device& device) {
     return launchOn(device, *config, *reinterpret_cast<LoadedKernel*>(function), arguments);
@@ -206,7 +221,7 @@ void addContextCalls(Driver& table) {
     if (context) *context = theContext();
     return CUDA_SUCCESS;
   };
-  table.ctxSynchronize = [] { return CUDA_SUCCESS; };
+  table.ctxSynchronize = [] { return Device::whenIdle([](Device&) { return CUDA_SUCCESS; }); };
   table.streamGetCtx = [](CUstream, CUcontext* context) {
     *context = theContext();
     return CUDA_SUCCESS;
@@ -221,15 +236,15 @@ void addMemoryCalls(Driver& table) {
     return *address ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
   };
   table.memFree = [](CUdeviceptr address) {
-    return Device::with(
+    return Device::whenIdle(
         [&](Device& device) { return validIf(!address || device.memory.free(address)); });
   };
   table.memcpyHtoD = [](CUdeviceptr to, const void* from, size_t size) {
-    return Device::with(
+    return Device::whenIdle(
         [&](Device& device) { return validIf(!size || device.memory.write(to, from, size)); });
   };
   table.memcpyDtoH = [](void* to, CUdeviceptr from, size_t size) {
-    return Device::with(
+    return Device::whenIdle(
         [&](Device& device) { return validIf(!size || device.memory.read(to, from, size)); });
   };
 }
@@ -261,18 +276,6 @@ Driver makeDriver() {
 
 }  // namespace
 
-Device& Device::instance() {
-  // Never destroyed: the destructors of a program's own statics may unload libraries.
-  static Device& device = *new Device;
-  return device;
-}
-
-DeviceLimits Device::limits() const {
-  DeviceLimits limits = DeviceLimits::of(options.sm);
-  if (options.multiprocessors) limits.multiprocessors = options.multiprocessors;
-  return limits;
-}
-
 void configure(const Options& options) {
   Device::with([&](Device& device) { device.options = options; });
 }
@@ -282,7 +285,26 @@ const Driver& driver() {
   return table;
 }
 
-std::optional<Report> takeReport() { return std::exchange(lastReport, std::nullopt); }
+uint64_t allocateMisaligned(uint64_t bytes, uint64_t misalignment) {
+  return Device::with([&](Device& device) { return device.memory.allocate(bytes, misalignment); });
+}
+
+bool markUnwritten(uint64_t address, uint64_t bytes) {
+  return Device::whenIdle(
+      [&](Device& device) { return device.memory.markUnwritten(address, bytes); });
+}
+
+std::vector<Report> takeReports() { return std::exchange(reports, {}); }
+
+std::vector<KernelProfile> takeProfiles() {
+  return Device::with([](Device& device) { return std::exchange(device.profiles, {}); });
+}
+
+Occupancy occupancyOf(const KernelProfile& kernel, unsigned registers) {
+  return Device::with([&](Device& device) {
+    return device.limits().occupancy(kernel.threads, kernel.sharedBytes, registers);
+  });
+}
 
 uint64_t executedInstructions() {
   return Device::with([](Device& device) { return device.executedInstructions; });

@@ -3,35 +3,35 @@
 #pragma once
 
 #include <cutec/driver.h>
+#include <cutec/simulator.h>
 
 #include <cstdint>
 #include <optional>
 
-#include "runtime/sim/report.h"
+#include "runtime/sim/profile.h"
 
 namespace cutec::sim {
-
-struct Options {
-  // The device's compute capability (90 for sm_90), which sets its limits.
-  unsigned sm = 90;
-  // 0 runs blocks and warps in ascending order. Each other seed gives another fixed order.
-  uint64_t seed = 0;
-  // 0 for as many as a real device of that capability has.
-  unsigned multiprocessors = 0;
-  // How many instructions the warps of one cluster may run in all. 0 for no limit.
-  uint64_t stepLimit = 250'000'000;
-  // Whether a failed launch writes its report to standard error.
-  bool printReports = true;
-};
-
-// Applies to every later call through the table.
-void configure(const Options& options);
 
 // A launch runs to its end before it returns, so it is the launch that fails.
 const Driver& driver();
 
-// The report of the calling thread's last failed launch, once.
-std::optional<Report> takeReport();
+// What the calling thread's launches have reported since the last call, unless they printed it.
+std::vector<Report> takeReports();
+
+// What the launches since the last call have counted.
+std::vector<KernelProfile> takeProfiles();
+
+// What a multiprocessor can hold of a kernel at once.
+struct Occupancy {
+  uint64_t blocks;
+  uint64_t warps;
+  uint64_t mostWarps;
+  uint64_t multiprocessors;
+  // Such as "registers".
+  const char* limit;
+};
+// With 0 registers, they are left out.
+Occupancy occupancyOf(const KernelProfile& kernel, unsigned registers);
 
 // How many instructions the threads of every launch so far have run.
 uint64_t executedInstructions();

@@ -265,4 +265,12 @@ Value callSpecial(Evaluator& ev, Value self, Symbol name, Values arguments) {
   return call(ev, bindAttribute(ev, method, self, type), arguments);
 }
 
+void noteCall(Evaluator& ev, const Function& function) {
+  ir::Function* kernel = ev.builder.function();
+  if (!kernel || !kernel->isKernel || function.role == Function::Kernel || !ev.builder.span) return;
+  kernel->calls.push_back(
+      {fmt::to_string(function.code->name), ev.builder.span, ev.builder.origin.call});
+  ev.builder.origin.call = kernel->calls.size();
+}
+
 }  // namespace cutec::sema

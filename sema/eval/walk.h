@@ -13,18 +13,24 @@ inline void at(Evaluator& ev, const Frame& frame, Span span) {
   if (frame.isUser) ev.builder.span = span;
 }
 
+// Gives new IR the running call as its origin. calls.cpp has it.
+void noteCall(Evaluator& ev, const Function& function);
+
 // Puts a function's frame on the call stack while it runs.
 class ActiveCall {
  public:
   ActiveCall(Evaluator& ev, const Frame& frame)
       : ev_(ev),
         caller_(std::exchange(ev.session.running.frame, &frame)),
-        inPrimitive_(std::exchange(ev.session.running.inPrimitive, false)) {
+        inPrimitive_(std::exchange(ev.session.running.inPrimitive, false)),
+        outerCall_(ev.builder.origin.call) {
+    if (frame.isUser && ev.builder.module().forSimulator) noteCall(ev, *frame.function);
     ev.session.running.calls.push_back({frame.function, ev.builder.span});
   }
   ActiveCall(const ActiveCall&) = delete;
   ~ActiveCall() {
     ev_.builder.span = ev_.session.running.calls.back().site;
+    ev_.builder.origin.call = outerCall_;
     ev_.session.running.calls.pop_back();
     ev_.session.running.frame = caller_;
     ev_.session.running.inPrimitive = inPrimitive_;
@@ -34,6 +40,7 @@ class ActiveCall {
   Evaluator& ev_;
   const Frame* caller_;
   bool inPrimitive_;
+  uint32_t outerCall_;
 };
 
 // expressions.cpp

@@ -97,6 +97,9 @@ Value* Builder::State::newValue(Type type, const Facts& facts, Block* block, Op*
 Op* Builder::State::append(Opcode opcode, llvm::ArrayRef<Value*> operands, Payload&& payload) {
   Op& op = builder.module().ops.emplace_back(opcode);
   op.span = builder.span;
+  op.origin = builder.origin;
+  if ((opcode == Opcode::Load || opcode == Opcode::Store) && operands[0]->array)
+    op.origin.array = operands[0]->array;
   op.operands.append(operands.begin(), operands.end());
   if (payload.index() != 0) op.payload = std::move(payload);
   current()->ops.push_back(&op);

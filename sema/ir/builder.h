@@ -27,6 +27,7 @@ class Builder {
   Module& module() const { return module_; }
   // Given to each new op.
   Span span;
+  Origin origin;
 
   // Functions nest while they are built: a kernel is begun inside the entry that launches it, and
   // may use the entry's values until it is finished (see finish.h).

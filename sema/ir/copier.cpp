@@ -25,6 +25,7 @@ void Copier::set(llvm::ArrayRef<Value*> olds, llvm::ArrayRef<Value*> news) {
 
 void Copier::copy(const Op& op) {
   builder_.span = op.span;
+  builder_.origin = op.origin;
   if (op.opcode != Opcode::If && op.opcode != Opcode::For && !isInWhile_ && !keeps_(op)) {
     for (const Value* result : op.results) values_[result] = zeroOf(builder_, result->type);
     return;
@@ -51,6 +52,7 @@ Values Copier::copyRegion(const Op& op) {
   const Values operands = get(op.operands);
   const auto blocks = llvm::map_to_vector(op.blocks, [&](Block* old) { return copyBlock(*old); });
   builder_.span = op.span;
+  builder_.origin = op.origin;
   if (op.opcode == Opcode::If) return Values(builder_.ifOp(operands[0], blocks[0], blocks[1]));
   if (op.opcode == Opcode::While) return Values(builder_.whileOp(operands, blocks[0], blocks[1]));
   return Values(builder_.forOp(operands[0], operands[1], operands[2],

@@ -30,6 +30,23 @@ constexpr uint64_t parameterLimit = 32764;
 
 bool isTensorMap(const Value* value) { return value->op && value->op->opcode == Opcode::TensorMap; }
 
+// Such as "batch.x". Empty if the value is no part of these parameters.
+std::string nameAmong(llvm::ArrayRef<Parameter> parameters, const Value* leaf) {
+  for (const Parameter& parameter : parameters) {
+    if (llvm::is_contained(parameter.leaves, leaf)) return parameter.name;
+    if (const std::string field = nameAmong(parameter.fields, leaf); !field.empty())
+      return fmt::format("{}.{}", parameter.name, field);
+  }
+  return "";
+}
+
+// The entry's argument that an address or a tensor map is made from.
+std::string argumentNameOf(const Value* address) {
+  while (address->op && address->op->blocks.empty() && !address->op->operands.empty())
+    address = address->op->operands[0];
+  return address->isConstant() ? "" : nameAmong(address->block->function->parameters, address);
+}
+
 // Returns where the allocation ends.
 uint64_t place(Op& op, uint64_t start, uint64_t capacity) {
   auto& allocation = std::get<Allocation>(op.payload);
@@ -84,11 +101,16 @@ bool isSureToRun(const Op& region, const Function& kernel) {
   return region.opcode == Opcode::For && constantTrips(region.operands, kernel);
 }
 
+// A Check whose message starts so is only ever for the simulator, which goes on after it.
+bool isBindingCheck(const Op& op) {
+  return op.opcode == Opcode::Check && !op.get<std::string>().starts_with("warning: ");
+}
+
 // One that may never run is left to the header or the simulator.
 void refuseFailedChecks(const Block& block) {
   for (const Op* op : block.ops) {
     if (isSureToRun(*op, *block.function)) refuseFailedChecks(*op->blocks[0]);
-    if (op->opcode != Opcode::Check || !op->operands[0]->isConstant()) continue;
+    if (!isBindingCheck(*op) || !op->operands[0]->isConstant()) continue;
     fmt::dynamic_format_arg_store<fmt::format_context> shown;
     for (const Value* value : llvm::drop_begin(op->operands))
       shown.push_back(value->isConstant() ? fmt::to_string(Builder::integerOf(value)) : "?");
@@ -146,7 +168,7 @@ class KernelFinisher {
         removed |= hoistChecks(*inner);
         scopes_.pop_back();
       }
-      return op->opcode == Opcode::Check && (!checked.insert(op->operands[0]).second || hoist(*op));
+      return isBindingCheck(*op) && (!checked.insert(op->operands[0]).second || hoist(*op));
     };
     const size_t count = std::erase_if(block.ops, leaves);
     return removed || count != 0;
@@ -292,7 +314,10 @@ class KernelFinisher {
     replaceUses(rest, [&](Value* value) {
       if (value->isConstant() || isOwn(value)) return value;
       Value*& received = passed[value];
-      if (!received) received = pass(device, value);
+      if (received) return received;
+      received = pass(device, value);
+      if (std::string name = value->type.isPointer() ? argumentNameOf(value) : ""; !name.empty())
+        kernel_.argumentNames[received] = std::move(name);
       return received;
     });
     device.endBlock();

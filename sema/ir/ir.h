@@ -6,6 +6,7 @@
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <array>
 #include <deque>
@@ -83,6 +84,8 @@ struct Value {
   uint64_t bits = 0;
   // Counts up from 0 in a module.
   uint32_t id = 0;
+  // While sema runs: the shared array that an address is meant for, as in `Origin`.
+  uint32_t array = 0;
 
   bool isConstant() const { return block == nullptr; }
 };
@@ -253,6 +256,40 @@ struct Launch {
 using Payload = std::variant<std::monostate, int64_t, std::string, Lanes, Allocation, LoopHints,
                              Intrinsic, Asm, Launch>;
 
+// What the simulator's reports say of an op. Each counts from 1 in a list of its kernel, or is 0.
+struct Origin {
+  uint32_t call = 0;
+  // The one that it accesses.
+  uint32_t array = 0;
+};
+
+// A call of one of the user's functions.
+struct Call {
+  std::string callee;
+  Span site;
+  uint32_t caller = 0;
+};
+
+// An allocation in shared memory, or an array in a struct there.
+struct SharedArray {
+  const Op* allocation;
+  // The array that is all of the allocation.
+  uint32_t whole = 0;
+  const Value* first;
+  // Of a field, in the allocation.
+  uint64_t start = 0;
+  uint64_t bytes = 0;
+  // From its start to the end of any tensor that is laid over it.
+  uint64_t reach = 0;
+  std::string name;
+  Span span;
+
+  bool isField() const { return bytes != 0; }
+};
+
+// The Intrinsic that stands for an element of a register tensor before it is written.
+inline constexpr llvm::StringLiteral unwrittenName = "cutec.unwritten";
+
 struct Op {
   Opcode opcode;
   Overflow overflow = Overflow::Wrap;
@@ -260,6 +297,7 @@ struct Op {
   uint16_t family = 0;
   // The user's code that it came from.
   Span span;
+  Origin origin;
   llvm::SmallVector<Value*, 3> operands;
   llvm::SmallVector<Value*, 1> results;
   llvm::SmallVector<Block*, 0> blocks;
@@ -339,6 +377,11 @@ struct Function {
   uint64_t sharedBytes = 0;
   // Once finished: this many of the first parameters are tensor maps, seen as their addresses.
   uint32_t tensorMapCount = 0;
+  // Once finished: the entry's argument that each of its addresses comes from, if that is known.
+  llvm::DenseMap<const Value*, std::string> argumentNames;
+  Span launchSpan;
+  std::vector<Call> calls;
+  std::vector<SharedArray> arrays;
 };
 
 // Owns the IR of one analysis.
@@ -349,6 +392,8 @@ struct Module {
   std::deque<Function> functions;
   // By type and bits, so that equal constants are one value.
   llvm::DenseMap<std::pair<uint32_t, uint64_t>, Value*> constants;
+  // Ops get their origins, and what the program only assumes is checked.
+  bool forSimulator = false;
 };
 
 // Calls `visit` on each op of the block, and then on the ops inside it.

@@ -70,6 +70,11 @@ class Replay {
     for (auto [old, value] : llvm::zip_equal(olds, news)) values_[old] = value;
   }
 
+  void standAt(const Op& op) {
+    builder_.span = op.span;
+    builder_.origin = op.origin;
+  }
+
   void countSteps(const Op& op, uint64_t steps) {
     steps_ += std::min<uint64_t>(steps, stepLimit + 1);
     if (steps_ <= stepLimit && builder_.module().ops.size() - firstOp_ <= opLimit) return;
@@ -91,7 +96,7 @@ class Replay {
 
   void replay(const Op& op) {
     countSteps(op, 1);
-    builder_.span = op.span;
+    standAt(op);
     if (op.opcode == Opcode::If) return replayIf(op);
     if (op.opcode == Opcode::For) return replayFor(op);
     if (op.opcode == Opcode::While) return replayWhile(op);
@@ -231,7 +236,7 @@ class Replay {
   // Replays `old` into the open block, and ends that.
   Block* finishBlock(const Op& region, const Block& old, Cells cells) {
     replay(old);
-    builder_.span = region.span;
+    standAt(region);
     builder_.block()->yields = collect(old.yields, cells);
     return builder_.endBlock();
   }
@@ -284,7 +289,7 @@ class Replay {
     const Value* index = body.arguments[0];
     Values carried = get(llvm::ArrayRef(op.operands).drop_front(3));
     for (uint64_t trip = 0; trip < trips.count; ++trip) {
-      builder_.span = op.span;
+      standAt(op);
       Value* number = builder_.integer(index->type.element, trips.first + trips.step * trip);
       values_[index] =
           trips.base ? builder_.binary(Opcode::Add, trips.base, number, Overflow::Never) : number;
@@ -330,7 +335,7 @@ class Replay {
 
   void replayWhile(const Op& op) {
     if (peel(op)) return;
-    builder_.span = op.span;
+    standAt(op);
     const llvm::SaveAndRestore inLoop(mayNotRun_, true);
     const Block& oldTest = *op.blocks[0];
     const Block& oldBody = *op.blocks[1];

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <algorithm>
 
@@ -125,7 +126,7 @@ void refuseAlwaysStray(const Function& function) {
 }
 
 Slots::Slots(const Function& function, Builder& builder)
-    : builder_(builder), mixesTypes_(function.isKernel), slots_(1) {
+    : builder_(builder), isKernel_(function.isKernel), slots_(1) {
   slots_[0].promoted = false;
   survey(*function.body);
   for (Slot& slot : slots_) {
@@ -146,7 +147,7 @@ void Slots::survey(const Op& op) {
   if (op.opcode == Opcode::StackSlot) {
     addresses_[op.results[0]].slot = slots_.size();
     const uint64_t bytes = op.get<Allocation>().bytes;
-    slots_.push_back({.bytes = bytes, .promoted = bytes <= largestSlot});
+    slots_.push_back({.op = &op, .bytes = bytes, .promoted = bytes <= largestSlot});
   } else if (address.slot && op.opcode == Opcode::Assume) {
     addresses_[op.results[0]] = address;
   } else if (address.slot && op.opcode == Opcode::Offset && op.operands[1]->isConstant()) {
@@ -179,7 +180,8 @@ void Slots::escape(llvm::ArrayRef<Value*> values) {
 void Slots::noteAccess(Address address, Type type) {
   Slot& slot = slots_[address.slot];
   const DType earlier = slot.granule.value_or(type.element);
-  const bool canMix = mixesTypes_ && earlier != DType::Bool && type.element != DType::Bool;
+  // Reading as another type needs vectors, which an entry lacks.
+  const bool canMix = isKernel_ && earlier != DType::Bool && type.element != DType::Bool;
   slot.promoted &= !type.isPointer() && (earlier == type.element || canMix) &&
                    address.offset <= slot.bytes && bytesOf(type) <= slot.bytes - address.offset;
   slot.granule = byteWidth(type.element) < byteWidth(earlier) ? type.element : earlier;
@@ -270,20 +272,28 @@ void Slots::clear(const Value* slotPointer) {
   std::ranges::fill(slots_[addresses_.lookup(slotPointer).slot].pieces, Piece());
 }
 
+Value* Slots::unwritten(DType element, const Slot& slot) {
+  if (!isKernel_ || !builder_.module().forSimulator) return builder_.constant(element, 0);
+  const llvm::SaveAndRestore span(builder_.span, slot.op->span);
+  const llvm::SaveAndRestore origin(builder_.origin, slot.op->origin);
+  const Intrinsic marker{unwrittenName.str(), {{"place", int64_t{slot.op->span.begin}}}, Effects()};
+  return builder_.add(Opcode::Intrinsic, {}, Type(element), marker)[0];
+}
+
 // The element that the pieces make up.
-Lane Slots::assemble(llvm::ArrayRef<Piece> pieces, DType element, DType granule) {
+Lane Slots::assemble(llvm::ArrayRef<Piece> pieces, DType element, const Slot& slot) {
   const auto count = static_cast<uint32_t>(pieces.size());
   const auto [source, start] = pieces[0];
   bool isRun = start % count == 0;
   for (uint32_t i = 1; i < count; ++i) isRun &= pieces[i] == Piece{source, source ? start + i : 0};
-  if (isRun && !source) return {builder_.constant(element, 0), 0};
+  if (isRun && !source) return {unwritten(element, slot), 0};
   if (isRun && source->type.element == element) return {source, start / count};
   if (isRun && bytesOf(source->type) % byteWidth(element) == 0) {
     return Lane::of(builder_.bitcast(source, typeOfSize(element, bytesOf(source->type))),
                     start / count);
   }
   llvm::SmallVector<Lane, 8> parts;
-  for (const Piece& piece : pieces) parts.push_back(assemble(piece, granule, granule));
+  for (const Piece& piece : pieces) parts.push_back(assemble(piece, *slot.granule, slot));
   return Lane::of(builder_.bitcast(builder_.gather(parts), element), 0);
 }
 
@@ -292,7 +302,7 @@ Value* Slots::read(const Cell& cell) {
   const size_t count = byteWidth(cell.type.element) / byteWidth(granule);
   llvm::SmallVector<Lane, 16> lanes;
   for (llvm::ArrayRef<Piece> rest = piecesOf(cell); !rest.empty(); rest = rest.drop_front(count)) {
-    lanes.push_back(assemble(rest.take_front(count), cell.type.element, granule));
+    lanes.push_back(assemble(rest.take_front(count), cell.type.element, slots_[cell.slot]));
   }
   return cell.type.isVector() ? builder_.gather(lanes) : builder_.scalar(lanes[0]);
 }

@@ -8,7 +8,8 @@ namespace cutec::ir {
 
 // A slot is promoted if it is only loaded and stored, within its bounds and at constant offsets.
 // Its contents are tracked in granules, each as wide as the narrowest element that is accessed.
-// What has not been stored reads as zero.
+// What has not been stored reads as zero, or for the simulator as a value that it knows to be
+// unwritten.
 class Slots {
  public:
   // A part of a slot that a region carries as one value.
@@ -38,6 +39,7 @@ class Slots {
 
  private:
   struct Slot {
+    const Op* op = nullptr;
     uint64_t bytes = 0;
     bool promoted = true;
     std::optional<DType> granule;
@@ -62,11 +64,11 @@ class Slots {
   void noteStore(Address address, const Value* value);
   void appendCells(llvm::ArrayRef<Cell> stores, std::vector<Cell>& cells) const;
   llvm::MutableArrayRef<Piece> piecesOf(const Cell& cell);
-  Lane assemble(llvm::ArrayRef<Piece> pieces, DType element, DType granule);
+  Lane assemble(llvm::ArrayRef<Piece> pieces, DType element, const Slot& slot);
+  Value* unwritten(DType element, const Slot& slot);
 
   Builder& builder_;
-  // Reading as another type needs vectors, which an entry lacks.
-  bool mixesTypes_;
+  bool isKernel_;
   std::vector<Slot> slots_;
   ValueTable<Address> addresses_;
   std::vector<Cell> stores_;

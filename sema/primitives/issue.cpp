@@ -1,5 +1,6 @@
 // Calls of a declared instruction: its checks, and its op.
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "sema/primitives/declaration.h"
 #include "sema/primitives/primitives.h"
@@ -71,6 +72,7 @@ class Issue {
                               ? ir::Payload(ir::Asm{code(), constraints(), effects(), ptxVersion})
                               : ir::Payload(intrinsic());
     ValueVector values;
+    const llvm::SaveAndRestore array(ev_.builder.origin.array, array_.value_or(0));
     for (ir::Value* result : ev_.builder.add(opcode, operands_, results_, std::move(payload)))
       values.push_back(Value::dynamic(result));
     const std::vector<ir::Op*>& ops = ev_.builder.block()->ops;
@@ -148,12 +150,13 @@ class Issue {
   }
 
   // A generic address converts to any space and from any, and a block's is also its cluster's.
-  ir::Value* address(const Parameter& parameter, Value given) const {
+  ir::Value* address(const Parameter& parameter, Value given) {
     const Value held = given.is(Kind::Instance) ? findAttribute(ev_, given, "address"_sym) : given;
     const ir::Space wanted = parameter.spaces.front();
     if (known(held).isDynamic() && held.asDynamic()->type.isPointer()) {
       ir::Value* value = use(ev_, held);
       const ir::Space space = value->type.space;
+      if (!array_ && space != ir::Space::Global) array_ = value->array;
       if (llvm::is_contained(parameter.spaces, space)) return value;
       const bool isLocal = space == ir::Space::Shared && wanted == ir::Space::ClusterShared;
       if (isLocal) value = ev_.builder.cast(value, DType::U32);
@@ -418,6 +421,8 @@ class Issue {
 
   Evaluator& ev_;
   Instruction& instruction_;
+  // Of the first address that may be shared: a copy's data comes before its mbarrier.
+  std::optional<uint32_t> array_;
   const Declaration& declared_;
   llvm::SmallVector<Argument, 16> arguments_;
   llvm::SmallVector<ir::Value*, 16> operands_;

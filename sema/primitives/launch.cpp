@@ -133,6 +133,7 @@ Value launchKernel(Evaluator& ev, const Args& args) {
   kernel->armsShareMemory = truth(ev, args[ArmsShareMemory]);
   checkSharedMemory(ev, *kernel,
                     args[Shared].isGiven() ? operands[ir::Launch::sharedBytes] : nullptr);
+  kernel->launchSpan = ev.builder.span;
   kernel->name = toText(ev, args[Name]);
   kernel->span = function.enclosing->isUser ? function.code->nameSpan : ev.builder.span;
   if (args[MaxBlock].isGiven() && !kernel->requiredBlock) {

@@ -25,7 +25,9 @@ Value allocateShared(Evaluator& ev, Value size, Value alignment, ir::Allocation:
   allocation.area = area;
   // It may not be made at all, so it does not count towards the kernel's limit.
   if (ev.session.doubts.guard.isBound()) allocation.bytes = 0;
-  return Value::dynamic(ev.builder.shared(allocation));
+  ir::Value* address = ev.builder.shared(allocation);
+  markAllocation(ev, address);
+  return Value::dynamic(address);
 }
 
 Value makeAddress(Evaluator& ev, const Args& args) {
@@ -58,7 +60,9 @@ Value offset(Evaluator& ev, Value address, Value index, Value scale) {
   requireStaging(ev, "moving a pointer");
   ev.step(20);
   ir::Value* pointer = addressArgument(ev, address);
-  return Value::dynamic(ev.builder.offset(pointer, integerArgument(ev, index), toIndex(ev, scale)));
+  ir::Value* moved = ev.builder.offset(pointer, integerArgument(ev, index), toIndex(ev, scale));
+  if (pointer->array) inheritArray(ev, moved, pointer);
+  return Value::dynamic(moved);
 }
 
 Value splitOffsets(Evaluator& ev, const Args& args) {

@@ -29,6 +29,23 @@ Value factsOf(Evaluator& ev, const Args& args) {
       ev, {wideInteger(ev, facts.min), wideInteger(ev, facts.max), wideInteger(ev, facts.divisor)});
 }
 
+void checkDivisor(Evaluator& ev, ir::Value* value, int64_t divisor) {
+  // Kernels state more alignment than they have or use, so that is only a warning, and only as far
+  // as an access can rely on it.
+  constexpr int64_t widestAccess = 16;
+  const bool isAddress = value->type.isPointer();
+  if (isAddress) divisor = std::min(divisor, widestAccess);
+  if (value->facts.divisor % divisor == 0 || (isAddress && isOnHost(ev))) return;
+  const char* message =
+      isAddress ? "warning: `assumed_align` is false: the address" : "`assume` is false:";
+  ir::Builder& builder = ev.builder;
+  ir::Value* number = builder.cast(value, DType::I64);
+  ir::Value* rest = builder.binary(ir::Opcode::Mod, number, builder.integer(DType::I64, divisor));
+  ir::Value* holds = builder.binary(ir::Opcode::Eq, rest, builder.integer(DType::I64, 0));
+  std::ignore = builder.add(ir::Opcode::Check, {holds, number}, {},
+                            fmt::format("{} {{}} is not a multiple of {}", message, divisor));
+}
+
 Value assumeFacts(Evaluator& ev, const Args& args) {
   if (!args[0].isDynamic()) return args[0];
   const bool isAddress = args[0].asDynamic()->type.isPointer();
@@ -43,7 +60,11 @@ Value assumeFacts(Evaluator& ev, const Args& args) {
   if (divisor < 1 || facts.min > facts.max)
     raise(ev, ev.types.valueError, "no value has the assumed facts");
   facts.divisor = divisor;
-  return resultOf(ev.builder.assume(value, facts), args[0]);
+  if (flagArgument(ev, args[4]) && ev.builder.module().forSimulator && ev.builder.function())
+    checkDivisor(ev, value, divisor);
+  ir::Value* assumed = ev.builder.assume(value, facts);
+  if (value->array) inheritArray(ev, assumed, value);
+  return resultOf(assumed, args[0]);
 }
 
 uint64_t totalBits(ir::Type type) {
@@ -170,7 +191,7 @@ constexpr NativeSpec specs[] = {
            ev, {Value::dynamic(term.base), Value::integer(static_cast<int64_t>(term.offset))});
      }},
     {"facts", "value", factsOf},
-    {"assume", "value, min=, max=, divisor=", assumeFacts},
+    {"assume", "value, min=, max=, divisor=, checked=", assumeFacts},
     {"dtype_of", "value",
      [](Evaluator& ev, const Args& args) -> Value {
        return scalarClass(ev, toTyped(ev, args[0]).asDynamic()->type.element);

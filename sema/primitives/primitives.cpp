@@ -19,7 +19,7 @@ void definePrimitives(Evaluator& ev, Table* module) {
        {pythonPrimitives(), numberPrimitives(), memoryPrimitives(), instructionPrimitives(),
         printfPrimitives(), regionPrimitives(), entryPrimitives(), launchPrimitives(),
         hazardPrimitives(), tensorMapPrimitives(), alignmentPrimitives(), reflectionPrimitives(),
-        bytesPrimitives(), signaturePrimitives(), familyPrimitives()})
+        bytesPrimitives(), signaturePrimitives(), familyPrimitives(), arrayPrimitives()})
     defineFunctions(ev, module, specs);
 }
 

@@ -19,6 +19,7 @@ llvm::ArrayRef<NativeSpec> cpythonPrimitives();
 llvm::ArrayRef<NativeSpec> numberPrimitives();
 llvm::ArrayRef<NativeSpec> memoryPrimitives();
 llvm::ArrayRef<NativeSpec> alignmentPrimitives();
+llvm::ArrayRef<NativeSpec> arrayPrimitives();
 llvm::ArrayRef<NativeSpec> instructionPrimitives();
 llvm::ArrayRef<NativeSpec> printfPrimitives();
 llvm::ArrayRef<NativeSpec> regionPrimitives();
@@ -44,6 +45,11 @@ inline bool flagArgument(Evaluator& ev, Value flag) { return flag.isBound() && t
 
 llvm::StringRef spaceName(ir::Space space);
 std::optional<ir::Space> findSpace(llvm::StringRef name);
+
+// For the simulator, makes a new shared allocation an array.
+void markAllocation(Evaluator& ev, ir::Value* address);
+// The source is in an array, and so is an address that is derived from it.
+void inheritArray(Evaluator& ev, ir::Value* derived, const ir::Value* source);
 
 // Each warns if the threads that reach the running code are sure not to suit an instruction.
 void checkWholeWarp(Evaluator& ev, llvm::function_ref<std::string()> name);

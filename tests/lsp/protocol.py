@@ -372,6 +372,23 @@ class Values(Case):
         self.assertRegex(shown, r"small: tensor<.*\(2,8\):\(1,2\)> = ")
         self.assertIn("total = 0\n    for i: Int32 in", shown)
 
+    def test_a_profile_shows_until_its_line_changes(self) -> None:
+        text = (
+            "import cutlass.cute as cute\nfrom cutec import array\nfrom cutlass import Int32\n"
+            "@cute.kernel\ndef kernel(y):\n    y[cute.arch.thread_idx()[0] * 8] = 1\n"
+            "@cute.jit\ndef main(y):\n    kernel(y).launch(block=32)\n"
+            "if __name__ == '__main__':\n    main(array(Int32, [0] * 256))\n"
+        )
+        (self.root / "a.cute").write_text(text)
+        self.assertEqual(self.cutec("run", "a.cute", "--profile").returncode, 0)
+        for shown, count in (text, 1), (text.replace("* 8", "* 1"), 0):
+            whole = {"start": position(""), "end": position(shown)}
+            slow = [hint for hint in self.ask("inlayHint", shown, range=whole) if "tooltip" in hint]
+            self.assertEqual(len(slow), count)
+            for hint in slow:
+                self.assertEqual(hint["position"]["line"], 5)
+                self.assertIn("4 of 32 sectors used", hint["label"])
+
 
 class Navigation(Case):
     SHAPES = """\

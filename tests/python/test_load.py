@@ -180,6 +180,17 @@ class Arguments(unittest.TestCase):
         assert_array_equal(y, [0, 0, 7, 0])
         self.assertRaisesRegex(RuntimeError, "out-of-bounds", self.exports.poke, y, 4)
 
+    def test_bounds_are_exact_at_any_alignment(self) -> None:
+        y = np.zeros(8, np.int32)
+        for start in 1, 2:
+            with self.assertRaisesRegex(RuntimeError, "at byte -4 .*out-of-bounds"):
+                self.exports.poke(y[start:], -1)
+
+    def test_an_unwritten_workspace(self) -> None:
+        with cutec.unwritten(self.y), self.assertRaisesRegex(RuntimeError, "uninitialized-read"):
+            self.exports.saxpy(1, self.x, self.y)
+        self.exports.saxpy(1, self.x, self.y)
+
     def test_types_that_numpy_lacks_and_alignment(self) -> None:
         x, y = integers(4, dtype=np.uint16), integers(5, dtype=np.uint16)
         x[:], y[:] = 0x3F80, 0

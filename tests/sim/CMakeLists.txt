@@ -1,5 +1,7 @@
 add_test(NAME simulated/instructions
          COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/compare.py" $<TARGET_FILE:cutec>)
+add_test(NAME simulated/profile
+         COMMAND "${CUTEC_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/compare_profile.py" $<TARGET_FILE:cutec>)
 
 # A program with the header of `kernels`, linked to the simulator as docs/simulator.md says.
 function(cutec_simulator_program name source kernels)

@@ -1,6 +1,6 @@
 """Calls compiled .cute files on the tensors of PyTorch, JAX and CuPy."""
 
-from cutec._loading import CompileError, CompileWarning, Module, load, use_simulator
+from cutec._loading import CompileError, CompileWarning, Module, load, unwritten, use_simulator
 from cutec._native import Function, Numeric, Parameter, TargetSm
 from cutec._stand_in import language_name, stand_in
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper
@@ -18,6 +18,7 @@ __all__ = [
     "TensorWrapper",
     "load",
     "stand_in",
+    "unwritten",
     "use_simulator",
 ]
 

@@ -3,7 +3,8 @@ import functools
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from cutec import _native
@@ -101,9 +102,31 @@ def load(
     return Module(_native.load_module(compiled))
 
 
-def use_simulator(arch: TargetSm | str | int = "sm_90a", *, multiprocessors: int = 0) -> None:
+def use_simulator(
+    arch: TargetSm | str | int = "sm_90a",
+    *,
+    multiprocessors: int = 0,
+    seed: int = 0,
+    schedules: int = 1,
+    keep_going: bool = False,
+    strict: bool = False,
+) -> None:
     """Runs every later call of this process on the CPU, on tensors in host memory.
 
-    With no `multiprocessors`, the simulated device has as many as a real one.
+    With no `multiprocessors`, the simulated device has as many as a real one. The other options
+    are those of `cutec run`.
     """
-    _native.use_simulator(to_target(arch).cc, multiprocessors)
+    _native.use_simulator(to_target(arch).cc, multiprocessors, seed, schedules, keep_going, strict)
+
+
+@contextmanager
+def unwritten(tensor: object) -> Iterator[None]:
+    """In the simulator, the first call inside that takes the tensor finds nothing written there.
+
+    On a GPU it does nothing.
+    """
+    _native.mark_unwritten(tensor, True)
+    try:
+        yield
+    finally:
+        _native.mark_unwritten(tensor, False)

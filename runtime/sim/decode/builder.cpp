@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "runtime/sim/decode/decoder.h"
+#include "runtime/sim/decode/survey.h"
 #include "runtime/sim/instructions/instructions.h"
 #include "runtime/sim/machine/cluster.h"
 
@@ -35,6 +36,7 @@ void KernelBuilder::build() {
   }
   frames_.push_back({kernel.function, 0, 0});
   loc_ = kernel.function->firstLoc;
+  loc_.isExact = false;
   buildScope(kernel.function->body);
 
   // The second is never run: a warp may look at the instruction after its last.
@@ -46,6 +48,8 @@ void KernelBuilder::build() {
   finishSharedMemory();
   rankInstructions(kernel, jumps_);
   findDetours(kernel, jumps_);
+  for (const Jump& jump : jumps_) kernel.code[jump.pc].isBranch = !jump.labels.empty();
+  kernel.survey = surveyKernel(*kernel.module, *kernel.function);
 }
 
 void KernelBuilder::finishSharedMemory() {
@@ -188,7 +192,8 @@ void KernelBuilder::emit(std::unique_ptr<Action> action) {
                          .predicate = predicate_,
                          .guard = guard_,
                          .startsPtxInstruction = !started_,
-                         .loc = loc_});
+                         .loc = loc_,
+                         .array = array_});
   started_ = true;
 }
 
@@ -239,7 +244,10 @@ void KernelBuilder::setGuard(const ptx::Statement& statement) {
 
 void KernelBuilder::buildInstruction(const ptx::Statement& statement) {
   // A library function has no lines, and takes its caller's.
-  if (statement.loc.line != 0) loc_ = statement.loc;
+  if (statement.loc.line != 0 && statement.loc != loc_) {
+    loc_ = statement.loc;
+    array_ = kernel.module->arrayOf(loc_);
+  }
   temporariesInUse_ = 0;
   started_ = false;
   const std::string_view opcode = statement.name.substr(0, statement.name.find('.'));

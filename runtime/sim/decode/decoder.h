@@ -70,6 +70,11 @@ class Decoder {
 
   void emit(std::unique_ptr<Action> action);
 
+  // Tells the profile what the step that was last emitted reaches.
+  void touches(const Footprint& footprint) const {
+    kernel().code.back().footprints.push_back(footprint);
+  }
+
   template <class Function>
   void run(Function function) {
     emit(makeAction(std::move(function)));

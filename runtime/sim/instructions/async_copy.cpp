@@ -64,10 +64,18 @@ void decodeCopy(Decoder& d) {
     groups.start(warp, lanes, [copies](Mask due) {
       for (unsigned lane : LanesOf(due)) copies[lane]();
     });
-    for (unsigned lane : LanesOf(lanes))
-      checkRace(warp, copies[lane].to, size, groups.access(warp, lane, Access::AsyncWrite), false,
-                copies[lane].content());
+    GlobalAccess global(warp, groups.access(warp, firstLane(lanes), Access::AsyncRead));
+    for (unsigned lane : LanesOf(lanes)) {
+      const Copy& copy = copies[lane];
+      checkOverrun(warp, lane, copy.to, size, true);
+      checkRace(warp, copy.to, size, groups.access(warp, lane, Access::AsyncWrite), false,
+                copy.content());
+      if (copy.from.space == Space::Global) global.add(lane, copy.from.address, copy.sourceSize);
+    }
+    global.finish();
   });
+  d.touches({.kind = Footprint::Load, .address = from, .size = size, .isMade = sourceSize});
+  d.touches({Footprint::Store, to, size});
 }
 
 void decodeCommit(Decoder& d) {
@@ -127,12 +135,13 @@ void decodeBulkStore(Decoder& d, const Address& to, const Address& from, Operand
       const U64 written = warp.value(mask, lane) & everyByte;
       const Place target = locate(warp, lane, to, {bytes, bulkAlignment, true});
       const Place source = locateShared(warp, lane, from, {bytes, bulkAlignment, false});
-      startBulkStore(warp, laneBit(lane), source, bytes, [=, &warp](std::span<const uint8_t> data) {
-        if (reduction) return reduceInto(warp, pc, lane, *reduction, target, 0, data);
-        if (written == everyByte) return storeInto(target, 0, data);
+      const auto write = [=](const BulkWriter& writer, std::span<const uint8_t> data) {
+        if (reduction) return writer.reduce(*reduction, target, data);
+        if (written == everyByte) return writer.store(target, 0, data);
         for (uint32_t at = 0; at < bytes; ++at)
-          if (written >> at % bulkAlignment & 1) storeInto(target, at, data.subspan(at, 1));
-      });
+          if (written >> at % bulkAlignment & 1) writer.store(target, at, data.subspan(at, 1));
+      };
+      startBulkStore(warp, laneBit(lane), source, bytes, write);
       const uint32_t step = written == everyByte ? 8 : 1;
       for (uint32_t at = 0; at < bytes; at += step)
         if (written >> at % bulkAlignment & 1 && source.undefinedBits(at, step))
@@ -159,10 +168,11 @@ void decodeBulkReduction(Decoder& d) {
       const Place source = locateShared(warp, lane, from, {bytes, bulkAlignment, false});
       Access access = MBarrier::find(warp, lane, signal)
                           .startAsync(warp, lane, Access::AtomicWrite, bytes, [=, &warp] {
-                            reduceInto(warp, pc, lane, reduction, target, 0, {source.data, bytes});
+                            reduceInto(warp, pc, lane, reduction, target, {source.data, bytes});
                           });
       checkRace(warp, target, bytes, access);
       access.kind = Access::AsyncRead;
+      checkProxy(warp, source, bytes, access);
       checkRace(warp, source, bytes, access);
     }
   });
@@ -187,15 +197,22 @@ void decodeBulkCopy(Decoder& d) {
       const Place target = locateShared(warp, lane, to, request);
       const Place source = locate(warp, lane, from, {bytes, bulkAlignment, false});
       const Place flag = locateShared(warp, lane, signal, MBarrier::request);
+      checkWhollyWithin(warp, lane, target, bytes);
       for (unsigned rank :
            LanesOf(multicasts ? warp.value(receivers, lane) : laneBit(target.block->rank))) {
         const Copy copy{inBlock(warp, lane, rank, target, request), source, bytes, bytes};
         MBarrier& barrier = MBarrier::find(
             warp, lane, multicasts ? inBlock(warp, lane, rank, flag, MBarrier::request) : flag);
         Access access = barrier.startAsync(warp, lane, Access::AsyncWrite, bytes, copy);
+        checkProxy(warp, copy.to, bytes, access);
         checkRace(warp, copy.to, bytes, access, false, copy.content());
         access.kind = Access::AsyncRead;
-        if (source.block) checkRace(warp, source, bytes, access);
+        if (!source.block) {
+          GlobalAccess(warp, access, GlobalAccess::AsyncProxy).addRead(lane, source.address, bytes);
+          continue;
+        }
+        checkProxy(warp, source, bytes, access);
+        checkRace(warp, source, bytes, access);
       }
     }
   });

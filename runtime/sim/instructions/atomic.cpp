@@ -40,10 +40,19 @@ struct Atomic {
     Lanes undefined[mostParts];
     const uint64_t changes = warp.cluster.changes;
     uint64_t sight = 0;
+    warp.requireDefined(address.base, lanes, "an address");
+    // Sums of floats are data, of which there is too much to keep a clock for each.
+    const bool signals = !type.isFloat() || ordering.acquires || ordering.releases;
+    if (signals && !results.empty()) acquireThrough(warp, lanes, address, ordering);
+    GlobalAccess global(warp, accessBy(warp, firstLane(lanes), Access::AtomicWrite));
+    global.scope = ordering.scope;
     for (unsigned lane : LanesOf(lanes)) {
       const Place place = locate(warp, lane, address, request);
-      if (place.block)
+      if (place.space == Space::Global) global.add(lane, place.address, request.size);
+      if (place.block) {
+        checkOverrun(warp, lane, place, request.size, true);
         checkRace(warp, place, request.size, accessBy(warp, lane, Access::AtomicWrite));
+      }
       bool matches = true;
       for (size_t i = 0; i < operands.size(); ++i) {
         old[i][lane] = place.load(i * size, size);
@@ -55,7 +64,8 @@ struct Atomic {
       }
       for (size_t i = 0; matches && i < operands.size(); ++i) update(warp, lane, place, i);
     }
-    synchronizeThrough(warp, lanes, address, request, ordering, true);
+    global.finish();
+    if (signals) releaseThrough(warp, lanes, address, ordering);
 
     for (size_t i = 0; i < results.size(); ++i) {
       warp.write(results[i], lanes, old[i]);
@@ -97,7 +107,7 @@ void decodeAsyncReduction(Decoder& d) {
     for (unsigned lane : LanesOf(lanes)) {
       const Place place = locateShared(warp, lane, to, {bytes, bytes, true});
       const auto finish = [=, &warp, pc = warp.pcOf(lane), value = warp.value(source, lane)] {
-        reduceInto(warp, pc, lane, reduction, place, 0,
+        reduceInto(warp, pc, lane, reduction, place,
                    {reinterpret_cast<const uint8_t*>(&value), bytes});
       };
       checkRace(warp, place, bytes,
@@ -131,7 +141,8 @@ void decodeAtomic(Decoder& d) {
     if (!registers->empty() && registers->size() * atomic.size != bytes)
       d.unsupported("its registers do not match its type");
   noteAtomicAccess(d, atomic.address.space);
-  d.run(std::move(atomic));
+  d.run(atomic);
+  d.touches({Footprint::Store, atomic.address, bytes});
 }
 
 }  // namespace

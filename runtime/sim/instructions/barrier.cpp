@@ -1,6 +1,5 @@
 // The barriers of a block and of a cluster, and fences.
-#include "runtime/sim/instructions/instructions.h"
-#include "runtime/sim/machine/cluster.h"
+#include "runtime/sim/instructions/load_store.h"
 
 namespace cutec::sim {
 namespace {
@@ -126,14 +125,16 @@ void decodeBlockBarrier(Decoder& d) {
 // It counts threads, and arriving is separate from waiting.
 class ClusterBarrier : public State {
  public:
-  void arrive(Warp& warp, Mask lanes) {
+  void arrive(Warp& warp, Mask lanes, Ordering ordering) {
     Arrivals& arrivals = arrivalsOf(warp);
     if (const Mask again = lanes & arrivals.unanswered)
       warp.fail(firstLane(again), "invalid-argument",
                 "a thread arrives at the cluster's barrier again before it has waited");
     arrivals.current |= lanes;
     arrivals.unanswered |= lanes;
-    warp.release(lanes, arriving_);
+    arriving_.resize(warp.cluster.blocks.size());
+    releaseTo(warp, lanes, ordering, Scope::Cluster, Order::Timing, arrivingInCluster_);
+    releaseTo(warp, lanes, ordering, Scope::Block, Order::Hardware, arriving_[warp.block.rank]);
     threadsExited(warp);
   }
 
@@ -143,19 +144,21 @@ class ClusterBarrier : public State {
     arrivals.unanswered &= ~lanes;
     arrivals.waiting |= lanes & ~passing;
     warp.suspend(lanes & ~passing);
-    if (passing) warp.acquire(passing, completed_);
+    if (passing) warp.acquire(passing, completed_[warp.block.rank]);
   }
 
   void threadsExited(Warp& warp) override {
     const Cluster& cluster = warp.cluster;
     for (const auto& each : cluster.warps)
       if (each->live() & ~arrivalsOf(*each).current) return;
-    for (const auto& block : cluster.blocks) arriving_.join(block->exited);
+    for (const auto& block : cluster.blocks) arrivingInCluster_.join(block->exited);
     completed_ = arriving_;
+    completed_.resize(cluster.blocks.size());
+    for (Clock& clock : completed_) clock.join(arrivingInCluster_);
     for (const auto& each : cluster.warps) {
       Arrivals& arrivals = arrivalsOf(*each);
       each->resume(arrivals.waiting);
-      if (arrivals.waiting) each->acquire(arrivals.waiting, completed_);
+      if (arrivals.waiting) each->acquire(arrivals.waiting, completed_[each->block.rank]);
       arrivals.current = arrivals.waiting = 0;
     }
   }
@@ -184,23 +187,28 @@ class ClusterBarrier : public State {
   }
 
   std::vector<Arrivals> warps_;
-  Clock arriving_;
-  Clock completed_;
+  Clock arrivingInCluster_;
+  // By block.
+  std::vector<Clock> arriving_;
+  std::vector<Clock> completed_;
 };
 
 void decodeClusterBarrier(Decoder& d) {
-  d.ignore({"aligned", "relaxed", "release", "acquire"});
-  d.run([waits = d.requireOneOf({"arrive", "wait"}) == 1](Warp& warp, Mask lanes) {
+  d.ignore({"aligned"});
+  const Ordering ordering = takeOrdering(d, {true, true, true, Scope::Cluster});
+  d.run([ordering, waits = d.requireOneOf({"arrive", "wait"}) == 1](Warp& warp, Mask lanes) {
     ClusterBarrier& barrier = warp.cluster.states.get<ClusterBarrier>();
-    waits ? barrier.wait(warp, lanes) : barrier.arrive(warp, lanes);
+    waits ? barrier.wait(warp, lanes) : barrier.arrive(warp, lanes, ordering);
   });
 }
 
-// Memory is always in order here, so a fence only tells how the kernel means to synchronise.
 void decodeFence(Decoder& d) {
-  d.ignore({"sc", "acq_rel", "acquire", "release", "mbarrier_init", "sync_restrict::"});
-  d.kernel().hasFence = true;
-  d.kernel().communicates |= d.requireOneOf({"cta", "cluster", "gpu", "gl", "sys"}) >= 2;
+  d.ignore({"sync_restrict::"});
+  // That fence is for mbarriers alone, which ask for no more.
+  const Order most = d.take("mbarrier_init") ? Order::Hardware : Order::Promised;
+  const Ordering ordering = takeOrdering(d, {true, true, true});
+  d.kernel().communicates |= ordering.scope == Scope::Device;
+  d.run([=](Warp& warp, Mask lanes) { fence(warp, lanes, ordering, most); });
 }
 
 void decodeProxyFence(Decoder& d) {

@@ -1,11 +1,11 @@
-// Bulk groups, and the fence that lets a bulk copy see ordinary writes to shared memory.
+// Bulk groups, and the fence that lets a bulk copy see ordinary writes.
 #include "runtime/sim/instructions/bulk_store.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "runtime/sim/instructions/async_groups.h"
-#include "runtime/sim/instructions/instructions.h"
+#include "runtime/sim/instructions/load_store.h"
 
 namespace cutec::sim {
 namespace {
@@ -14,31 +14,21 @@ namespace {
 struct BulkGroups : State {
   AsyncGroups reads;
   AsyncGroups writes;
+  bool isExiting = false;
 
   void threadsExited(Warp& warp) override {
+    isExiting = true;
     reads.threadsExited(warp);
+    isExiting = false;
     writes.threadsExited(warp);
   }
 };
 
-// All that came before some `fence.proxy.async` in the cluster.
-struct Fenced : State {
-  Clock clock;
-};
-
-void requireFenced(Warp& warp, unsigned lane, const Place& place, uint32_t bytes) {
-  const std::optional<Access> write =
-      place.block->races.unseenWrite(place.offset, bytes, warp.cluster.states.get<Fenced>().clock);
-  if (!write) return;
-  warp.fail(lane, "data-race",
-            "this bulk copy may not see an earlier write to the shared memory that it reads",
-            {{warp.kernel.place(write->pc), "the write, with no `fence.proxy.async` after it"}});
-}
-
 void decodeAsyncFence(Decoder& d) {
-  if (d.space() == Space::Global) return;
-  d.run(
-      [](Warp& warp, Mask lanes) { warp.release(lanes, warp.cluster.states.get<Fenced>().clock); });
+  d.run([space = d.space()](Warp& warp, Mask lanes) {
+    if (space != Space::Global) fenceSharedProxy(warp, lanes);
+    if (space == Space::Global || space == Space::Generic) fenceGlobalProxy(warp, lanes);
+  });
 }
 
 // The fences of a cluster, such as `fence.proxy.async::generic.release.sync_restrict::…`.
@@ -66,34 +56,59 @@ void decodeWait(Decoder& d) {
 }  // namespace
 
 void startBulkStore(Warp& warp, Mask lanes, const Place& from, uint32_t bytes,
-                    std::function<void(std::span<const uint8_t>)> write) {
+                    std::function<void(const BulkWriter&, std::span<const uint8_t>)> write) {
   BulkGroups& groups = warp.states.get<BulkGroups>();
   // The first lane to wait finishes each step for them all.
   const auto data = std::make_shared<std::vector<uint8_t>>();
-  const auto written = std::make_shared<bool>(false);
-  groups.reads.start(warp, lanes, [=](Mask) {
-    if (data->empty()) data->assign(from.data, from.data + bytes);
+  const auto writer = std::make_shared<std::optional<BulkWriter>>();
+  const unsigned lane = firstLane(lanes);
+  groups.reads.start(warp, lanes, [=, &warp, &groups, pc = warp.pcOf(lane)](Mask) {
+    if (!data->empty()) return;
+    data->assign(from.data, from.data + bytes);
+    if (groups.isExiting && warp.cluster.isNews(Verdict::Pedantic, pc, pc))
+      warp.report(Verdict::Pedantic, pc, lane, "data-race",
+                  "no wait covers this store, so its block may exit while it reads shared memory");
   });
   groups.writes.start(warp, lanes, [=, write = std::move(write)](Mask) {
-    if (!std::exchange(*written, true)) write(*data);
+    if (*writer) write(**writer, *data);
+    writer->reset();
   });
-  const unsigned lane = firstLane(lanes);
-  checkRace(warp, from, bytes, groups.reads.access(warp, lane, Access::AsyncRead));
-  requireFenced(warp, lane, from, bytes);
+  writer->emplace(warp, groups.writes.access(warp, lane, Access::AsyncWrite));
+  warp.release(lanes, (*writer)->issued);
+  const Access read = groups.reads.access(warp, lane, Access::AsyncRead);
+  checkProxy(warp, from, bytes, read);
+  checkRace(warp, from, bytes, read);
 }
 
-void storeInto(const Place& to, uint32_t at, std::span<const uint8_t> data) {
-  std::ranges::copy(data, to.data + at);
-  if (to.defined) std::memset(to.defined + at, 0xff, data.size());
+void BulkWriter::store(const Place& to, uint32_t at, std::span<const uint8_t> data) const {
+  const auto write = [&](uint32_t done, uint32_t bytes) {
+    const bool changes =
+        std::memcmp(to.data + at + done, &data[done], bytes) != 0 || to.undefinedBits(at + done, 1);
+    std::memcpy(to.data + at + done, &data[done], bytes);
+    if (to.defined) std::memset(to.defined + at + done, 0xff, bytes);
+    return changes;
+  };
+  GlobalAccess(warp, access, GlobalAccess::AsyncProxy, &issued)
+      .addRange(firstLane(access.lanes), to.address + at, data.size(), write);
+}
+
+void BulkWriter::reduce(const Reduction& reduction, const Place& to,
+                        std::span<const uint8_t> data) const {
+  const unsigned lane = firstLane(access.lanes);
+  Access atomic = access;
+  atomic.kind = Access::AtomicWrite;
+  GlobalAccess(warp, atomic, GlobalAccess::AsyncProxy, &issued)
+      .addRange(lane, to.address, data.size(), [](uint32_t, uint32_t) { return true; });
+  reduceInto(warp, access.pc, lane, reduction, to, data);
 }
 
 void reduceInto(const Warp& warp, uint32_t pc, unsigned lane, const Reduction& reduction,
-                const Place& to, uint32_t at, std::span<const uint8_t> data) {
+                const Place& to, std::span<const uint8_t> data) {
   const auto [operation, type, flushes] = reduction;
   const uint32_t size = type.bytes();
-  for (uint32_t done = 0; done < data.size(); done += size, at += size) {
+  for (uint32_t at = 0; at < data.size(); at += size) {
     U64 value = 0;
-    std::memcpy(&value, &data[done], size);
+    std::memcpy(&value, &data[at], size);
     if (to.undefinedBits(at, size))
       warp.failAt(pc, lane, "uninitialized-read",
                   text("this reduction reads ", to.block ? "shared" : "global",

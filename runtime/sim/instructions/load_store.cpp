@@ -14,6 +14,7 @@ struct Transfer {
   Ordering ordering;
   Type type;  // Of each register, so of at most 64 bits.
   Operands registers;
+  GlobalAccess::Path path = GlobalAccess::Generic;
 };
 
 // Where the undefined bits that the lane loads came from.
@@ -31,21 +32,31 @@ void load(const Transfer& transfer, Warp& warp, Mask lanes) {
   const bool atomic = transfer.ordering.atomic;
   const size_t count = transfer.registers.size();
   warp.requireDefined(address.base, lanes, "an address");
-  if (atomic) synchronizeThrough(warp, lanes, address, request, transfer.ordering, true);
+  if (atomic) acquireThrough(warp, lanes, address, transfer.ordering);
 
   Lanes* results[mostElements];
   for (size_t i = 0; i < count; ++i) results[i] = &warp.define(transfer.registers[i], lanes);
 
   Access access = accessBy(warp, firstLane(lanes), atomic ? Access::AtomicRead : Access::Read);
+  GlobalAccess global(warp, access, transfer.path);
+  const ptx::Array* array = arrayOf(warp, firstLane(lanes));
   uint64_t sight = 0;
   for (unsigned lane : LanesOf(lanes)) {
     const uint64_t at = effectiveAddress(warp, address, lane);
     const Place place = locate(warp, lane, address.space, at, request);
+    if (place.block && misses(array, place, request.size)) [[unlikely]] {
+      if (const auto origin = checkOverrun(warp, lane, place, request.size, false)) {
+        for (Operand result : transfer.registers) warp.undefine(result, lane, ~U64{0}, *origin);
+        continue;
+      }
+    }
     if (place.block) {
       access.lanes = laneBit(lane);
       if (!place.block->races.recordOrderedRead(place.offset, request.size, access,
                                                 warp.clocks().of(lane)))
         checkRace(warp, place, request.size, access);
+    } else if (place.space == Space::Global) {
+      global.add(lane, place.address, request.size);
     }
     for (size_t i = 0; i < count; ++i) {
       const uint64_t value = place.load(i * size, size);
@@ -56,6 +67,7 @@ void load(const Transfer& transfer, Warp& warp, Mask lanes) {
       if (atomic) sight = mixHash(mixHash(sight, at), value);
     }
   }
+  global.finish();
   if (atomic) warp.polled(lanes, sight);
 }
 
@@ -85,9 +97,17 @@ void store(const Transfer& transfer, Warp& warp, Mask lanes) {
     doubtful |= warp.doubtful(transfer.registers[i]);
   }
 
+  const Access access =
+      accessBy(warp, firstLane(lanes), atomic ? Access::AtomicWrite : Access::Write);
+  GlobalAccess global(warp, access);
+  global.scope = transfer.ordering.scope;
+  const ptx::Array* array = arrayOf(warp, firstLane(lanes));
   for (unsigned lane : LanesOf(lanes)) {
     const Place place =
         locate(warp, lane, address.space, effectiveAddress(warp, address, lane), request);
+    if (place.space == Space::Global) global.add(lane, place.address, request.size);
+    if (place.block && misses(array, place, request.size))
+      checkOverrun(warp, lane, place, request.size, true);
     bool sameValue = true;
     for (size_t i = 0; i < count; ++i) {
       const uint64_t value = (*sources[i])[lane] & lowBits(8 * size);
@@ -100,17 +120,20 @@ void store(const Transfer& transfer, Warp& warp, Mask lanes) {
       if (undefined && place.block && !warp.isInFlight(transfer.registers[i]))
         place.block->storedOrigins[(place.offset + i * size) / 4] =
             warp.origin(transfer.registers[i]);
-      if (place.block)
-        sameValue &= !undefined && !place.undefinedBits(i * size, size) &&
-                     place.load(i * size, size) == value;
+      sameValue &=
+          !undefined && !place.undefinedBits(i * size, size) && place.load(i * size, size) == value;
       place.store(i * size, size, value, undefined);
     }
+    if (!sameValue) global.changed(lane);
     if (place.block)
-      checkRace(warp, place, request.size,
-                accessBy(warp, lane, atomic ? Access::AtomicWrite : Access::Write), sameValue);
+      checkRace(warp, place, request.size, access.narrowed(laneBit(lane)), sameValue);
   }
+  global.finish();
   warp.cluster.changes += address.space != Space::Local;
-  if (atomic) synchronizeThrough(warp, lanes, address, request, transfer.ordering, false);
+  // One thread's plain store may be a flag too, which GPUs treat as a relaxed one.
+  const bool mayBeFlag = warp.kernel.survey.observesGlobal && address.space == Space::Global &&
+                         std::has_single_bit(lanes) && count == 1;
+  if (atomic || mayBeFlag) releaseThrough(warp, lanes, address, transfer.ordering);
 }
 
 void decodeTransfer(Decoder& d) {
@@ -119,7 +142,8 @@ void decodeTransfer(Decoder& d) {
   // A load that bypasses the caches is one that expects another thread's store.
   transfer.ordering.atomic |= d.take("cv");
   ignoreCacheHints(d);
-  d.ignore({"nc", "ca", "cg", "cs", "lu", "wb", "wt"});
+  if (d.take("nc")) transfer.path = GlobalAccess::NonCoherent;
+  d.ignore({"ca", "cg", "cs", "lu", "wb", "wt"});
   transfer.address = d.address(writes ? 0 : 1, d.space());
   transfer.registers = writes ? d.sources(1, transfer.type) : d.results();
   if (transfer.ordering.atomic) noteAtomicAccess(d, transfer.address.space);
@@ -139,9 +163,12 @@ void decodeTransfer(Decoder& d) {
   const int sizeIndex = std::countr_zero(transfer.type.bytes());
   const Run run = writes ? stores[sizeIndex] : parameter ? loadParameter : loads[sizeIndex];
   auto action = [=](Warp& warp, Mask lanes) { run(transfer, warp, lanes); };
-  if (transfer.ordering.atomic || (writes && transfer.address.space != Space::Local))
-    return d.run(std::move(action));
-  d.emit(makePrivateAction(writes ? Operands{} : transfer.registers, std::move(action)));
+  if (transfer.ordering.atomic || (writes && transfer.address.space != Space::Local)) {
+    d.run(std::move(action));
+  } else {
+    d.emit(makePrivateAction(writes ? Operands{} : transfer.registers, std::move(action)));
+  }
+  d.touches({writes ? Footprint::Store : Footprint::Load, transfer.address, bytes});
 }
 
 void decodeFill(Decoder& d) {
@@ -155,6 +182,7 @@ void decodeFill(Decoder& d) {
       if (!place.block || bytes % 8)
         warp.fail(lane, "invalid-argument",
                   "`st.bulk` fills multiples of 8 bytes of shared memory");
+      checkWhollyWithin(warp, lane, place, bytes);
       for (uint32_t at = 0; at < bytes; at += 8) place.store(at, 8, 0);
       checkRace(warp, place, bytes, accessBy(warp, lane, Access::Write));
     }
@@ -164,12 +192,20 @@ void decodeFill(Decoder& d) {
 
 }  // namespace
 
-Ordering takeOrdering(Decoder& d) {
-  d.ignore({"weak", "mmio", "cta", "cluster", "gpu", "sys"});
-  // Volatile flags order more on a GPU than the manual promises, and kernels rely on that.
-  constexpr Ordering orderings[] = {
-      {}, {true}, {true, true}, {true, false, true}, {true, true, true}, {true, true, true}};
-  return orderings[d.takeOneOf({"relaxed", "acquire", "release", "acq_rel", "volatile"}) + 1];
+Ordering takeOrdering(Decoder& d, Ordering plain) {
+  d.ignore({"weak", "mmio"});
+  const Ordering orderings[] = {plain,
+                                {true},
+                                {true, true},
+                                {true, false, true},
+                                {true, true, true},
+                                {true, true, true},
+                                {true, true, true, Scope::Device, true}};
+  Ordering ordering =
+      orderings[d.takeOneOf({"relaxed", "acquire", "release", "acq_rel", "sc", "volatile"}) + 1];
+  const int scope = d.takeOneOf({"cta", "cluster", "gpu", "gl", "sys"});
+  ordering.scope = scope < 0 ? plain.scope : std::min(static_cast<Scope>(scope), Scope::Device);
+  return ordering;
 }
 
 void ignoreCacheHints(Decoder& d) {

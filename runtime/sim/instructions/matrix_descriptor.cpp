@@ -61,6 +61,8 @@ Place SharedMatrix::readChunk(Warp& warp, unsigned rank, unsigned line, unsigned
       locate(warp, firstLane(access.lanes), Space::SharedCluster,
              rank << rankShift | address(line, chunk), {chunkBytes, chunkBytes, false});
   const Clock& known = warp.clocks().of(firstLane(access.lanes));
+  if (place.block->races.hasOrdinaryWrite(place.offset))
+    checkProxy(warp, place, chunkBytes, access);
   if (!place.block->races.recordOrderedRead(place.offset, chunkBytes, access, known))
     checkRace(warp, place, chunkBytes, access);
   return place;

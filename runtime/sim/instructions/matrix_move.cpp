@@ -68,6 +68,7 @@ struct Spreading {
   }
 
   unsigned rowCount() const { return 8 * registers.size(); }
+  Mask rowLanes() const { return lowBits(rowCount()); }
 
   Form form;
   Operands registers;
@@ -101,28 +102,44 @@ void decodeLoadMatrix(Decoder& d) {
   const Spreading spreading = decodeSpreading(d, d.results());
   const bool unpacks = d.requireOneOf({"b16", "b8", "b8x16"}) == 2;
   const unsigned packedBits = unpacks ? 4 + 2 * d.requireOneOf({"b4x16_p64", "b6x16_p32"}) : 0;
-  emitForWholeWarp(d, [=, address = d.address(1, d.space())](Warp& warp) {
+  const Address address = d.address(1, d.space());
+  emitForWholeWarp(d, [=](Warp& warp) {
     Rows rows;
+    uint32_t origin = warp.pcOf(0);
+    const ptx::Array* array = arrayOf(warp, 0);
     for (unsigned lane = 0; lane < spreading.rowCount(); ++lane) {
       const Place place = locateShared(warp, lane, address, {rowBytes, rowBytes, false});
-      checkRace(warp, place, rowBytes, accessInMeeting(warp, lane, Access::Read));
+      if (misses(array, place, rowBytes)) {
+        if (const auto overrun = checkOverrun(warp, lane, place, rowBytes, false)) {
+          rows.data[lane] = rows.defined[lane] = {};
+          origin = *overrun;
+          continue;
+        }
+      }
+      const Access access = accessInMeeting(warp, lane, Access::Read);
+      if (!place.block->races.recordOrderedRead(place.offset, rowBytes, access,
+                                                warp.clocks().of(lane)))
+        checkRace(warp, place, rowBytes, access);
       std::memcpy(rows.data[lane].data(), place.data, rowBytes);
       std::memcpy(rows.defined[lane].data(), place.defined, rowBytes);
       if (!unpacks) continue;
       rows.data[lane] = unpacked(rows.data[lane], packedBits, 0);
       rows.defined[lane] = unpacked(rows.defined[lane], packedBits, 0xff);
     }
-    spreading.toRegisters(warp, rows, warp.pcOf(0));
+    spreading.toRegisters(warp, rows, origin);
   });
+  d.touches({Footprint::LoadRows, address, rowBytes, spreading.rowLanes()});
 }
 
 void decodeStoreMatrix(Decoder& d) {
   const Spreading spreading = decodeSpreading(d, d.sources(1, b32Type));
   d.requireOneOf({"b16", "b8"});
-  emitForWholeWarp(d, [=, address = d.address(0, d.space())](Warp& warp) {
+  const Address address = d.address(0, d.space());
+  emitForWholeWarp(d, [=](Warp& warp) {
     const Rows rows = spreading.fromRegisters(warp);
     for (unsigned lane = 0; lane < spreading.rowCount(); ++lane) {
       const Place place = locateShared(warp, lane, address, {rowBytes, rowBytes, true});
+      checkOverrun(warp, lane, place, rowBytes, true);
       const bool same = !std::memcmp(place.data, rows.data[lane].data(), rowBytes) &&
                         !std::memcmp(place.defined, rows.defined[lane].data(), rowBytes);
       checkRace(warp, place, rowBytes, accessInMeeting(warp, lane, Access::Write), same);
@@ -130,6 +147,7 @@ void decodeStoreMatrix(Decoder& d) {
       std::memcpy(place.defined, rows.defined[lane].data(), rowBytes);
     }
   });
+  d.touches({Footprint::Store, address, rowBytes, spreading.rowLanes()});
 }
 
 void decodeMoveMatrix(Decoder& d) {

@@ -31,6 +31,8 @@ MBarriers::Slot& slotAt(Warp& warp, unsigned lane, const Place& place) {
   return place.block->states.get<MBarriers>().slots[place.offset];
 }
 
+constexpr Ordering plainOrdering{true, true, true, Scope::Block};
+
 Address takeAddress(Decoder& d, size_t index) {
   takeOrdering(d);
   d.take("b64");
@@ -75,7 +77,7 @@ void decodeBytes(Decoder& d) {
   const int sign = d.opcode() == "mbarrier.expect_tx" ? 1 : -1;
   d.run([sign, address = takeAddress(d, 0), bytes = d.source(1, b32Type)](Warp& warp, Mask lanes) {
     eachBarrier(warp, lanes, address, [&](MBarrier& barrier, Mask same) {
-      if (sign < 0) warp.release(same, barrier.arriving());
+      if (sign < 0) barrier.release(warp, same, {});
       for (unsigned lane : LanesOf(same))
         barrier.expectBytes(sign * countOf(warp, lane, bytes, 0, "a count of bytes"));
     });
@@ -87,6 +89,7 @@ void decodeArrive(Decoder& d) {
   const bool drops = d.opcode() == "mbarrier.arrive_drop";
   const bool expectsBytes = d.take("expect_tx");
   d.take("noComplete");
+  const Ordering ordering = takeOrdering(d, plainOrdering);
   const Operand state = d.result();
   const Address address = takeAddress(d, 1);
   const Operand count =
@@ -95,7 +98,7 @@ void decodeArrive(Decoder& d) {
   d.run([=](Warp& warp, Mask lanes) {
     Lanes states;
     eachBarrier(warp, lanes, address, [&](MBarrier& barrier, Mask same) {
-      warp.release(same, barrier.arriving());
+      barrier.release(warp, same, ordering);
       for (unsigned lane : LanesOf(same)) {
         const int64_t arrivals = countOf(warp, lane, count, 1, "a count of arrivals");
         states[lane] = barrier.phase() << 32 | barrier.pending();
@@ -110,6 +113,7 @@ void decodeArrive(Decoder& d) {
 
 void decodeWait(Decoder& d) {
   const bool byParity = d.take("parity");
+  const Ordering ordering = takeOrdering(d, plainOrdering);
   const Operand result = d.result();
   const Address address = takeAddress(d, 1);
   const Operand awaited = d.source(2, byParity ? b32Type : b64Type);
@@ -127,7 +131,7 @@ void decodeWait(Decoder& d) {
             byParity ? (barrier.phase() ^ value) & 1 : (barrier.phase() << 32 ^ value) >> 32 != 0;
         passed |= results[lane] << lane;
       }
-      if (passed) warp.acquire(passed, barrier.completed());
+      if (passed) barrier.acquire(warp, passed, ordering);
       if (passed == same) return;
 
       failed |= same & ~passed;
@@ -171,7 +175,22 @@ void MBarrier::initialize(Block& block, uint32_t offset, int64_t count) {
   phase_ = 0;
   arriving_.clear();
   completed_.clear();
+  arrivingFromAfar_.clear();
+  completedFromAfar_.clear();
   ++block.cluster.changes;
+}
+
+void MBarrier::release(Warp& warp, Mask lanes, Ordering ordering) {
+  if (&warp.block == block_)
+    return releaseTo(warp, lanes, ordering, Scope::Block, Order::Hardware, arriving_);
+  releaseTo(warp, lanes, ordering, Scope::Cluster, Order::Timing,
+            warp.cluster.launch.options.strict ? arrivingFromAfar_ : arriving_);
+}
+
+void MBarrier::acquire(Warp& warp, Mask lanes, Ordering ordering) const {
+  acquireFrom(warp, lanes, ordering, Scope::Block, completed_);
+  if (warp.cluster.launch.options.strict)
+    acquireFrom(warp, lanes, ordering, Scope::Cluster, completedFromAfar_);
 }
 
 void MBarrier::arrive(const Warp& warp, unsigned lane, uint32_t pc, int64_t count) {
@@ -192,6 +211,7 @@ void MBarrier::advance() {
   ++phase_;
   pending_ = expected_;
   completed_ = arriving_;
+  completedFromAfar_ = arrivingFromAfar_;
 }
 
 Access MBarrier::startAsync(Warp& warp, unsigned lane, Access::Kind kind, uint32_t bytes,

@@ -18,7 +18,10 @@ class MBarrier {
   int64_t pending() const { return pending_; }
   // Whatever is added to this is seen by those that wait for the current phase.
   Clock& arriving() { return arriving_; }
-  const Clock& completed() const { return completed_; }
+  // The same, for what the lanes have done before an arrival.
+  void release(Warp& warp, Mask lanes, Ordering ordering);
+  // The lanes have seen a phase complete.
+  void acquire(Warp& warp, Mask lanes, Ordering ordering) const;
 
   // If fewer are pending, it reports the lane at that instruction.
   void arrive(const Warp& warp, unsigned lane, uint32_t pc, int64_t count);
@@ -47,6 +50,9 @@ class MBarrier {
   uint64_t phase_ = 0;
   Clock arriving_;
   Clock completed_;
+  // What threads of other blocks have released, if a narrow acquire is to miss that.
+  Clock arrivingFromAfar_;
+  Clock completedFromAfar_;
   std::optional<Agent> agent_;
   uint32_t asyncTime_ = 0;
 };

@@ -1,8 +1,7 @@
 // printf, failed checks, traps, and the hints that change only a kernel's speed.
 #include <cstdio>
 
-#include "runtime/sim/instructions/instructions.h"
-#include "runtime/sim/machine/memory.h"
+#include "runtime/sim/instructions/load_store.h"
 
 namespace cutec::sim {
 namespace {
@@ -88,6 +87,15 @@ class Printer {
   unsigned used_ = 0;
 };
 
+// Only a check of an alignment is a mere warning.
+void failCheck(const Warp& warp, unsigned lane, const std::string& message) {
+  constexpr std::string_view prefix = "warning: ";
+  if (!message.starts_with(prefix)) warp.fail(lane, "invalid-argument", message);
+  const uint32_t pc = warp.pcOf(lane);
+  if (warp.cluster.isNews(Verdict::Warning, pc, pc))
+    warp.report(Verdict::Warning, pc, lane, "misaligned", message.substr(prefix.size()));
+}
+
 template <bool Fails>
 void decodePrintf(Decoder& d) {
   const Address result = d.address(0, Space::Local);
@@ -101,7 +109,7 @@ void decodePrintf(Decoder& d) {
       std::string message;
       const unsigned used = Printer(warp, lane, pointer(arguments))
                                 .print(pointer(format), Fails ? message : warp.cluster.output);
-      if (Fails) warp.fail(lane, "invalid-argument", message);
+      if (Fails) failCheck(warp, lane, message);
       locate(warp, lane, result, {4, 4, true}).store(0, 4, used);
     }
   });
@@ -109,6 +117,17 @@ void decodePrintf(Decoder& d) {
 
 void decodeTrap(Decoder& d) {
   d.run([](Warp& warp, Mask lanes) { warp.fail(firstLane(lanes), "trap", "the kernel traps"); });
+}
+
+// cutec's own instruction, for what a register tensor holds before it is written.
+void decodeUnwritten(Decoder& d) {
+  const Operand result = d.result();
+  d.ignoreRest();
+  d.emit(makePrivateAction({result}, [result](Warp& warp, Mask lanes) {
+    warp.write(result, lanes, Lanes{});
+    for (unsigned lane : LanesOf(lanes))
+      warp.undefine(result, lane, ~U64{0}, warp.pcOf(lane) | Warp::registerFlag);
+  }));
 }
 
 void decodeHint(Decoder& d) { d.ignoreRest(); }
@@ -125,9 +144,11 @@ void addSystemInstructions(InstructionSet& set) {
   set.add({"call.cutec_check_failed"}, decodePrintf<true>);
   set.add({"trap", "brkpt"}, decodeTrap);
   set.add({"createpolicy"}, decodeCreatePolicy);
-  // Launches never overlap here, so `griddepcontrol` has nothing to wait for.
+  set.add({"cutec.unwritten"}, decodeUnwritten);
+  set.add({"griddepcontrol.wait"}, [](Decoder& d) { d.run(waitForEarlierKernels); });
+  set.add({"griddepcontrol.launch_dependents"}, [](Decoder& d) { d.run(signalLaterKernels); });
   set.add({"prefetch", "prefetchu", "cp.async.bulk.prefetch", "applypriority", "discard",
-           "nanosleep", "pmevent", "setmaxnreg", "griddepcontrol"},
+           "nanosleep", "pmevent", "setmaxnreg"},
           decodeHint);
 }
 

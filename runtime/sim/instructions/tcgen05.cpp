@@ -410,6 +410,7 @@ void decodeCommit(Decoder& d) {
            LanesOf(multicasts ? warp.value(receivers, lane) : laneBit(flag.block->rank)))
         barriers.push_back(
             &MBarrier::find(warp, lane, inBlock(warp, lane, rank, flag, MBarrier::request)));
+      fenceBeforeSync(warp, laneBit(lane));
       Clock finished;
       warp.release(laneBit(lane), finished);
       warp.states.get<CoreStream>().finish(laneBit(lane), finished);

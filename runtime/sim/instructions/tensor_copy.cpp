@@ -60,6 +60,7 @@ void decodeLoad(Decoder& d, Space space) {
       const Request request{box->sharedBytes(), sharedAlignment, true};
       const Place target = locateShared(warp, lane, to, request);
       const Place flag = locateShared(warp, lane, signal, MBarrier::request);
+      checkWhollyWithin(warp, lane, target, request.size);
       // In a pair of blocks, the barrier's address chooses which of the two is signalled.
       const auto signalled = [&](unsigned rank) {
         return paired ? (rank & ~1U) | (flag.block->rank & 1) : rank;
@@ -70,12 +71,16 @@ void decodeLoad(Decoder& d, Space space) {
       for (unsigned rank :
            LanesOf(multicasts ? warp.value(receivers, lane) : laneBit(target.block->rank))) {
         const Place place = inBlock(warp, lane, rank, target, request);
-        const Access access =
+        Access access =
             MBarrier::find(warp, lane,
                            inBlock(warp, lane, signalled(rank), flag, MBarrier::request))
                 .startAsync(warp, lane, Access::AsyncWrite, box->packedBytes(),
                             [box, place] { load(*box, place); });
+        checkProxy(warp, place, request.size, access);
         checkRace(warp, place, request.size, access, false, box->content());
+        access.kind = Access::AsyncRead;
+        GlobalAccess global(warp, access, GlobalAccess::AsyncProxy);
+        for (const Box::Run& run : box->runs) global.addRead(lane, run.global.address, run.bytes);
       }
     }
   });
@@ -139,28 +144,34 @@ struct Store {
     const Place source =
         locateShared(warp, lane, from, {box->sharedBytes(), sharedAlignment, false});
 
-    // Calls `visit(global, at, offset in the source)` for each chunk.
-    const auto eachChunk = [box, base = source.offset](auto visit) {
-      for (const Box::Run& run : box->runs)
-        for (uint32_t at = 0; at < run.bytes; at += box->chunkContent())
-          visit(run.global, at, box->sharedOffset(base, run.packedOffset + at));
-    };
     const bool flushes = box->map.format == CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ;
-    const uint32_t pc = warp.pcOf(lane);
-    startBulkStore(warp, lanes, source, box->sharedBytes(),
-                   [=, &warp, reduction = reduction](std::span<const uint8_t> data) {
-                     eachChunk([&](const Place& global, uint32_t at, uint32_t offset) {
-                       const std::span chunk = data.subspan(offset, chunkBytes);
-                       if (box->map.isPadded()) return storeInto(global, at, lowSixBits(chunk));
-                       type ? reduceInto(warp, pc, lane, {*reduction, *type, flushes}, global, at,
-                                         chunk)
-                            : storeInto(global, at, chunk);
-                     });
-                   });
-    eachChunk([&](const Place&, uint32_t, uint32_t offset) {
-      if (source.undefinedBits(offset, 8) || source.undefinedBits(offset + 8, 8))
-        warp.failUndefined(lane, pc, globalStoreUse);
-    });
+    // Calls `visit` with the offset in the source of each chunk of the run.
+    const auto eachChunk = [box, base = source.offset](const Box::Run& run, auto visit) {
+      for (uint32_t at = 0; at < run.bytes; at += box->chunkContent())
+        visit(box->sharedOffset(base, run.packedOffset + at));
+    };
+    const auto write = [=, reduction = reduction](const BulkWriter& writer,
+                                                  std::span<const uint8_t> data) {
+      std::vector<uint8_t> row;
+      const auto append = [&](const auto& bytes) {
+        row.insert(row.end(), bytes.begin(), bytes.end());
+      };
+      for (const Box::Run& run : box->runs) {
+        row.clear();
+        eachChunk(run, [&](uint32_t offset) {
+          const std::span chunk = data.subspan(offset, chunkBytes);
+          box->map.isPadded() ? append(lowSixBits(chunk)) : append(chunk);
+        });
+        type ? writer.reduce({*reduction, *type, flushes}, run.global, row)
+             : writer.store(run.global, 0, row);
+      }
+    };
+    startBulkStore(warp, lanes, source, box->sharedBytes(), write);
+    for (const Box::Run& run : box->runs)
+      eachChunk(run, [&](uint32_t offset) {
+        if (source.undefinedBits(offset, 8) || source.undefinedBits(offset + 8, 8))
+          warp.failUndefined(lane, warp.pcOf(lane), globalStoreUse);
+      });
   }
 };
 

@@ -28,6 +28,9 @@ struct Allocation {
   unsigned columns;
   std::vector<TmemWord> words;
   RaceDetector races;
+  // The last thread to give the tensor core work here, and whether any other has.
+  std::optional<std::pair<Agent, Mask>> issuer;
+  bool hasSeveralIssuers = false;
 };
 
 // A warp that waits in `tcgen05.alloc`.
@@ -93,7 +96,7 @@ bool grantClaim(Block& block) {
   const unsigned end = std::max(tmemColumns, claim.columns);
   for (unsigned step = 0; step + claim.columns <= end; step += claim.columns) {
     // A seed shows up kernels that take the address to be 0.
-    const unsigned first = block.cluster.launch.seed ? end - claim.columns - step : step;
+    const unsigned first = block.cluster.launch.options.seed ? end - claim.columns - step : step;
     if (!own.isFree(first, claim.columns) || !peer.isFree(first, claim.columns)) continue;
     own.grant(first);
     if (&peer != &own) peer.grant(first);
@@ -171,15 +174,57 @@ const char* nameOf(const Access& access) {
   }
 }
 
-[[noreturn]] void failRace(const Warp& warp, const Access& access, const Access& earlier) {
+// All that came before a fence in any warp of the cluster, or in one warp.
+struct Fenced : State {
+  Clock clock;
+};
+
+void reportRace(const Warp& warp, Verdict verdict, const Access& access, const Access& earlier,
+                std::string_view reason) {
+  if (!warp.cluster.isNews(verdict, access.pc, earlier.pc)) return;
   const ThreadId other = warp.cluster.warps[earlier.warp]->threadId(firstLane(earlier.lanes));
-  warp.fail(firstLane(access.lanes), "data-race",
-            text("this ", nameOf(access), " races with an earlier ", nameOf(earlier),
-                 " in tensor memory"),
-            {{warp.kernel.place(earlier.pc),
-              text("the ", nameOf(earlier), " by ", other,
-                   earlier.kind == TmemAccess::load ? ", with no barrier after it"
-                                                    : ", which may not have finished")}});
+  warp.report(
+      verdict, access.pc, firstLane(access.lanes), "data-race",
+      text("this ", nameOf(access), " races with an earlier ", nameOf(earlier),
+           " in tensor memory"),
+      warp.kernel.notesOn(earlier.pc, text("the ", nameOf(earlier), " by ", other, ", ", reason)));
+}
+
+void judge(Warp& warp, const Access& access, const Conflict& conflict, const Clock& known) {
+  const Access& earlier = conflict.earlier;
+  if (conflict.order != Order::None) return;
+  if (earlier.kind != TmemAccess::load)
+    return reportRace(warp, Verdict::Error, access, earlier, "which may not have finished");
+  if (known.own(Order::Timing).unseen(TmemStream::issuerOf(earlier), 1, earlier.time))
+    return reportRace(warp, Verdict::Error, access, earlier, "with no barrier after it");
+  // A GPU waits for a load before any use of its registers, which most kernels make first.
+  const bool isUnfinished =
+      std::ranges::count(warp.kernel.survey.unfinishedLoads, warp.kernel.code[earlier.pc].loc);
+  reportRace(warp, isUnfinished ? Verdict::Warning : Verdict::Pedantic, access, earlier,
+             "with no `tcgen05.wait::ld` after it");
+}
+
+// What the race detector leaves: the order of the tensor core's own work, and the fences.
+void checkIssue(Warp& warp, const Access& access, const Access& earlier, const Clock& known) {
+  if (earlier.kind == TmemAccess::deallocation || (!earlier.writes() && !access.writes())) return;
+  const auto isIssuedIn = [&](const Clock& clock) {
+    return !clock.own(Order::Timing)
+                .unseen(TmemStream::issuerOf(earlier), earlier.lanes, earlier.time);
+  };
+  const bool bothCore = earlier.isAtomic() && access.isAtomic();
+  if (earlier.warp == access.warp && earlier.lanes & access.lanes) {
+    if (bothCore && !earlier.writes() && earlier.unseenIn(known.own(Order::Timing)))
+      reportRace(warp, Verdict::Pedantic, access, earlier, "which the manual lets it overtake");
+  } else if (!isIssuedIn(known)) {
+    if (bothCore) reportRace(warp, Verdict::Error, access, earlier, "with no barrier after it");
+  } else if (!isIssuedIn(warp.cluster.states.get<Fenced>().clock)) {
+    reportRace(warp, Verdict::Pedantic, access, earlier,
+               "with no `tcgen05.fence::before_thread_sync` after it");
+  } else if (access.kind != TmemAccess::deallocation &&
+             !isIssuedIn(warp.states.get<Fenced>().clock)) {
+    reportRace(warp, Verdict::Pedantic, access, earlier,
+               "with no `tcgen05.fence::after_thread_sync` after the barrier");
+  }
 }
 
 }  // namespace
@@ -205,25 +250,55 @@ TmemView accessTmem(Warp& warp, Block& block, TmemRegion region, const Access& a
 
   // A warp's own loads and stores keep their order.
   Clock known = warp.clocks().of(lane);
-  if (!access.isAtomic()) warp.states.get<TmemStores>().finish(allLanes, known);
+  if (!access.isAtomic()) {
+    warp.states.get<TmemLoads>().finish(allLanes, known);
+    warp.states.get<TmemStores>().finish(allLanes, known);
+  }
   Allocation& allocation = found->second;
+  if (access.isAtomic()) {
+    const std::pair<Agent, Mask> issuer{access.warp, access.lanes};
+    allocation.hasSeveralIssuers |= allocation.issuer.value_or(issuer) != issuer;
+    allocation.issuer = issuer;
+  }
+  const bool checksIssue =
+      warp.cluster.launch.options.strict || (access.isAtomic() && allocation.hasSeveralIssuers);
   const unsigned column = region.firstColumn - found->first;
   for (unsigned band : LanesOf(region.bands)) {
-    const std::optional<Access> earlier =
-        allocation.races.record((band * allocation.columns + column) * cellBytes,
-                                region.columns * cellBytes, access, known, false, warp.agent);
-    if (earlier) failRace(warp, access, *earlier);
+    const uint32_t offset = (band * allocation.columns + column) * cellBytes;
+    const uint32_t size = region.columns * cellBytes;
+    if (checksIssue)
+      allocation.races.eachEarlier(offset, size, access.writes(), [&](const Access& earlier) {
+        checkIssue(warp, access, earlier, known);
+      });
+    for (const Conflict& conflict :
+         allocation.races.record(offset, size, access, known, false, warp.agent))
+      judge(warp, access, conflict, known);
   }
   return {&allocation.words[column], allocation.columns};
 }
 
 Access TmemStream::start(Warp& warp, Mask lanes, Access::Kind kind) {
-  if (!agent_) agent_ = warp.cluster.newAgent();
+  if (!agent_) {
+    agent_ = warp.cluster.newAgent();
+    warp.cluster.newAgent();
+  }
   Access access = accessBy(warp, firstLane(lanes), kind);
   access.lanes = lanes;
   access.agent = *agent_;
   access.time = ++time_;
+  Clock issued;
+  issued.add(issuerOf(access), allLanes, time_, Order::Timing);
+  warp.acquire(lanes, issued, Order::Timing);
   return access;
+}
+
+void fenceBeforeSync(Warp& warp, Mask lanes) {
+  if (warp.cluster.launch.options.strict)
+    warp.release(lanes, warp.cluster.states.get<Fenced>().clock);
+}
+
+void fenceAfterSync(Warp& warp, Mask lanes) {
+  if (warp.cluster.launch.options.strict) warp.release(lanes, warp.states.get<Fenced>().clock);
 }
 
 unsigned firstOfGroup(const Warp& warp, unsigned lane, unsigned blocks) {

@@ -38,7 +38,7 @@ struct TmemView {
   size_t pitch;
 };
 
-// The kinds of access. The tensor core's own take turns as atomics do, so they never race.
+// The kinds of access. The tensor core's own take turns as atomics do, in the order of issue.
 struct TmemAccess {
   static constexpr Access::Kind load = Access::Read, store = Access::AsyncWrite;
   static constexpr Access::Kind coreRead = Access::AtomicRead, coreWrite = Access::AtomicWrite;
@@ -57,13 +57,20 @@ class TmemStream : public State {
   void finish(Mask lanes, Clock& clock) const {
     if (agent_) clock.add(*agent_, lanes, time_);
   }
+  // The agent whose times say that a stream's operations have been issued, if not finished.
+  static Agent issuerOf(const Access& access) { return access.agent + 1; }
 
  private:
   std::optional<Agent> agent_;
   uint32_t time_ = 0;
 };
 
+struct TmemLoads : TmemStream {};
 struct TmemStores : TmemStream {};
+
+// `tcgen05.fence::before_thread_sync`, or a commit; and `tcgen05.fence::after_thread_sync`.
+void fenceBeforeSync(Warp& warp, Mask lanes);
+void fenceAfterSync(Warp& warp, Mask lanes);
 
 // Reads `.cta_group::N`.
 inline unsigned takeBlockCount(Decoder& d) {

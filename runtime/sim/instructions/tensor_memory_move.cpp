@@ -1,5 +1,5 @@
-// `tcgen05.ld` and `tcgen05.st`. A load is over at once, since a GPU waits for it before any use of
-// its registers. A store goes on until a wait demands that it finish.
+// `tcgen05.ld` and `tcgen05.st`. Each has its effect at once, but its access goes on until a wait
+// demands that it finish.
 #include "runtime/sim/instructions/float.h"
 #include "runtime/sim/instructions/matrix.h"
 #include "runtime/sim/instructions/tensor_memory.h"
@@ -112,8 +112,7 @@ void decodeLoad(Decoder& d) {
   transfer.requireCount(results);
   if (!reduces) d.requireOneOf({"b32"});
   emitForWholeWarp(d, [=](Warp& warp) {
-    Access access = accessInMeeting(warp, 0, TmemAccess::load);
-    access.lanes = allLanes;
+    const Access access = warp.states.get<TmemLoads>().start(warp, allLanes, TmemAccess::load);
     const U64 mask = lowBits(transfer.partBits());
     transfer.each(
         warp, access, [&](unsigned index, unsigned thread, unsigned shift, TmemWord word) {
@@ -143,10 +142,11 @@ void decodeStore(Decoder& d) {
   });
 }
 
-void decodeStoreWait(Decoder& d) {
+template <class Stream>
+void decodeWait(Decoder& d) {
   emitForWholeWarp(d, [](Warp& warp) {
     Clock finished;
-    warp.states.get<TmemStores>().finish(allLanes, finished);
+    warp.states.get<Stream>().finish(allLanes, finished);
     warp.acquire(allLanes, finished);
   });
 }
@@ -156,11 +156,10 @@ void decodeStoreWait(Decoder& d) {
 void addTensorMemoryMoveInstructions(InstructionSet& set) {
   set.add({"tcgen05.ld"}, decodeLoad);
   set.add({"tcgen05.st"}, decodeStore);
-  set.add({"tcgen05.wait::st"}, decodeStoreWait);
-  set.add({"tcgen05.wait::ld"}, [](Decoder& d) { emitForWholeWarp(d, [](Warp&) {}); });
-  // Nothing moves past a barrier here.
-  set.add({"tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync"},
-          [](Decoder&) {});
+  set.add({"tcgen05.wait::st"}, decodeWait<TmemStores>);
+  set.add({"tcgen05.wait::ld"}, decodeWait<TmemLoads>);
+  set.add({"tcgen05.fence::before_thread_sync"}, [](Decoder& d) { d.run(fenceBeforeSync); });
+  set.add({"tcgen05.fence::after_thread_sync"}, [](Decoder& d) { d.run(fenceAfterSync); });
 }
 
 }  // namespace cutec::sim

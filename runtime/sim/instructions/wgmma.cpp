@@ -105,6 +105,43 @@ class Warpgroups : public State {
   std::map<unsigned, Warpgroup> groups_;
 };
 
+// Finds a missing `wgmma.fence`. LLVM may copy registers anywhere, so it is the values that count.
+class RegisterFence : public State {
+ public:
+  void pass() { isFresh_ = true; }
+  // The registers are the thread's again.
+  void lapse() { isFresh_ = false; }
+
+  // `sums` are those that it adds to.
+  void check(const Warp& warp, const Operands& sums, bool takesRegisters) const {
+    const bool isUntouched =
+        sums.empty() ? !results_.empty() : std::ranges::count(results_, hashOf(warp, sums)) != 0;
+    const uint32_t pc = warp.pcOf(0);
+    if (isFresh_ || (isUntouched && !takesRegisters) ||
+        !warp.cluster.isNews(Verdict::Warning, pc, pc))
+      return;
+    warp.report(
+        Verdict::Warning, pc, 0, "data-race",
+        "no `wgmma.fence` comes between this MMA and the thread's own use of its registers");
+  }
+
+  void remember(const Warp& warp, const Operands& sums) {
+    constexpr size_t mostKept = 64;
+    if (results_.size() == mostKept) results_.pop_front();
+    results_.push_back(hashOf(warp, sums));
+  }
+
+ private:
+  static uint64_t hashOf(const Warp& warp, const Operands& sums) {
+    uint64_t hash = 0;
+    for (Operand sum : sums) hash = mixHash(hash, warp.value(sum, 0));
+    return hash;
+  }
+
+  bool isFresh_ = false;
+  std::deque<uint64_t> results_;
+};
+
 struct SharedOperand {
   // Fills `factor` with the rows from `firstRow` on.
   void read(Warp& warp, Factor& factor, unsigned firstRow, const Access& access) const {
@@ -154,7 +191,11 @@ void decodeProduct(Decoder& d) {
     if (metadata) metadata->expand(warp, left);
     b.read(warp, right, 0, access);
     const bool adds = uniformValue(warp, accumulates, "an MMA's accumulate flag");
-    product.run(warp, left, right, scale, adds ? sums : Operands{}, product.d, sums);
+    const Operands addends = adds ? sums : Operands{};
+    RegisterFence& fence = warp.states.get<RegisterFence>();
+    fence.check(warp, addends, !registers.empty());
+    product.run(warp, left, right, scale, addends, product.d, sums);
+    fence.remember(warp, sums);
     for (Operand sum : sums)
       if (!warp.doubtful(sum)) warp.setInFlight(sum, access.pc);
     group.wake();
@@ -162,8 +203,10 @@ void decodeProduct(Decoder& d) {
 }
 
 void decodeWait(Decoder& d) {
-  emitForWholeWarp(
-      d, [pending = d.immediate(0)](Warp& warp) { Warpgroups::of(warp).wait(warp, pending); });
+  emitForWholeWarp(d, [pending = d.immediate(0)](Warp& warp) {
+    if (pending == 0) warp.states.get<RegisterFence>().lapse();
+    Warpgroups::of(warp).wait(warp, pending);
+  });
 }
 
 }  // namespace
@@ -174,8 +217,9 @@ void addWgmmaInstructions(InstructionSet& set) {
   set.add({"wgmma.commit_group"}, [](Decoder& d) {
     emitForWholeWarp(d, [](Warp& warp) { Warpgroups::of(warp).commit(warp); });
   });
-  // Registers are always in order here.
-  set.add({"wgmma.fence"}, [](Decoder& d) { emitForWholeWarp(d, [](Warp&) {}); });
+  set.add({"wgmma.fence"}, [](Decoder& d) {
+    emitForWholeWarp(d, [](Warp& warp) { warp.states.get<RegisterFence>().pass(); });
+  });
 }
 
 }  // namespace cutec::sim

@@ -135,6 +135,7 @@ struct Transfer {
     if (pitch * bits % (8 * std::min(strideAlignment, lineBytes)) != 0)
       warp.fail(0, "misaligned",
                 text("a matrix's stride must be a multiple of 16 bytes, not ", pitch, " elements"));
+    GlobalAccess global(warp, accessInMeeting(warp, 0, writes ? Access::Write : Access::Read));
     for (unsigned element = 0; element < fragment.rows * fragment.columns / warpSize; ++element) {
       for (unsigned lane = 0; lane < warpSize; ++lane) {
         const unsigned position = fragment.position(lane, element);
@@ -144,9 +145,13 @@ struct Transfer {
         if (place.block)
           checkRace(warp, place, size,
                     accessInMeeting(warp, lane, writes ? Access::Write : Access::Read));
+        if (place.space == Space::Global) global.add(lane, place.address, size);
+        const U64 before = place.load(0, size);
         visit(lane, position, place, bit % 8);
+        if (place.load(0, size) != before) global.changed(lane);
       }
     }
+    global.finish();
   }
 
   Fragment fragment;

@@ -4,37 +4,37 @@
 
 namespace cutec::sim {
 
-void Clock::add(Agent agent, Mask lanes, uint32_t time) {
-  if (agent >= wholeAgents_.size()) wholeAgents_.resize(agent + 1);
-  lanes = unseen(agent, lanes, time);
-  if (!lanes) return;
-
-  Mask covered = lanes;
-  uint32_t earliest = time;
-  for (Ahead& entry : ahead_) {
-    if (entry.agent != agent) continue;
-    entry.lanes &= ~lanes;
-    covered |= entry.lanes;
-    if (entry.lanes) earliest = std::min(earliest, entry.time);
+void Clock::join(const Clock& other, Order most) {
+  for (size_t i = 0; i < static_cast<size_t>(most); ++i) own_[i].join(other.own_[i]);
+  if (!other.knowsOtherClusters()) return;
+  // The orders mostly agree, and then go on sharing their nodes.
+  const auto before = others_;
+  for (size_t i = 0; i < static_cast<size_t>(most); ++i) {
+    if (i > 0 && before[i] == before[i - 1] && other.others_[i] == other.others_[i - 1]) {
+      others_[i] = others_[i - 1];
+    } else {
+      others_[i].join(other.others_[i]);
+    }
   }
-  if (lanes != allLanes) ahead_.push_back({agent, lanes, time});
-  if (covered == allLanes) wholeAgents_[agent] = earliest;
-  dropOvertaken();
 }
 
-void Clock::join(const Clock& other) {
-  const size_t count = other.wholeAgents_.size();
-  if (count > wholeAgents_.size()) wholeAgents_.resize(count);
-  for (size_t agent = 0; agent < count; ++agent)
-    wholeAgents_[agent] = std::max(wholeAgents_[agent], other.wholeAgents_[agent]);
-  dropOvertaken();
-  for (const Ahead& entry : other.ahead_) add(entry.agent, entry.lanes, entry.time);
+Clock Clock::exported(uint64_t cluster) const {
+  Clock own;
+  for (size_t i = 0; i < orders; ++i) {
+    if (own_[i] == Times()) break;
+    own.others_[i] =
+        i > 0 && own_[i] == own_[i - 1] ? own.others_[i - 1] : GridTimes(cluster, own_[i]);
+  }
+  Clock known;
+  known.others_ = others_;
+  known.join(own);
+  return known;
 }
 
-void Clock::dropOvertaken() {
-  std::erase_if(ahead_, [&](const Ahead& entry) {
-    return !entry.lanes || entry.time <= wholeAgents_[entry.agent];
-  });
+Clock Clock::imported(uint64_t cluster) const {
+  Clock known = *this;
+  for (size_t i = 0; i < orders; ++i) known.own_[i].join(others_[i].of(cluster));
+  return known;
 }
 
 void LaneClocks::reset(Agent agent) {
@@ -45,19 +45,19 @@ void LaneClocks::reset(Agent agent) {
   views_[0].clock.clear();
 }
 
-void LaneClocks::release(Mask lanes, Clock& clock) {
+void LaneClocks::release(Mask lanes, Clock& clock, Order most) {
   for (const View& view : views_)
-    if (view.lanes & lanes) clock.join(view.clock);
-  clock.add(agent_, lanes, now_++);
+    if (view.lanes & lanes) clock.join(view.clock, most);
+  clock.add(agent_, lanes, now_++, most);
 }
 
-void LaneClocks::acquire(Mask lanes, const Clock& clock) {
+void LaneClocks::acquire(Mask lanes, const Clock& clock, Order most) {
   for (size_t i = 0, count = views_.size(); i < count; ++i) {
     const Mask others = views_[i].lanes & ~lanes;
     if (others == views_[i].lanes) continue;
     if (others) views_.push_back({others, views_[i].clock});
     views_[i].lanes &= lanes;
-    views_[i].clock.join(clock);
+    views_[i].clock.join(clock, most);
   }
   for (size_t i = views_.size(); i-- > 1;) {
     for (size_t j = 0; j < i; ++j) {
@@ -72,7 +72,7 @@ void LaneClocks::acquire(Mask lanes, const Clock& clock) {
 void LaneClocks::synchronize(Mask lanes) {
   if (lanes == allLanes && views_.size() == 1) return views_[0].clock.add(agent_, lanes, now_++);
   View merged{lanes};
-  release(lanes, merged.clock);
+  release(lanes, merged.clock, Order::Promised);
   for (View& view : views_) view.lanes &= ~lanes;
   std::erase_if(views_, [](const View& view) { return !view.lanes; });
   views_.push_back(std::move(merged));

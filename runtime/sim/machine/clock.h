@@ -1,51 +1,52 @@
-// Vector clocks: what is known to have happened before.
+// What a thread knows to have happened before, and how surely.
 #pragma once
 
-#include <cstddef>
-#include <vector>
+#include <array>
 
-#include "runtime/sim/machine/lanes.h"
+#include "runtime/sim/machine/times.h"
 
 namespace cutec::sim {
 
-// A warp, or a stream of asynchronous operations. Each counts its own time, from 1.
-using Agent = uint32_t;
+// What puts one access before another. Each implies those before it, and a chain of threads gives
+// the order of its weakest link.
+enum class Order : uint8_t {
+  None,
+  Timing,    // The first was over, but nothing made what it wrote visible.
+  Hardware,  // GPUs make it visible, though the manual does not say so.
+  Promised,
+};
 
-// For each lane of each agent, the time up to which its accesses are known to be over. Lanes
-// mostly move together, so only those that are ahead of their agent are listed.
 class Clock {
  public:
-  void add(Agent agent, Mask lanes, uint32_t time);
-  void join(const Clock& other);
-
-  // Those of `lanes` whose accesses at `time` may still be to come.
-  Mask unseen(Agent agent, Mask lanes, uint32_t time) const {
-    if (agent < wholeAgents_.size() && time <= wholeAgents_[agent]) return 0;
-    for (const Ahead& entry : ahead_)
-      if (entry.agent == agent && time <= entry.time) lanes &= ~entry.lanes;
-    return lanes;
+  void add(Agent agent, Mask lanes, uint32_t time, Order most = Order::Promised) {
+    for (size_t i = 0; i < static_cast<size_t>(most); ++i) own_[i].add(agent, lanes, time);
   }
+  void join(const Clock& other, Order most = Order::Promised);
+
+  // Of the thread's own cluster, and of another.
+  const Times& own(Order order = Order::Promised) const { return own_[indexOf(order)]; }
+  const Times& of(uint64_t cluster, Order order) const {
+    return others_[indexOf(order)].of(cluster);
+  }
+  bool knowsOtherClusters() const { return static_cast<bool>(others_[0]); }
+
+  // The same knowledge, as it leaves the cluster or enters it.
+  Clock exported(uint64_t cluster) const;
+  Clock imported(uint64_t cluster) const;
 
   void clear() {
-    wholeAgents_.clear();
-    ahead_.clear();
+    for (Times& times : own_) times.clear();
+    others_ = {};
   }
 
   bool operator==(const Clock&) const = default;
 
  private:
-  struct Ahead {
-    Agent agent;
-    Mask lanes;
-    uint32_t time;
-    bool operator==(const Ahead&) const = default;
-  };
+  static constexpr size_t orders = 3;
+  static size_t indexOf(Order order) { return static_cast<size_t>(order) - 1; }
 
-  void dropOvertaken();
-
-  std::vector<uint32_t> wholeAgents_;
-  // The entries of one agent have no lane in common.
-  std::vector<Ahead> ahead_;
+  std::array<Times, orders> own_;
+  std::array<GridTimes, orders> others_;
 };
 
 // The clock of each lane of one warp.
@@ -61,8 +62,8 @@ class LaneClocks {
   }
 
   // Adds to `clock` all that the lanes have done or seen.
-  void release(Mask lanes, Clock& clock);
-  void acquire(Mask lanes, const Clock& clock);
+  void release(Mask lanes, Clock& clock, Order most);
+  void acquire(Mask lanes, const Clock& clock, Order most);
   // Orders the lanes among themselves.
   void synchronize(Mask lanes);
 

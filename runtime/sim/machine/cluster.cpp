@@ -34,6 +34,7 @@ std::string nameWarps(const std::vector<unsigned>& warps) {
 }  // namespace
 
 Cluster::Cluster(const Launch& launch) : launch(launch) {
+  if (launch.options.profiles) profiler = std::make_unique<Profiler>(launch.kernel);
   for (unsigned rank = 0; rank < launch.cluster.volume(); ++rank) {
     Block& block = *blocks.emplace_back(std::make_unique<Block>(*this, rank));
     for (unsigned warp = 0; uint64_t{warp} * warpSize < launch.block.volume(); ++warp)
@@ -41,21 +42,20 @@ Cluster::Cluster(const Launch& launch) : launch(launch) {
   }
 }
 
-void Cluster::start(uint64_t newIndex) {
+void Cluster::start(uint64_t newPosition, uint64_t newIndex) {
+  position = newPosition;
   linearIndex = newIndex;
+  id = 2 * linearIndex + (launch.cluster == launch.preferredCluster);
   index = coordinates(linearIndex, launch.clusterGrid());
-  random_ = mixHash(launch.seed, linearIndex);
+  random_ = mixHash(launch.options.seed, linearIndex);
   liveWarps = agentCount_ = warps.size();
   states.clear();
   output.clear();
   deferred_.clear();
 
-  const Dim3 size = launch.cluster;
   const size_t sharedBytes = launch.sharedBytes() ? reservedSharedBytes + launch.sharedBytes() : 0;
   for (const auto& block : blocks) {
-    const Dim3 inner = coordinates(block->rank, size);
-    block->index = {index.x * size.x + inner.x, index.y * size.y + inner.y,
-                    index.z * size.z + inner.z};
+    block->index = blockIndexOf(launch.grid, launch.cluster, linearIndex, block->rank);
     block->liveWarps = lowBits(warps.size() / blocks.size());
     block->exited.clear();
     block->shared.assign(sharedBytes, 0);
@@ -71,17 +71,23 @@ void Cluster::start(uint64_t newIndex) {
   }
 }
 
+bool Cluster::isNews(Verdict verdict, uint32_t pc, uint32_t otherPc) {
+  if (verdict == Verdict::Pedantic && !launch.options.strict) return false;
+  const bool stops = verdict == Verdict::Error && !launch.options.keepGoing;
+  return stops || reported_.emplace(verdict, pc, otherPc).second;
+}
+
 bool Cluster::runRound() {
   constexpr uint32_t shortestTurn = 4;
   awaited_.clear();
-  for (size_t i = order_.size(); launch.seed && i > 1; --i)
+  for (size_t i = order_.size(); launch.options.seed && i > 1; --i)
     std::swap(order_[i - 1], order_[nextRandom(random_) % i]);
   bool ran = false;
   for (Warp* warp : order_) {
     try {
-      ran |= warp->run(launch.seed ? shortestTurn << nextRandom(random_) % 7 : longestTurn);
+      ran |= warp->run(launch.options.seed ? shortestTurn << nextRandom(random_) % 7 : longestTurn);
     } catch (Report& report) {
-      if (report.code != "uninitialized-read" || launch.sharedBytes() == 0) throw;
+      if (report.code != "uninitialized-read") throw;
       throw explainUnwritten(*warp, std::move(report));
     }
   }
@@ -117,12 +123,12 @@ Report Cluster::explainUnwritten(Warp& reader, Report report) {
 void Cluster::checkStepLimit() const {
   uint64_t steps = 0;
   for (const auto& warp : warps) steps += warp->steps();
-  if (launch.stepLimit == 0 || steps <= launch.stepLimit) return;
+  if (launch.options.stepLimit == 0 || steps <= launch.options.stepLimit) return;
   Report report{"step-limit"};
   describeWaits(report, "this loop has not ended");
   report.message =
       text("the kernel seems endless: ", *report.thread, " has not exited when the warps have run ",
-           launch.stepLimit, " instructions, which is the `--step-limit`");
+           launch.options.stepLimit, " instructions, which is the `--step-limit`");
   throw report;
 }
 

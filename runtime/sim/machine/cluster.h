@@ -3,9 +3,11 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 #include <unordered_map>
 
 #include "runtime/sim/machine/launch.h"
+#include "runtime/sim/machine/profiler.h"
 #include "runtime/sim/machine/races.h"
 #include "runtime/sim/machine/warp.h"
 
@@ -33,6 +35,12 @@ struct Block {
   States states;
 };
 
+// A report that did not stop its cluster, which started at this position in the launch.
+struct Finding {
+  uint64_t position;
+  Report report;
+};
+
 // Steps a seeded sequence.
 inline uint64_t nextRandom(uint64_t& state) { return mixHash(mixHash(0, ++state), 0); }
 
@@ -49,7 +57,7 @@ class Cluster {
   Cluster(const Cluster&) = delete;
 
   // Begins the launch's cluster of that index, in the memory of the last one.
-  void start(uint64_t linearIndex);
+  void start(uint64_t position, uint64_t linearIndex);
   // Runs for a bounded time.
   Progress run();
   // Where its warps wait, and for what. `inLoop` is the reason for those that are in a loop.
@@ -63,14 +71,23 @@ class Cluster {
   // An agent for a new stream of asynchronous accesses.
   Agent newAgent() { return agentCount_++; }
 
+  // Whether a fault between these two instructions is one to report, and has not been yet.
+  bool isNews(Verdict verdict, uint32_t pc, uint32_t otherPc);
+
   const Launch& launch;
+  uint64_t position = 0;
   uint64_t linearIndex = 0;
+  // Twice that, plus one if it has the preferred size. No other of the launch has the same.
+  uint64_t id = 0;
   Dim3 index;
   std::vector<std::unique_ptr<Block>> blocks;
   std::vector<std::unique_ptr<Warp>> warps;
   unsigned liveWarps = 0;
   States states;
   std::string output;
+  // These two last from one cluster to the next.
+  std::vector<Finding> findings;
+  std::unique_ptr<Profiler> profiler;
 
   // Whatever may end another thread's wait adds to this.
   uint64_t changes = 0;
@@ -88,6 +105,7 @@ class Cluster {
   Report explainUnwritten(Warp& reader, Report report);
   bool finishOneDeferred();
 
+  std::set<std::tuple<Verdict, uint32_t, uint32_t>> reported_;
   std::vector<Warp*> order_;
   std::deque<Deferred> deferred_;
   std::vector<const void*> awaited_;

@@ -4,9 +4,11 @@
 
 namespace cutec::sim {
 
-uint64_t GlobalMemory::allocate(uint64_t size) {
-  if (size > 2 * margin) return 0;
-  Allocation allocation{size, makeLazyArray<uint8_t>(size), makeLazyArray<uint8_t>(size)};
+uint64_t GlobalMemory::allocate(uint64_t size, uint64_t misalignment) {
+  if (size > 2 * margin || misalignment > margin) return 0;
+  size += misalignment;
+  Allocation allocation{size, makeLazyArray<uint8_t>(size), makeLazyArray<uint8_t>(size),
+                        misalignment};
   if (!allocation.data || !allocation.defined) return 0;
 
   // A window rests for long before it is used again, so that a stale pointer is caught.
@@ -19,14 +21,51 @@ uint64_t GlobalMemory::allocate(uint64_t size) {
     allocations_.emplace_back();
   }
   allocations_[index] = std::move(allocation);
-  return ((firstWindow + index) << windowShift) + margin;
+  return addressOf(index) + misalignment;
 }
 
 bool GlobalMemory::free(uint64_t address) {
   const Allocation* allocation = find(address, 0);
-  if (!allocation || offsetOf(address) != 0) return false;
+  if (!allocation || offsetOf(address) != allocation->start) return false;
   freed_.push_back(allocation - allocations_.data());
-  allocations_[freed_.back()] = {allocation->size};
+  allocations_[freed_.back()] = {.size = allocation->size, .start = allocation->start};
+  return true;
+}
+
+std::vector<uint64_t> GlobalMemory::addresses() const {
+  std::vector<uint64_t> found;
+  for (size_t index = 0; index < allocations_.size(); ++index)
+    if (allocations_[index].data) found.push_back(addressOf(index));
+  return found;
+}
+
+void GlobalMemory::eachArray(auto visit) const {
+  for (const Allocation& allocation : allocations_)
+    for (uint8_t* bytes : {allocation.data.get(), allocation.defined.get()})
+      if (bytes) visit(bytes, allocation.size);
+}
+
+GlobalMemory::Snapshot GlobalMemory::save() const {
+  Snapshot snapshot;
+  eachArray([&](uint8_t* bytes, uint64_t size) { snapshot.emplace_back(bytes, bytes + size); });
+  return snapshot;
+}
+
+void GlobalMemory::restore(const Snapshot& snapshot) {
+  auto saved = snapshot.begin();
+  eachArray([&](uint8_t* bytes, uint64_t size) { std::memcpy(bytes, saved++->data(), size); });
+}
+
+bool GlobalMemory::markUnwritten(uint64_t address, uint64_t size) {
+  const Allocation* found = find(address, size);
+  if (!found) return false;
+  LazyArray<uint8_t>& defined = allocations_[found - allocations_.data()].defined;
+  if (!defined) {
+    defined = makeLazyArray<uint8_t>(found->size);
+    if (!defined) return false;
+    std::memset(defined.get(), 0xff, found->size);
+  }
+  std::memset(&defined[offsetOf(address)], 0, size);
   return true;
 }
 
@@ -34,7 +73,7 @@ uint8_t* GlobalMemory::define(uint64_t address, uint64_t size) {
   const Allocation* found = find(address, size);
   if (!found) return nullptr;
   Allocation& allocation = allocations_[found - allocations_.data()];
-  if (size == allocation.size) allocation.defined.reset();
+  if (size == allocation.size - allocation.start) allocation.defined.reset();
   if (allocation.defined) std::memset(&allocation.defined[offsetOf(address)], 0xff, size);
   return &allocation.data[offsetOf(address)];
 }

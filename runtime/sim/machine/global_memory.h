@@ -45,21 +45,31 @@ LazyArray<T> makeLazyArray(size_t count) {
 class GlobalMemory {
  public:
   struct Allocation {
+    // Its bytes are those from `start` up to `size`.
     uint64_t size = 0;
     LazyArray<uint8_t> data;  // Null once it is freed.
     // A set bit for each bit of `data` that has been written. Null if all have.
     LazyArray<uint8_t> defined;
+    uint64_t start = 0;
   };
 
   // 0 if there is no room.
-  uint64_t allocate(uint64_t size);
+  uint64_t allocate(uint64_t size, uint64_t misalignment = 0);
   bool free(uint64_t address);
+  // One in each allocation that has not been freed.
+  std::vector<uint64_t> addresses() const;
+
+  // The contents of every allocation. None may be made or freed before they are restored.
+  using Snapshot = std::vector<std::vector<uint8_t>>;
+  Snapshot save() const;
+  void restore(const Snapshot& snapshot);
 
   // These are false unless the range lies in one allocation.
   bool write(uint64_t address, const void* source, uint64_t size);
   bool fill(uint64_t address, const void* pattern, uint64_t patternSize, uint64_t count);
   bool read(void* destination, uint64_t address, uint64_t size) const;
   bool copy(uint64_t destination, uint64_t source, uint64_t size);
+  bool markUnwritten(uint64_t address, uint64_t size);
 
   // The allocation in the address's window, even if it is freed or the address is outside it.
   const Allocation* near(uint64_t address) const {
@@ -73,14 +83,20 @@ class GlobalMemory {
   const Allocation* find(uint64_t address, uint64_t size) const {
     const Allocation* allocation = near(address);
     const uint64_t offset = offsetOf(address);
-    const bool inside = allocation && allocation->data && offset <= allocation->size &&
-                        size <= allocation->size - offset;
+    const bool inside = allocation && allocation->data && offset >= allocation->start &&
+                        offset <= allocation->size && size <= allocation->size - offset;
     return inside ? allocation : nullptr;
   }
 
  private:
   static constexpr uint64_t firstWindow = 1024;
   static constexpr uint64_t margin = uint64_t{1} << (windowShift - 2);
+
+  static uint64_t addressOf(size_t index) {
+    return ((firstWindow + index) << windowShift) + margin;
+  }
+  // Calls `visit(bytes, size)` for each array of each allocation.
+  void eachArray(auto visit) const;
 
   // Marks the range as written, and returns its bytes or null.
   uint8_t* define(uint64_t address, uint64_t size);

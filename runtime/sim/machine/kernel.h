@@ -56,6 +56,20 @@ struct Detour {
   std::vector<Operand> written;
 };
 
+// What an instruction's lanes reach in memory, for the profile.
+struct Footprint {
+  enum Kind : uint8_t { Load, LoadRows, Store };
+
+  Kind kind;
+  Address address;
+  uint32_t size;
+  Mask lanes = allLanes;
+  // A lane in which this is 0 makes no access.
+  std::optional<Operand> isMade;
+
+  bool writes() const { return kind == Store; }
+};
+
 struct Instruction {
   enum Guard : uint8_t { Always, IfTrue, IfFalse };
 
@@ -65,9 +79,13 @@ struct Instruction {
   bool startsBlock = false;
   // A PTX instruction may be decoded into several of these.
   bool startsPtxInstruction = false;
+  bool isBranch = false;
   // Diverged lanes run in this order, in which paths join after all that leads to the join.
   uint32_t rank = 0;
   ptx::Loc loc;
+  // The shared array that it is meant to stay within, if that is known.
+  const ptx::Array* array = nullptr;
+  std::vector<Footprint> footprints;
 };
 
 // A register that has its value when a warp starts.
@@ -79,6 +97,19 @@ struct Preset {
 
 // The low addresses of shared memory are the system's.
 inline constexpr uint32_t reservedSharedBytes = 1024;
+
+// What a kernel may do. Where its text does not tell, it may.
+struct Survey {
+  // It writes global memory only in the allocations that these parameters point to, or anywhere.
+  std::vector<size_t> writtenParameters;
+  bool writesAnywhere = false;
+  // Whether it uses the result of a strong read, without which no release orders anything.
+  bool observesGlobal = false;
+  bool observesShared = false;
+  bool signalsDependents = false;
+  // Each `tcgen05.ld` that a barrier follows before any wait for it or use of its registers.
+  std::vector<ptx::Loc> unfinishedLoads;
+};
 
 struct Kernel {
   struct Parameter {
@@ -107,9 +138,13 @@ struct Kernel {
 
   // Whether its blocks could see one another's progress, through atomics or flags.
   bool communicates = false;
-  bool hasFence = false;
+  Survey survey;
 
   SourcePlace place(uint32_t pc) const { return module->place(code[pc].loc); }
+  // The chain of calls that leads to the instruction.
+  std::vector<Note> callNotes(uint32_t pc, std::string_view prefix = "") const;
+  // A note at the instruction, and then its chain.
+  std::vector<Note> notesOn(uint32_t pc, std::string message) const;
 };
 
 }  // namespace cutec::sim

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <thread>
 
-#include "runtime/sim/machine/cluster.h"
+#include "runtime/sim/machine/global_races.h"
 #include "runtime/sim/machine/unstarted.h"
 #include "runtime/sim/text.h"
 
@@ -49,8 +49,8 @@ std::unique_ptr<Cluster> reuse(Clusters& spare, const Launch& shape) {
   throw report;
 }
 
-void print(std::string& output) {
-  std::fwrite(output.data(), 1, output.size(), stdout);
+void print(const Launch& launch, std::string& output) {
+  if (launch.prints) std::fwrite(output.data(), 1, output.size(), stdout);
   output.clear();
 }
 
@@ -67,6 +67,46 @@ std::optional<Report> attempt(const Launch& launch, auto work) {
   }
 }
 
+// What the clusters have found and counted.
+class Harvest {
+ public:
+  void add(uint64_t position, Report report) { findings_.push_back({position, std::move(report)}); }
+
+  void add(Cluster& cluster) {
+    for (auto& [position, report] : cluster.findings) add(position, std::move(report));
+    outcome_.executedInstructions += cluster.executed;
+    if (!cluster.profiler) return;
+    const std::vector<Costs>& costs = cluster.profiler->costs;
+    outcome_.costs.resize(costs.size());
+    for (size_t pc = 0; pc < costs.size(); ++pc) outcome_.costs[pc] += costs[pc];
+  }
+
+  // Clusters after the one at `last` were abandoned.
+  Outcome take(uint64_t last) {
+    std::ranges::stable_sort(findings_, {}, [](const Finding& finding) {
+      return std::pair(!finding.report.isWarning, finding.position);
+    });
+    for (auto& [position, report] : findings_) {
+      const auto repeats = [&](const Report& earlier) { return earlier.repeats(report); };
+      // An error makes a warning at its own place needless, and one of the alignment behind it.
+      const auto outweighs = [&](const Finding& other) {
+        return !other.report.isWarning && other.position <= last &&
+               other.report.code == report.code &&
+               (report.code == "misaligned" || other.report.place == report.place);
+      };
+      if (position > last || std::ranges::any_of(outcome_.reports, repeats) ||
+          (report.isWarning && std::ranges::any_of(findings_, outweighs)))
+        continue;
+      outcome_.reports.push_back(report);
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  std::vector<Finding> findings_;
+  Outcome outcome_;
+};
+
 // Blocks that cannot see one another's progress run on every core, each to its end.
 class ParallelRun {
  public:
@@ -82,8 +122,8 @@ class ParallelRun {
     work();
     for (std::thread& helper : helpers) helper.join();
     for (auto& [position, output] : outputs_)
-      if (position <= end_) print(output);
-    return std::move(outcome_);
+      if (position <= end_) print(launch_, output);
+    return harvest_.take(end_);
   }
 
  private:
@@ -95,7 +135,7 @@ class ParallelRun {
       for (const ClusterStart& start : order_.clustersAt(position)) {
         report = attempt(launch_, [&] {
           only.push_back(reuse(spare, *start.shape));
-          only[0]->start(start.index);
+          only[0]->start(position, start.index);
           runCluster(only, position);
         });
         if (!only.empty()) {
@@ -108,13 +148,12 @@ class ParallelRun {
       if (!report && output.empty()) continue;
       const std::lock_guard lock(mutex_);
       outputs_[position] = std::move(output);
-      if (report && position < end_) {
-        end_ = position;
-        outcome_.report = std::move(report);
-      }
+      if (!report || position >= end_) continue;
+      if (!launch_.options.keepGoing) end_ = position;
+      harvest_.add(position, std::move(*report));
     }
     const std::lock_guard lock(mutex_);
-    for (const auto& cluster : spare) outcome_.executedInstructions += cluster->executed;
+    for (const auto& cluster : spare) harvest_.add(*cluster);
   }
 
   void runCluster(const Clusters& only, uint64_t position) {
@@ -135,7 +174,7 @@ class ParallelRun {
   std::atomic<uint64_t> end_;
   std::mutex mutex_;
   std::map<uint64_t, std::string> outputs_;
-  Outcome outcome_;
+  Harvest harvest_;
 };
 
 // Blocks that can see one another take turns on one core. More start when those that run are stuck.
@@ -144,14 +183,16 @@ class InterleavedRun {
   explicit InterleavedRun(const Launch& launch) : launch_(launch), order_(launch) {}
 
   Outcome run() {
-    Outcome outcome{attempt(launch_, [&] { schedule(); })};
+    std::optional<Report> report = attempt(launch_, [&] { schedule(); });
+    Harvest harvest;
     for (const Clusters* clusters : {&resident_, &spare_}) {
       for (const auto& cluster : *clusters) {
-        print(cluster->output);
-        outcome.executedInstructions += cluster->executed;
+        print(launch_, cluster->output);
+        harvest.add(*cluster);
       }
     }
-    return outcome;
+    if (report) harvest.add(0, std::move(*report));
+    return harvest.take(0);
   }
 
  private:
@@ -178,7 +219,7 @@ class InterleavedRun {
       Cluster& cluster = **at;
       const uint64_t spinsBefore = cluster.spins;
       const Progress progress = cluster.run();
-      print(cluster.output);
+      print(launch_, cluster.output);
       spins += cluster.spins - spinsBefore;
       moved |= progress == Progress::Finished || progress == Progress::Running;
       if (progress == Progress::Finished) spare_.push_back(std::move(*at));
@@ -194,7 +235,7 @@ class InterleavedRun {
     for (; admitted < wanted && room > 0 && order_.unstartedBlocks(); ++admitted) {
       const ClusterStart start = order_.startNext();
       Cluster& cluster = *resident_.emplace_back(reuse(spare_, *start.shape));
-      cluster.start(start.index);
+      cluster.start(0, start.index);
       cluster.states.get<Unstarted>().order = &order_;
       room -= std::ssize(cluster.blocks);
     }
@@ -209,7 +250,18 @@ class InterleavedRun {
 
 }  // namespace
 
-Outcome run(const Launch& launch) {
+std::vector<uint64_t> Launch::wordsOf(size_t parameter) const {
+  if (parameter >= kernel.parameters.size()) return {};
+  const auto [offset, size] = kernel.parameters[parameter];
+  std::vector<uint64_t> words(size / sizeof(uint64_t));
+  std::copy_n(&parameters[offset], words.size() * sizeof(uint64_t),
+              reinterpret_cast<uint8_t*>(words.data()));
+  return words;
+}
+
+Outcome run(Launch& launch) {
+  if (auto report = attempt(launch, [&] { launch.races = std::make_shared<GlobalRaces>(launch); }))
+    return {{std::move(*report)}};
   Outcome outcome =
       launch.kernel.communicates ? InterleavedRun(launch).run() : ParallelRun(launch).run();
   std::fflush(stdout);

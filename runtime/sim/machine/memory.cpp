@@ -1,8 +1,6 @@
 #include "runtime/sim/machine/memory.h"
 
-#include <map>
-#include <utility>
-
+#include "runtime/sim/machine/names.h"
 #include "runtime/sim/text.h"
 
 namespace cutec::sim {
@@ -35,8 +33,11 @@ Whereabouts whereabouts(const Warp& warp, Space space, uint64_t address, Request
   if (space == Space::Global) {
     const auto* allocation = launch.memory.near(address);
     if (!allocation) return {text("at address ", Hex{address}, ", which is in no allocation")};
-    Whereabouts found = within(GlobalMemory::offsetOf(address), allocation->size, request,
-                               text("an allocation of ", counted(allocation->size, "byte")));
+    const uint64_t size = allocation->size - allocation->start;
+    const std::string name = nameArgument(launch, address);
+    Whereabouts found = within(GlobalMemory::offsetOf(address) - allocation->start, size, request,
+                               text("an allocation of ", counted(size, "byte"),
+                                    name.empty() ? "" : text(" (", name, ")")));
     return allocation->data ? found : Whereabouts{found.text + " that has been freed"};
   }
   if (space == Space::Shared || space == Space::SharedCluster) {
@@ -55,20 +56,40 @@ Whereabouts whereabouts(const Warp& warp, Space space, uint64_t address, Request
   return within(signExtend(address, 32), size, request, text("its ", counted(size, "byte")));
 }
 
-const char* nameOf(const Access& access) {
-  constexpr const char* names[] = {"read",  "atomic read",  "asynchronous read",
-                                   "write", "atomic write", "asynchronous write"};
-  return names[access.kind];
+// All that came before some `fence.proxy.async` in the cluster.
+struct SharedFences : State {
+  Clock clock;
+};
+
+Verdict verdictOn(const Warp& warp, const Place& place, const Conflict& conflict,
+                  const Access& access) {
+  const auto& [earlier, order] = conflict;
+  if (order == Order::None) return Verdict::Error;
+  // A pipeline frees a stage, or offers its own to a pair's MMA, by an arrival of block scope.
+  if (earlier.kind != Access::Write || access.isAsync()) return Verdict::Pedantic;
+  // An mbarrier's initialisation has a fence of its own, which gives no more than this order.
+  if (access.isAtomic()) return order == Order::Timing ? Verdict::Warning : Verdict::Pedantic;
+  // A write into another block gets there before the arrival that follows it.
+  const bool wasSentHere =
+      place.block == &warp.block && &warp.cluster.warps[earlier.warp]->block != place.block;
+  return order == Order::Hardware || wasSentHere ? Verdict::Warning : Verdict::Error;
 }
 
-// What has been released at each place.
-struct Releases : State {
-  std::map<const uint8_t*, Clock> clocks;
-};
+void reportConflict(const Warp& warp, Verdict verdict, const Place& place, const Access& access,
+                    const Access& earlier, std::string_view problem, std::string_view reason) {
+  if (!warp.cluster.isNews(verdict, access.pc, earlier.pc)) return;
+  const ThreadId other = warp.cluster.warps[earlier.warp]->threadId(firstLane(earlier.lanes));
+  warp.report(
+      verdict, access.pc, firstLane(access.lanes), "data-race",
+      text("this ", access.name(), " of ", nameShared(warp.kernel, place.offset), " ", problem,
+           " an earlier ", earlier.name()),
+      warp.kernel.notesOn(earlier.pc, text("the ", earlier.name(), " by ", other, ", ", reason)));
+}
 
 }  // namespace
 
 void failAccess(const Warp& warp, unsigned lane, Space space, uint64_t address, Request request) {
+  resolveGeneric(space, address);
   const Whereabouts found = whereabouts(warp, space, address, request);
   const std::string access =
       text("a ", request.writes ? "write" : "read", " of ", counted(request.size, "byte"),
@@ -94,37 +115,58 @@ Place inBlock(Warp& warp, unsigned lane, unsigned rank, const Place& place, Requ
 
 void checkRace(const Warp& warp, const Place& place, uint32_t size, const Access& access,
                bool sameValue, uint32_t content) {
-  const unsigned lane = firstLane(access.lanes);
-  const std::optional<Access> earlier = place.block->races.record(
-      place.offset, size, access, warp.clocks().of(lane), sameValue, content);
-  if (!earlier) return;
-
-  const ThreadId other = warp.cluster.warps[earlier->warp]->threadId(firstLane(earlier->lanes));
-  warp.fail(
-      lane, "data-race",
-      text("this ", nameOf(access), " of shared memory at byte ",
-           place.offset - reservedSharedBytes, " races with an earlier ", nameOf(*earlier)),
-      {{warp.kernel.place(earlier->pc), text("the ", nameOf(*earlier), " by ", other,
-                                             earlier->isAsync() ? ", which may not have finished"
-                                                                : ", with no barrier after it")}});
+  const Clock& known = warp.clocks().of(firstLane(access.lanes));
+  for (const Conflict& conflict :
+       place.block->races.record(place.offset, size, access, known, sameValue, content))
+    reportConflict(warp, verdictOn(warp, place, conflict, access), place, access, conflict.earlier,
+                   "races with", whyUnordered(conflict));
 }
 
-void synchronizeThrough(Warp& warp, Mask lanes, const Address& address, Request request,
-                        Ordering ordering, bool reads) {
-  const bool acquires = reads && (ordering.acquires || warp.kernel.hasFence);
-  const bool releases = request.writes && (ordering.releases || warp.kernel.hasFence);
-  if ((!acquires && !releases) || warp.cluster.launch.sharedBytes() == 0) return;
+void fenceSharedProxy(Warp& warp, Mask lanes) {
+  warp.release(lanes, warp.cluster.states.get<SharedFences>().clock);
+}
 
-  // The lanes act as one, which orders a little too much but keeps their clocks together.
-  auto& clocks = warp.cluster.states.get<Releases>().clocks;
-  const uint8_t* last = nullptr;
-  for (unsigned lane : LanesOf(lanes)) {
-    const uint8_t* place = locate(warp, lane, address, request).data;
-    if (std::exchange(last, place) == place) continue;
-    if (auto found = clocks.find(place); acquires && found != clocks.end())
-      warp.acquire(lanes, found->second);
-    if (releases) warp.release(lanes, clocks[place]);
-  }
+void checkProxy(Warp& warp, const Place& place, uint32_t size, const Access& access) {
+  const Times& fenced = warp.cluster.states.get<SharedFences>().clock.own(Order::Timing);
+  const Times& over = warp.clocks().of(firstLane(access.lanes)).own(Order::Timing);
+  const bool withReads = access.writes() && warp.cluster.launch.options.strict;
+  place.block->races.eachEarlier(place.offset, size, withReads, [&](const Access& earlier) {
+    if (earlier.agent != earlier.warp || !earlier.unseenIn(fenced)) return;
+    // If nothing orders them at all, that is the fault.
+    if (earlier.narrowed(earlier.lanes & ~(earlier.agent == access.warp ? access.lanes : 0))
+            .unseenIn(over))
+      return;
+    const Verdict verdict = access.writes() ? Verdict::Pedantic : Verdict::Error;
+    reportConflict(warp, verdict, place, access, earlier,
+                   access.writes() ? "may overtake" : "may not see",
+                   "with no `fence.proxy.async` after it");
+  });
+}
+
+std::optional<uint32_t> checkOverrun(const Warp& warp, unsigned lane, const Place& place,
+                                     uint32_t size, bool writes) {
+  const ptx::Array* array = arrayOf(warp, lane);
+  if (!misses(array, place, size)) return std::nullopt;
+  const uint32_t pc = warp.pcOf(lane), offset = place.offset - reservedSharedBytes - array->offset;
+  const bool isOverlaid = offset < array->reach;
+  if (!isOverlaid && !writes) return pc | Warp::overrunFlag;
+  // Kernels lay one tensor over several fields of a struct on purpose.
+  if (isOverlaid && array->isField) return std::nullopt;
+  const Verdict verdict = isOverlaid ? Verdict::Warning : Verdict::Error;
+  if (warp.cluster.isNews(verdict, pc, pc))
+    warp.report(
+        verdict, pc, lane, "out-of-bounds",
+        text("this ", writes ? "write" : "read", " is at byte ", static_cast<int32_t>(offset),
+             " of ", array->describe(), isOverlaid ? ", over which a larger tensor is laid" : ""),
+        {array->note()});
+  return std::nullopt;
+}
+
+void checkWhollyWithin(const Warp& warp, unsigned lane, const Place& place, uint32_t size) {
+  Place last = place;
+  last.offset += size - 1;
+  for (const Place& end : {place, last})
+    if (size) checkOverrun(warp, lane, end, 1, true);
 }
 
 }  // namespace cutec::sim

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "runtime/sim/machine/cluster.h"
+#include "runtime/sim/machine/ordering.h"
 
 namespace cutec::sim {
 
@@ -13,8 +13,9 @@ struct Place {
   // A set bit for each bit that has been written. Null if all have, and always will have.
   uint8_t* defined;
   Space space;
-  Block* block = nullptr;  // For shared memory, with the offset in it.
-  uint32_t offset = 0;
+  uint32_t offset = 0;  // For shared memory, with its block.
+  Block* block = nullptr;
+  uint64_t address = 0;  // For global memory.
 
   // Of at most 8 bytes.
   uint64_t load(unsigned at, unsigned size) const { return bytesAt(data + at, size); }
@@ -45,14 +46,17 @@ struct Request {
 [[noreturn]] void failAccess(const Warp& warp, unsigned lane, Space space, uint64_t address,
                              Request request);
 
-// Reports `out-of-bounds` or `misaligned`, or finds the bytes.
-[[gnu::always_inline]] inline Place locate(Warp& warp, unsigned lane, Space space, uint64_t address,
-                                           Request request) {
-  if (space == Space::Generic) {
-    space = spaceOf(address);
-    address -= windowBase(space);
-    if (space == Space::Shared) space = Space::SharedCluster;
-  }
+inline void resolveGeneric(Space& space, uint64_t& address) {
+  if (space != Space::Generic) return;
+  space = spaceOf(address);
+  address -= windowBase(space);
+  if (space == Space::Shared) space = Space::SharedCluster;
+}
+
+// The place has no data if the access is out of bounds or misaligned.
+[[gnu::always_inline]] inline Place tryLocate(Warp& warp, unsigned lane, Space space,
+                                              uint64_t address, Request request) {
+  resolveGeneric(space, address);
   const Launch& launch = warp.cluster.launch;
   auto fits = [&](uint64_t offset, uint64_t size) {
     return offset <= size && request.size <= size - offset;
@@ -62,7 +66,11 @@ struct Request {
       if (const auto* allocation = launch.memory.find(address, request.size)) {
         const uint64_t offset = GlobalMemory::offsetOf(address);
         return {&allocation->data[offset],
-                allocation->defined ? &allocation->defined[offset] : nullptr, space};
+                allocation->defined ? &allocation->defined[offset] : nullptr,
+                space,
+                0,
+                nullptr,
+                address};
       }
     } else if (space == Space::Shared || space == Space::SharedCluster) {
       const uint64_t rank = address >> rankShift;
@@ -73,8 +81,8 @@ struct Request {
                          : nullptr;
       if (block && block->liveWarps && offset >= reservedSharedBytes &&
           fits(offset, block->shared.size()))
-        return {&block->shared[offset], &block->sharedDefined[offset], Space::Shared, block,
-                offset};
+        return {&block->shared[offset], &block->sharedDefined[offset], Space::Shared, offset,
+                block};
     } else if (space == Space::Local) {
       uint8_t* frame = warp.local(lane);
       const uint32_t size = warp.kernel.localBytes;
@@ -85,7 +93,15 @@ struct Request {
         return {const_cast<uint8_t*>(&bytes[address]), nullptr, space};
     }
   }
-  failAccess(warp, lane, space, address, request);
+  return {};
+}
+
+// Reports `out-of-bounds` or `misaligned`, or finds the bytes.
+[[gnu::always_inline]] inline Place locate(Warp& warp, unsigned lane, Space space, uint64_t address,
+                                           Request request) {
+  const Place place = tryLocate(warp, lane, space, address, request);
+  if (!place.data) failAccess(warp, lane, space, address, request);
+  return place;
 }
 
 // The caller has required the base to be defined.
@@ -110,16 +126,28 @@ inline Access accessBy(const Warp& warp, unsigned lane, Access::Kind kind) {
 void checkRace(const Warp& warp, const Place& place, uint32_t size, const Access& access,
                bool sameValue = false, uint32_t content = 0);
 
-// How an access takes part in synchronisation.
-struct Ordering {
-  bool atomic = false;
-  bool acquires = false;
-  bool releases = false;
-};
+// Reports an earlier ordinary write that an access through the asynchronous proxy may not see, or
+// an earlier read that it may overtake. It comes before that access's `checkRace`.
+void checkProxy(Warp& warp, const Place& place, uint32_t size, const Access& access);
+void fenceSharedProxy(Warp& warp, Mask lanes);
 
-// Passes on what the lanes know to those that later acquire the same place, and the reverse. With
-// a fence anywhere in the kernel, relaxed accesses do so too.
-void synchronizeThrough(Warp& warp, Mask lanes, const Address& address, Request request,
-                        Ordering ordering, bool reads);
+// The array that the lane's instruction is meant for, or null.
+inline const ptx::Array* arrayOf(const Warp& warp, unsigned lane) {
+  return warp.kernel.code[warp.pcOf(lane)].array;
+}
+
+// LLVM may join accesses to neighbouring arrays, so one that has any byte in the array is within
+// it.
+inline bool misses(const ptx::Array* array, const Place& place, uint32_t size) {
+  return array &&
+         place.offset - reservedSharedBytes - array->offset + size - 1 >= array->bytes + size - 1;
+}
+
+// Reports a write that is outside the array. For a read that is, it gives the origin of its value,
+// which is a fault only if it is used.
+std::optional<uint32_t> checkOverrun(const Warp& warp, unsigned lane, const Place& place,
+                                     uint32_t size, bool writes);
+// For an instruction that LLVM leaves as it is.
+void checkWhollyWithin(const Warp& warp, unsigned lane, const Place& place, uint32_t size);
 
 }  // namespace cutec::sim

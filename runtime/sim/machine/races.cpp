@@ -1,31 +1,44 @@
 #include "runtime/sim/machine/races.h"
 
+#include <tuple>
+
 namespace cutec::sim {
 namespace {
 
-// The lanes of `earlier` that nothing orders before `access`.
-Mask racingLanes(const Access& earlier, const Access& access, const Clock& known) {
-  const Mask lanes = earlier.lanes & ~(earlier.agent == access.warp ? access.lanes : 0);
-  if (!lanes || (earlier.isAtomic() && access.isAtomic())) return 0;
-  // A warp's loads leave together, so one lane may hand their memory back to an asynchronous copy.
-  if (earlier.kind == Access::Read && access.kind == Access::AsyncWrite &&
-      earlier.agent != access.warp &&
-      known.unseen(earlier.agent, allLanes, earlier.time) != allLanes)
-    return 0;
-  return known.unseen(earlier.agent, lanes, earlier.time);
+// Without the lanes that make `access` themselves.
+Access byOthers(const Access& earlier, const Access& access) {
+  return earlier.narrowed(earlier.lanes & ~(earlier.agent == access.warp ? access.lanes : 0));
 }
 
-Access narrowed(Access access, Mask lanes) {
-  access.lanes = lanes;
-  return access;
+// Keeps each lane's latest access of each kind.
+void dropRepeats(std::vector<Access>& accesses) {
+  const auto owner = [](const Access& access) { return access.agent << 3 | access.kind; };
+  std::ranges::sort(accesses, {}, [&](const Access& access) {
+    return std::tuple(owner(access), ~access.time, uint32_t{access.pc}, access.lanes);
+  });
+  Mask later = 0;
+  for (size_t i = 0; i < accesses.size(); ++i) {
+    if (i > 0 && owner(accesses[i]) != owner(accesses[i - 1])) later = 0;
+    accesses[i].lanes &= ~later;
+    later |= accesses[i].lanes;
+  }
+  std::erase_if(accesses, [](const Access& access) { return !access.lanes; });
+  accesses.reserve(2 * accesses.size());
 }
 
 }  // namespace
+
+const char* Access::name() const {
+  constexpr const char* names[] = {"read",  "atomic read",  "asynchronous read",
+                                   "write", "atomic write", "asynchronous write"};
+  return names[kind];
+}
 
 void RaceDetector::reset(uint32_t bytes) {
   pages_.resize((bytes >> pageShift) + 1);
   for (Page& page : pages_) {
     page.cellShift = coarsestShift + 1;
+    page.hasOrdinaryWrite = false;
     page.cells.clear();
   }
 }
@@ -38,69 +51,76 @@ void RaceDetector::refine(Page& page, unsigned cellShift) {
   page.cellShift = cellShift;
 }
 
-std::optional<Access> RaceDetector::record(uint32_t offset, uint32_t size, const Access& access,
-                                           const Clock& known, bool sameValue, uint32_t content) {
+void RaceDetector::displace(Cell& cell, const Access& earlier, const Access& access,
+                            const Clock& known) {
+  constexpr size_t fewestKept = 8;
+  const bool isFollowed = earlier.isAtomic() || !access.isAtomic();
+  if (isFollowed && !earlier.unseenIn(known.own())) return;
+  if (cell.displaced.size() == cell.displaced.capacity()) {
+    dropRepeats(cell.displaced);
+    cell.displaced.reserve(fewestKept);
+  }
+  cell.displaced.push_back(earlier);
+}
+
+void RaceDetector::compare(const Access& earlier, const Access& access, const Clock& known) {
+  const Access others = byOthers(earlier, access);
+  if (!others.lanes || (earlier.isAtomic() && access.isAtomic())) return;
+  const auto conflict =
+      findConflict(others, access, [&](Order order) -> const Times& { return known.own(order); });
+  const bool repeats = conflict && !conflicts_.empty() &&
+                       conflicts_.back().earlier.pc == earlier.pc &&
+                       conflicts_.back().order == conflict->order;
+  if (conflict && !repeats) conflicts_.push_back(*conflict);
+}
+
+void RaceDetector::recordWrite(Cell& cell, const Access& access, const Clock& known, bool sameValue,
+                               uint32_t content) {
+  const Mask writers = byOthers(cell.write, access).unseenIn(known.own(Order::Timing));
+  const bool inFlight = writers && cell.write.isAsync();
+  if (access.isAsync() ? inFlight && cell.content == content : sameValue && !inFlight) {
+    cell.manyWriters |= writers && !access.isAsync();
+    cell.write = access;
+    return;
+  }
+  if (!(cell.manyWriters && access.isAtomic())) compare(cell.write, access, known);
+  if (!access.isAtomic() || cell.hasPlainReads)
+    cell.eachOther([&](const Access& other) { compare(other, access, known); });
+  if (!access.isAtomic()) {
+    std::ranges::fill(cell.reads, Access());
+    cell.displaced.clear();
+    cell.hasPlainReads = false;
+  } else if (cell.write.isAtomic() && writers &&
+             (cell.write.agent != access.agent || writers & ~access.lanes)) {
+    displace(cell, cell.write, access, known);
+  }
+  cell.write = access;
+  cell.content = content;
+  cell.manyWriters = false;
+}
+
+const std::vector<Conflict>& RaceDetector::record(uint32_t offset, uint32_t size,
+                                                  const Access& access, const Clock& known,
+                                                  bool sameValue, uint32_t content) {
+  conflicts_.clear();
   const unsigned shift = std::countr_zero(size | 1U << coarsestShift);
   for (uint32_t at = offset; at < offset + size;) {
     Page& page = pages_[at >> pageShift];
     if (page.cellShift > shift) refine(page, shift);
     Cell& cell = page.cells[(at % (1U << pageShift)) >> page.cellShift];
     at += 1U << page.cellShift;
-
-    const Mask writers = racingLanes(cell.write, access, known);
-    if (!access.writes()) {
-      if (writers && !cell.manyWriters) return narrowed(cell.write, writers);
-      addRead(cell, access);
+    if (access.writes()) {
+      page.hasOrdinaryWrite |= access.agent == access.warp;
+      recordWrite(cell, access, known, sameValue, content);
       continue;
     }
-
-    const bool inFlight = writers && cell.write.isAsync();
-    if (access.isAsync() ? inFlight && cell.content == content : sameValue && !inFlight) {
-      cell.manyWriters |= writers && !access.isAsync();
-      cell.write = access;
-      continue;
-    }
-    if (writers && !(cell.manyWriters && access.isAtomic())) return narrowed(cell.write, writers);
-    for (Access& read : cell.reads) {
-      if (const Mask readers = racingLanes(read, access, known)) return narrowed(read, readers);
-      if (!access.isAtomic()) read = {};
-    }
-    cell.write = access;
-    cell.content = content;
-    cell.manyWriters = false;
+    if (!cell.manyWriters) compare(cell.write, access, known);
+    if (cell.write.isAtomic() && !access.isAtomic())
+      for (const Access& other : cell.displaced)
+        if (other.writes()) compare(other, access, known);
+    addRead(cell, access, known);
   }
-  return std::nullopt;
-}
-
-std::optional<Access> RaceDetector::unseenWrite(uint32_t offset, uint32_t size,
-                                                const Clock& known) const {
-  for (uint32_t at = offset; at < offset + size;) {
-    const Page& page = pages_[at >> pageShift];
-    if (!page.cells.empty()) {
-      const Access& write = page.cells[(at % (1U << pageShift)) >> page.cellShift].write;
-      if (write.lanes && !write.isAsync() && known.unseen(write.agent, write.lanes, write.time))
-        return write;
-    }
-    at += 1U << std::min(page.cellShift, coarsestShift);
-  }
-  return std::nullopt;
-}
-
-std::optional<Access> RaceDetector::unseenVisit(Agent first, unsigned count,
-                                                const Clock& known) const {
-  auto unseen = [&](const Access& access) -> Mask {
-    if (!access.lanes || access.isAtomic() || access.isAsync() || access.warp - first < count)
-      return 0;
-    return known.unseen(access.agent, access.lanes, access.time);
-  };
-  for (const Page& page : pages_) {
-    for (const Cell& cell : page.cells) {
-      if (const Mask lanes = unseen(cell.write)) return narrowed(cell.write, lanes);
-      for (const Access& read : cell.reads)
-        if (const Mask lanes = unseen(read)) return narrowed(read, lanes);
-    }
-  }
-  return std::nullopt;
+  return conflicts_;
 }
 
 }  // namespace cutec::sim

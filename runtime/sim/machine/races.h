@@ -1,6 +1,7 @@
-// Finds accesses to one block's shared memory that conflict and that nothing orders.
+// Remembers the accesses to one block's shared or tensor memory, to find those that conflict.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -23,27 +24,53 @@ struct Access {
   bool writes() const { return kind >= Write; }
   bool isAtomic() const { return kind == AtomicRead || kind == AtomicWrite; }
   bool isAsync() const { return kind == AsyncRead || kind == AsyncWrite; }
+  Mask unseenIn(const Times& times) const { return times.unseen(agent, lanes, time); }
+  Access narrowed(Mask some) const {
+    Access access = *this;
+    access.lanes = some;
+    return access;
+  }
+  // Such as "atomic read".
+  const char* name() const;
 };
 
-// It keeps the last write and a few reads of each location. What it forgets can hide a race, but
-// never make one up.
+// An earlier access, narrowed to the lanes that have only this order before a later one.
+struct Conflict {
+  Access earlier;
+  Order order;
+};
+
+// Null if the manual orders them. `timesAt(order)` is what the later one knows of the earlier's
+// cluster.
+template <class TimesAt>
+std::optional<Conflict> findConflict(const Access& earlier, const Access& access, TimesAt timesAt) {
+  if (!earlier.unseenIn(timesAt(Order::Promised))) return std::nullopt;
+  const Times& over = timesAt(Order::Timing);
+  // A warp's loads leave together, so one lane may hand their memory back to an asynchronous copy.
+  if (earlier.kind == Access::Read && access.kind == Access::AsyncWrite &&
+      earlier.agent != access.warp &&
+      over.unseen(earlier.agent, allLanes, earlier.time) != allLanes)
+    return Conflict{earlier, Order::Timing};
+  if (const Mask lanes = earlier.unseenIn(over))
+    return Conflict{earlier.narrowed(lanes), Order::None};
+  if (const Mask lanes = earlier.unseenIn(timesAt(Order::Hardware)))
+    return Conflict{earlier.narrowed(lanes), Order::Timing};
+  return Conflict{earlier.narrowed(earlier.unseenIn(timesAt(Order::Promised))), Order::Hardware};
+}
+
+// It keeps the last write of each location, and every access since that a later one could race
+// with.
 class RaceDetector {
  public:
   void reset(uint32_t bytes);
 
-  // Records one lane's access, and returns an earlier one that races with it. The offset is a
-  // multiple of the size's lowest set bit, or of 16.
+  // Records one lane's access, and returns its conflicts, which last until the next call. The
+  // offset is a multiple of the size's lowest set bit, or of 16.
   //
   // A write that stores what is there already is harmless. For an asynchronous write, `content`
   // names the source of the data instead.
-  std::optional<Access> record(uint32_t offset, uint32_t size, const Access& access,
-                               const Clock& known, bool sameValue, uint32_t content);
-
-  // An ordinary write to these bytes that is the last one there, and is not in the clock.
-  std::optional<Access> unseenWrite(uint32_t offset, uint32_t size, const Clock& known) const;
-
-  // A plain access that is not in the clock, by a warp outside `first` to `first + count`.
-  std::optional<Access> unseenVisit(Agent first, unsigned count, const Clock& known) const;
+  const std::vector<Conflict>& record(uint32_t offset, uint32_t size, const Access& access,
+                                      const Clock& known, bool sameValue, uint32_t content);
 
   // A short cut for most reads. If it is false, `record` must be asked.
   bool recordOrderedRead(uint32_t offset, uint32_t size, const Access& access, const Clock& known) {
@@ -51,10 +78,29 @@ class RaceDetector {
     if (size >> page.cellShift == 0 || size > 1U << coarsestShift) return false;
     Cell* cell = &page.cells[(offset % (1U << pageShift)) >> page.cellShift];
     for (Cell* end = cell + (size >> page.cellShift); cell != end; ++cell) {
-      if (known.unseen(cell->write.agent, cell->write.lanes, cell->write.time)) return false;
-      addRead(*cell, access);
+      if (cell->write.isAtomic() || cell->write.unseenIn(known.own())) return false;
+      addRead(*cell, access, known);
     }
     return true;
+  }
+
+  // False if no thread has itself written anywhere near the offset.
+  bool hasOrdinaryWrite(uint32_t offset) const {
+    return pages_[offset >> pageShift].hasOrdinaryWrite;
+  }
+
+  // Calls `visit` with the last write of each location in the range, and perhaps with its reads.
+  template <class Visit>
+  void eachEarlier(uint32_t offset, uint32_t size, bool withReads, Visit visit) const {
+    for (uint32_t at = offset; at < offset + size;) {
+      const Page& page = pages_[at >> pageShift];
+      const uint32_t inPage = at % (1U << pageShift);
+      at += page.cells.empty() ? (1U << pageShift) - inPage : 1U << page.cellShift;
+      if (page.cells.empty()) continue;
+      const Cell& cell = page.cells[inPage >> page.cellShift];
+      if (cell.write.lanes) visit(cell.write);
+      if (withReads) cell.eachOther(visit);
+    }
   }
 
  private:
@@ -65,32 +111,49 @@ class RaceDetector {
   struct Cell {
     Access write;
     Access reads[readSlots];
+    // The reads and atomic writes that lost their place to one that is not known to follow them.
+    std::vector<Access> displaced;
     uint32_t content = 0;
     // Several threads stored this value, so a reader may rely on any one of them.
     bool manyWriters = false;
+    bool hasPlainReads = false;
+
+    template <class Visit>
+    void eachOther(Visit visit) const {
+      for (const Access& read : reads)
+        if (read.lanes) visit(read);
+      std::ranges::for_each(displaced, visit);
+    }
   };
 
   // Its cells are as large as the smallest access to it so far.
   struct Page {
     unsigned cellShift = coarsestShift + 1;
+    bool hasOrdinaryWrite = false;
     std::vector<Cell> cells;
   };
 
   static void refine(Page& page, unsigned cellShift);
+  static void displace(Cell& cell, const Access& earlier, const Access& access, const Clock& known);
 
-  // A read takes its warp's slot, and moves what was there to the next one if that is free.
-  static void addRead(Cell& cell, const Access& access) {
+  static void addRead(Cell& cell, const Access& access, const Clock& known) {
+    cell.hasPlainReads |= !access.isAtomic();
     Access& slot = cell.reads[access.warp % readSlots];
     if (slot.time == access.time && slot.agent == access.agent && slot.pc == access.pc) {
       slot.lanes |= access.lanes;
       return;
     }
-    Access& next = cell.reads[(access.warp + 1) % readSlots];
-    if (!next.lanes) next = slot;
+    if (slot.lanes & (slot.agent == access.agent ? ~access.lanes : allLanes))
+      displace(cell, slot, access, known);
     slot = access;
   }
 
+  void recordWrite(Cell& cell, const Access& access, const Clock& known, bool sameValue,
+                   uint32_t content);
+  void compare(const Access& earlier, const Access& access, const Clock& known);
+
   std::vector<Page> pages_;
+  std::vector<Conflict> conflicts_;
 };
 
 }  // namespace cutec::sim

@@ -16,10 +16,10 @@ ClusterOrder::ClusterOrder(const Launch& launch) : launch_(launch), whole_(launc
 // A seed shuffles each wave that fits the device, so a block can still wait for any block before
 // it.
 uint64_t ClusterOrder::areaAt(uint64_t position) const {
-  if (launch_.seed == 0) return position;
+  if (launch_.options.seed == 0) return position;
   const uint64_t first = position - position % whole_.residentClusters;
   const uint64_t count = std::min(whole_.residentClusters, areaCount() - first);
-  uint64_t random = mixHash(launch_.seed, first);
+  uint64_t random = mixHash(launch_.options.seed, first);
   uint64_t stride = nextRandom(random) % count;
   while (std::gcd(stride, count) != 1) ++stride;
   return first + ((position - first) * stride + nextRandom(random) % count) % count;
@@ -41,7 +41,8 @@ std::deque<ClusterStart> ClusterOrder::split(uint64_t area) const {
 
 // The two sizes take turns, so that any launch of two areas runs both.
 std::deque<ClusterStart> ClusterOrder::clustersAt(uint64_t position) const {
-  if (!launch_.preferredCluster || (position + launch_.seed) % 2) return split(areaAt(position));
+  if (!launch_.preferredCluster || (position + launch_.options.seed) % 2)
+    return split(areaAt(position));
   return {{&whole_, areaAt(position)}};
 }
 

@@ -21,8 +21,7 @@ Warp::Warp(Block& block, unsigned index, Agent agent)
       constantsEnd_(kernel.constants.data() + kernel.constants.size()),
       shadowStorage_(kernel.constants.size() + kernel.registerCount),
       shadows_(shadowStorage_.data() + kernel.constants.size()),
-      local_(size_t{2} * warpSize * kernel.localBytes),
-      ordersMemory_(cluster.launch.sharedBytes() != 0) {
+      local_(size_t{2} * warpSize * kernel.localBytes) {
   if (!registers_ || !undefinedBits_) throw std::bad_alloc();
 }
 
@@ -45,6 +44,7 @@ void Warp::start() {
 bool Warp::run(uint32_t loops) {
   if (!(live_ & ~suspended_)) return false;
   const Instruction* code = kernel.code.data();
+  Profiler* const profiler = cluster.profiler.get();
   resting_ = 0;
   loopsLeft_ = loops;
   while (const Mask ready = live_ & ~suspended_ & ~resting_) {
@@ -59,6 +59,8 @@ bool Warp::run(uint32_t loops) {
       const Mask lanes =
           instruction.guard == Instruction::Always ? active_ : passingLanes(instruction);
       steps_ += instruction.startsPtxInstruction;
+      if (profiler) [[unlikely]]
+        profiler->count(*this, &instruction - code, lanes);
       if (lanes) instruction.action->run(*this, lanes);
     } while (!pathChanged_ && !(diverged && code[pc_].startsBlock));
     park(active_, pc_);
@@ -147,13 +149,15 @@ void Warp::exit(Mask lanes) {
 
 // A block's shared memory ends with it, so it must wait for the blocks that use it.
 void Warp::checkVisitorsHaveLeft() const {
-  const std::optional<Access> visit = block.races.unseenVisit(
-      agent - index, cluster.warps.size() / cluster.blocks.size(), block.exited);
-  if (!visit) return;
-  cluster.warps[visit->warp]->failAt(
-      visit->pc, firstLane(visit->lanes), "out-of-bounds",
-      text("this ", visit->writes() ? "write" : "read", " is in the shared memory of block ",
-           block.index, ", which can exit before it, since no barrier follows"));
+  const unsigned first = agent - index, count = cluster.warps.size() / cluster.blocks.size();
+  block.races.eachEarlier(0, block.shared.size(), true, [&](const Access& visit) {
+    if (visit.isAtomic() || visit.isAsync() || visit.warp - first < count) return;
+    if (const Mask lanes = visit.unseenIn(block.exited.own(Order::Timing)))
+      cluster.warps[visit.warp]->failAt(
+          visit.pc, firstLane(lanes), "out-of-bounds",
+          text("this ", visit.name(), " is in the shared memory of block ", block.index,
+               ", which can exit before it, since no barrier follows"));
+  });
 }
 
 void Warp::suspend(Mask lanes) {
@@ -207,7 +211,7 @@ void Warp::completeMeetings() {
 
     meeting_ &= ~group;
     resume(group);
-    if (ordersMemory_) clocks_.synchronize(group | (members_[first] & ~live_));
+    clocks_.synchronize(group | (members_[first] & ~live_));
     collective.complete(*this, group);
   }
 }
@@ -225,12 +229,12 @@ std::string Warp::describeWait(unsigned lane) const {
          cluster.states.describeWait(*this, lane);
 }
 
-void Warp::release(Mask lanes, Clock& clock) {
-  if (ordersMemory_) clocks_.release(withExited(lanes), clock);
+void Warp::release(Mask lanes, Clock& clock, Order most) {
+  clocks_.release(withExited(lanes), clock, most);
 }
 
-void Warp::acquire(Mask lanes, const Clock& clock) {
-  if (ordersMemory_) clocks_.acquire(withExited(lanes), clock);
+void Warp::acquire(Mask lanes, const Clock& clock, Order most) {
+  clocks_.acquire(withExited(lanes), clock, most);
 }
 
 void Warp::undefine(Operand target, unsigned lane, uint64_t bits, uint32_t origin) {
@@ -260,8 +264,22 @@ void Warp::fail(unsigned lane, const char* code, const std::string& message,
 
 void Warp::failAt(uint32_t pc, unsigned lane, const char* code, const std::string& message,
                   std::vector<Note> notes) const {
-  throw Report{code, text(message, ", in ", threadId(lane)), kernel.place(pc), threadId(lane),
-               std::move(notes)};
+  throw makeReport(pc, lane, code, message, std::move(notes));
+}
+
+Report Warp::makeReport(uint32_t pc, unsigned lane, const char* code, const std::string& message,
+                        std::vector<Note> notes) const {
+  for (Note& call : kernel.callNotes(pc)) notes.push_back(std::move(call));
+  return {code, text(message, ", in ", threadId(lane)), kernel.place(pc), threadId(lane),
+          std::move(notes)};
+}
+
+void Warp::report(Verdict verdict, uint32_t pc, unsigned lane, const char* code,
+                  const std::string& message, std::vector<Note> notes) const {
+  Report made = makeReport(pc, lane, code, message, std::move(notes));
+  made.isWarning = verdict != Verdict::Error;
+  if (!made.isWarning && !cluster.launch.options.keepGoing) throw made;
+  cluster.findings.push_back({cluster.position, std::move(made)});
 }
 
 void Warp::failUndefined(unsigned lane, uint32_t origin, std::string_view use) const {
@@ -270,7 +288,20 @@ void Warp::failUndefined(unsigned lane, uint32_t origin, std::string_view use) c
          {{kernel.place(origin & ~inFlightFlag), "no wait has covered this MMA"}});
   constexpr const char* code = "uninitialized-read";
   if (origin == noOrigin) fail(lane, code, text("a value that nothing has written reaches ", use));
-  const std::vector<Note> used = {{kernel.place(pcOf(lane)), text("it reaches ", use, " here")}};
+  const std::vector<Note> used = kernel.notesOn(pcOf(lane), text("it reaches ", use, " here"));
+  if (origin & overrunFlag) {
+    const ptx::Array& array = *kernel.code[origin & ~overrunFlag].array;
+    std::vector<Note> notes = used;
+    notes.push_back(array.note());
+    failAt(origin & ~overrunFlag, lane, "out-of-bounds",
+           text("this reads outside ", array.describe(), ", and the value reaches ", use), notes);
+  }
+  if (origin & registerFlag)
+    failAt(origin & ~registerFlag, lane, code,
+           text("an element of this register tensor is read before anything has written it, and "
+                "it reaches ",
+                use),
+           used);
   if (origin & divisionFlag)
     failAt(origin & ~divisionFlag, lane, "division-by-zero",
            text("an integer is divided by zero, and the result reaches ", use), used);

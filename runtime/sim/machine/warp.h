@@ -13,6 +13,13 @@ namespace cutec::sim {
 struct Block;
 class Cluster;
 
+// How bad a fault is. An error stops the launch, unless that was told to go on.
+enum class Verdict : uint8_t {
+  Pedantic,  // The manual forbids it, but CUTLASS's own kernels do it.
+  Warning,   // The manual forbids it, but it works on GPUs.
+  Error,
+};
+
 class Warp {
  public:
   Warp(Block& block, unsigned index, Agent agent);
@@ -41,8 +48,11 @@ class Warp {
   // The instruction that read the undefined bits from memory.
   uint32_t origin(Operand operand) const { return shadows_[operand.index].origin; }
   static constexpr uint32_t noOrigin = ~uint32_t{0};
-  // In an origin: the instruction divided by zero.
+  // In an origin: the instruction divided by zero, read outside its array, or stands for a register
+  // tensor that nothing has written.
   static constexpr uint32_t divisionFlag = 1U << 30;
+  static constexpr uint32_t overrunFlag = 1U << 29;
+  static constexpr uint32_t registerFlag = 1U << 28;
 
   // Marks the lanes as defined, for the caller to fill.
   Lanes& define(Operand target, Mask lanes) {
@@ -106,8 +116,8 @@ class Warp {
 
   // Ordering, for the race detector. A lane that has exited goes with any other.
 
-  void release(Mask lanes, Clock& clock);
-  void acquire(Mask lanes, const Clock& clock);
+  void release(Mask lanes, Clock& clock, Order most = Order::Promised);
+  void acquire(Mask lanes, const Clock& clock, Order most = Order::Promised);
   const LaneClocks& clocks() const { return clocks_; }
 
   // Reports
@@ -119,6 +129,9 @@ class Warp {
                          std::vector<Note> notes = {}) const;
   [[noreturn]] void failAt(uint32_t pc, unsigned lane, const char* code, const std::string& message,
                            std::vector<Note> notes = {}) const;
+  // The same for a fault that the launch can survive. Ask `Cluster::isNews` first.
+  void report(Verdict verdict, uint32_t pc, unsigned lane, const char* code,
+              const std::string& message, std::vector<Note> notes = {}) const;
   [[noreturn]] void failUndefined(unsigned lane, uint32_t origin, std::string_view use) const;
 
   // A lane's local memory, followed by a set bit for each bit of it that has been written.
@@ -147,6 +160,8 @@ class Warp {
     return origin >= inFlightFlag && origin != noOrigin;
   }
 
+  Report makeReport(uint32_t pc, unsigned lane, const char* code, const std::string& message,
+                    std::vector<Note> notes) const;
   void checkDefined(Operand operand, Mask lanes, std::string_view use) const;
   Mask passingLanes(const Instruction& instruction);
   void skipDetour(Operand condition);
@@ -163,7 +178,6 @@ class Warp {
   std::vector<Shadow> shadowStorage_;
   Shadow* shadows_;  // Constants have theirs before it.
   std::vector<uint8_t> local_;
-  bool ordersMemory_;
   LaneClocks clocks_;
 
   Mask live_ = 0;

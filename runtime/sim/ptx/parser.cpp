@@ -45,10 +45,11 @@ class Parser {
     while (!token_.empty()) {
       if (accept(".version") || accept(".address_size")) {
         next();
-      } else if (accept(".target") || accept(".pragma")) {
+      } else if (accept(".target")) {
         do next();
         while (accept(","));
-        accept(";");
+      } else if (accept(".pragma")) {
+        parsePragma();
       } else if (accept(".file")) {
         parseFile();
       } else if (accept(".section")) {
@@ -66,8 +67,11 @@ class Parser {
     const std::string message = text("the simulator cannot read line ", line,
                                      " of the PTX: expected ", expected, ", not `", token_, "`");
     // The names of the files come last.
-    while (!token_.empty())
-      if (takeToken() == ".file") parseFile();
+    while (!token_.empty()) {
+      const std::string_view directive = takeToken();
+      if (directive == ".file") parseFile();
+      if (directive == ".pragma") parsePragma();
+    }
     throw Report{"unsupported", message, module_.place(loc_)};
   }
 
@@ -198,9 +202,18 @@ class Parser {
     while (accept(",")) next();
   }
 
+  void parsePragma() {
+    std::vector<std::string> words;
+    do words.push_back(parseString());
+    while (accept(","));
+    accept(";");
+    module_.annotate(words);
+  }
+
   void parseLoc() {
     const Loc loc{parseCount(), parseCount(), parseCount()};
     if (loc.line != 0) loc_ = loc;
+    loc_.isExact = loc.line != 0;
     if (firstLoc_.line == 0) firstLoc_ = loc;
     while (accept(",")) {
       if (accept("inlined_at")) {
@@ -399,12 +412,6 @@ class Parser {
 };
 
 }  // namespace
-
-SourcePlace Module::place(Loc loc) const {
-  const auto file = files.find(loc.file);
-  if (file == files.end() || loc.line == 0) return {};
-  return {file->second, loc.line, std::max(loc.column, 1U)};
-}
 
 Module parse(std::string_view source) { return Parser(source).parseModule(); }
 

@@ -15,6 +15,42 @@ struct Loc {
   uint32_t file = 0;
   uint32_t line = 0;
   uint32_t column = 0;
+  // False if it is only that of the instruction before.
+  bool isExact = true;
+
+  bool operator==(const Loc&) const = default;
+};
+
+// One allocation in shared memory, or a field of one.
+struct Array {
+  std::string kernel;
+  std::string name;  // Empty if it has none.
+  uint32_t offset;
+  uint32_t bytes;
+  // As far as any tensor that was laid over it reaches.
+  uint32_t reach;
+  bool isField;
+  SourcePlace place;
+
+  // "the 32 bytes of `tile`".
+  std::string describe() const;
+  Note note() const { return {place, "that array is allocated here"}; }
+};
+
+// What a `.loc`'s file can stand for: one call of a function, and the array that is accessed.
+struct Scope {
+  uint32_t path;
+  std::string function;
+  std::string caller;
+  // Of the call, in the caller.
+  uint32_t line;
+  uint32_t column;
+  uint32_t array;
+};
+
+struct Call {
+  std::string callee;
+  SourcePlace site;
 };
 
 struct Operand {
@@ -58,6 +94,8 @@ struct Function {
   std::vector<Variable> parameters;
   // Such as `.maxntid`, with each extent that is not given as 1.
   std::map<std::string_view, Dim3> directives;
+  // By index: the argument that each comes from, if that is known.
+  std::map<uint32_t, std::string> parameterNames;
   Loc firstLoc;
   Statement body;
 };
@@ -67,8 +105,21 @@ struct Module {
   std::vector<Variable> variables;
   // Only those with a body.
   std::map<std::string_view, Function> functions;
+  std::map<uint32_t, std::string> paths;
+  std::map<std::string, Scope> scopes;
+  std::map<uint32_t, Array> arrays;
 
+  // Takes in the strings of a `.pragma`.
+  void annotate(const std::vector<std::string>& words);
   SourcePlace place(Loc loc) const;
+  // The innermost comes first.
+  std::vector<Call> callsOf(Loc loc) const;
+  // The array that an access here is meant for, or null.
+  const Array* arrayOf(Loc loc) const;
+
+ private:
+  const Scope* scopeOf(Loc loc) const;
+  SourcePlace placeIn(const Scope& scope, uint32_t line, uint32_t column) const;
 };
 
 // Throws a Report if the text is not PTX that it understands.

@@ -25,7 +25,7 @@ std::string withTmem(const std::string& word, const std::string& body) {
 const std::string waitAndLoad = R"(
   @%p9 tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%s+512];
   { wait: mbarrier.try_wait.parity.shared.b64 %p8, [%s+512], 0; @!%p8 bra wait; }
-  tcgen05.ld.sync.aligned.32x32b.x1.b32 {%out}, [%r11];
+  tcgen05.ld.sync.aligned.32x32b.x1.b32 {%out}, [%r11]; tcgen05.wait::ld.sync.aligned;
 )";
 
 TEST_CASE("tcgen05.mma scales its addend and leaves disabled lanes alone") {

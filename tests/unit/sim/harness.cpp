@@ -74,7 +74,8 @@ Result simulate(const std::string& body, const Shape& shape, const std::string& 
     status = gpu.launchKernelEx(&config, reinterpret_cast<CUfunction>(kernel), arguments, nullptr);
     gpu.libraryUnload(library);
   }
-  result.report = takeReport();
+  for (Report& report : takeReports())
+    (report.isWarning ? result.warning : result.report) = std::move(report);
   CHECK((status == CUDA_SUCCESS) == !result.report);
   gpu.memcpyDtoH(result.out.data(), buffers[0], 4 * result.out.size());
   for (CUdeviceptr buffer : buffers) gpu.memFree(buffer);
@@ -88,6 +89,8 @@ void expectOutput(const std::string& body, const Shape& shape, uint32_t (*expect
     const Result result = simulate(body, seeded);
     INFO("seed " << seeded.options.seed << "\n" << (result.report ? render(*result.report) : ""));
     REQUIRE(!result.report);
+    INFO((result.warning ? render(*result.warning) : ""));
+    REQUIRE(!result.warning);
     REQUIRE(result.out == wanted);
   }
 }

@@ -23,6 +23,7 @@ using Words = std::vector<uint32_t>;
 struct Result {
   Words out;
   std::optional<Report> report;
+  std::optional<Report> warning;
 };
 
 // The body has the registers %r<20>, %d<10>, %h<10> and %p<10>, and these:

@@ -82,6 +82,7 @@ TEST_CASE("a flag orders what came before it, given a fence") {
     ld.relaxed.cta.shared.b32 %r1, [%s];
     setp.eq.u32 %p2, %r1, 0;
     @%p2 bra wait;
+    fence.acq_rel.cta; // needed
     ld.shared.b32 %out, [%s+4]; // !)",
                 {.threads = 64}, [](uint32_t) { return 5U; });
 }
