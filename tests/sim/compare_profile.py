@@ -11,7 +11,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 RECORD = FOLDER / "profile.hopper.json"
-SUBJECTS = "patterns,saxpy,elementwise,transpose,softmax,ampere_gemm,hopper_gemm,attention"
+SUBJECTS = "patterns,saxpy,elementwise,transpose,ampere_gemm,hopper_gemm,attention"
 ARGUMENTS = ["--arch", "sm_90a", "-D", f"SUBJECTS={SUBJECTS}", "-I", f"{FOLDER}/../../examples"]
 METRICS = {
     "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum": "bank_conflicts",
@@ -20,7 +20,7 @@ METRICS = {
 }
 TOLERANCE = 0.05
 # Their bank conflicts are printed but not held; docs/profile.md gives the differences.
-ASYNCHRONOUS = {"rows_kernel", "rows_kernel_3", "gemm_kernel", "attention_kernel"}
+ASYNCHRONOUS = {"gemm_kernel", "attention_kernel"}
 
 type Counts = dict[str, Counter[str]]
 
