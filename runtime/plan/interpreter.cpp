@@ -8,6 +8,7 @@
 #include <cutec/timeline.h>
 
 #include <bit>
+#include <optional>
 
 namespace cutec::plan {
 namespace {
@@ -41,9 +42,11 @@ class Interpreter {
 
   Status run(const Block& block) {
     for (const Instruction& instruction : block.instructions) {
-      if (isPure(instruction.opcode)) {
+      if (const std::optional<bool> holds = test(instruction)) {
+        slot(instruction.results[0]) = *holds;
+      } else if (isPure(instruction.opcode)) {
         slot(instruction.results[0]) = compute(instruction);
-      } else {
+      } else if (instruction.opcode != Opcode::Check || !read(instruction.operands[0])) {
         CUTEC_TRY(perform(instruction));
       }
     }
@@ -68,7 +71,25 @@ class Interpreter {
     return {plan_.paths[place.path].c_str(), place.line, place.column};
   }
 
-  uint64_t compute(const Instruction& instruction) const {
+  // Most of an entry tests its arguments' extents and strides, so those steps take a short cut.
+  [[gnu::always_inline]] std::optional<bool> test(const Instruction& instruction) const {
+    if (instruction.opcode != Opcode::Scalar) return std::nullopt;
+    const Operand* operands = instruction.operands.data();
+    const auto left = [&] { return static_cast<int64_t>(read(operands[0])); };
+    const auto right = [&] { return static_cast<int64_t>(read(operands[1])); };
+    const DType type = operands[0].type;
+    const auto op = static_cast<ScalarOp>(instruction.detail);
+    if (type == DType::Bool) {
+      if (op == ScalarOp::Or) return left() || right();
+      if (op == ScalarOp::And) return left() && right();
+    } else if (type == DType::I64 || type == DType::I32) {
+      if (op == ScalarOp::Eq) return left() == right();
+      if (op == ScalarOp::Le) return left() <= right();
+    }
+    return std::nullopt;
+  }
+
+  [[gnu::noinline]] uint64_t compute(const Instruction& instruction) const {
     const Operands operands = instruction.operands;
     if (instruction.opcode == Opcode::Allocate) return scratch_.address(instruction.detail);
     const DType from = operands[0].type;
@@ -116,7 +137,7 @@ class Interpreter {
         rt::printAll(instruction.text, {arguments.data(), arguments.size()});
         return {};
       }
-      case Opcode::Check: return read(operands[0]) ? Status() : failure(instruction);
+      case Opcode::Check: return failure(instruction);
       case Opcode::DeviceAttribute: {
         int32_t value = 0;
         CUTEC_TRY(call_.deviceAttribute(static_cast<int>(instruction.detail), value));

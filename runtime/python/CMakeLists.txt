@@ -13,6 +13,8 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_native PRIVATE cutec_calling cutec_operators cutec_plan cutec_sim cutec_timing)
 # Its C++ library is its own, and must not meet PyTorch's.
 cutec_link_standalone(_native)
+# Otherwise nanobind asks CPython for the GIL's state at every change of a reference count.
+target_compile_definitions(nanobind-static PUBLIC NDEBUG)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 install(TARGETS _native LIBRARY DESTINATION cutec COMPONENT python EXCLUDE_FROM_ALL)
 

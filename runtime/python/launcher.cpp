@@ -94,8 +94,8 @@ class Call {
           ops::refuse(shape.name, ": the tensor holds ", view.dtype, ", not ", parameter.element));
     if (view.rank != static_cast<int>(parameter.rank))
       raise(ops::refuse(shape.name, ": the tensor has rank ", view.rank, ", not ", parameter.rank));
-    leaves_.insert(leaves_.end(), view.shape.begin(), view.shape.begin() + view.rank);
-    leaves_.insert(leaves_.end(), view.strides.begin(), view.strides.begin() + view.rank);
+    for (int mode = 0; mode < view.rank; ++mode) leaves_.push_back(view.shape[mode]);
+    for (int mode = 0; mode < view.rank; ++mode) leaves_.push_back(view.strides[mode]);
   }
 
   void addStream(nb::handle value) {

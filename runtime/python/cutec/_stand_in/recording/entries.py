@@ -51,7 +51,7 @@ def _compiler(values: "Values", compiler: Any) -> str:
     for_python = ("EnableTVMFFI", "GPUArch", "DumpDir", "KeepPTX", "KeepCUBIN", "KeepSASS")
     options = [
         _call(values, values.of(values.transcript.describe(cls)), option.value)
-        for cls, option in getattr(compiler, "_options", {}).items()
+        for cls, option in compiler._options.items()
         if cls.__name__ not in for_python
     ]
     return enclosed("cute.compile[", options, "]") if options else "cute.compile"
