@@ -120,13 +120,21 @@ class Call {
   const ops::TensorWrapper& addAddress(const Shape& shape, const Parameter& parameter,
                                        nb::handle value) {
     Tensor& tensor = tensors_.emplace_back();
-    static const nb::handle held = interned("_memory");
+    static const nb::handle held = interned("_memory"), whole = interned("_whole"),
+        isNegated = interned("is_neg");
     const Framework framework = Framework::of(value.type());
-    if (lendsDirectly(framework)) {
+    // `borrow` refuses a lazily negated view.
+    const auto isPlain = [&] {
+      return nb::steal(PyObject_CallMethodNoArgs(value.ptr(), isNegated.ptr())).is(Py_False);
+    };
+    if (lendsDirectly(framework) && isPlain()) {
       tensor.framework = framework;
       describeDirectly(value, tensor);
     } else if (const nb::object memory = nb::getattr(value, held, nb::none()); !memory.is_none()) {
       tensor = nb::cast<const Tensor&>(memory);
+      // Its storage may have been resized since.
+      if (tensor.framework.kind == Framework::PyTorch)
+        nb::cast<const Tensor&>(value.attr(whole)).checkUnchanged(shape.name);
     } else {
       tensor = Tensor::borrow(value, shape.name, /*useTvmFfi=*/false);
     }

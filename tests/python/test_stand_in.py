@@ -117,6 +117,57 @@ class StandIn(unittest.TestCase):
         self.write("helpers.py", "def base(value):\n    return value\n")
         self.assertIn("`base` runs only in Python", self.failure("fills.py", "1"))
 
+    def test_a_reloaded_function_keeps_its_own_text(self) -> None:
+        program = """
+            import importlib, pathlib, versions
+            def save(value):
+                text = pathlib.Path("versions.py").read_text()
+                pathlib.Path("versions.py").write_text(text.rpartition(" ")[0] + f" {value}")
+            save(22)
+            importlib.reload(versions)
+            save(333)
+            print(versions.value())
+        """
+        self.write("versions.py", "import cutlass.cute as cute\n@cute.jit\ndef value(): return 1")
+        self.assertEqual(self.python(self.write("reloads.py", program)), "22")
+
+    def test_exports_do_not_share_state_and_a_kernel_is_recorded_once(self) -> None:
+        module = """
+            import functools, itertools
+            import cutlass.cute as cute
+            SCALE, calls, numbers = 1, 0, itertools.count()
+            scale = functools.cache(lambda: SCALE)
+            @cute.kernel
+            def kernel(y):
+                y[0] = scale() + next(numbers) - next(numbers)
+            @cute.jit
+            def fill(y):
+                import helpers
+                kernel(y).launch(block=(helpers.base() // 100, 1, 1))
+        """
+        program = """
+            import numpy as np, scaled
+            for scaled.SCALE in 3, 4, 4:
+                scaled.fill(np.zeros(1, np.int32))
+        """
+        self.write("scaled.py", module)
+        self.python("--record", "scaled.cute", self.write("scales.py", program))
+        (self.folder / "scaled.cute").rename(self.folder / "recording.cute")
+        results = []
+        for function in vars(cutec.load(self.folder / "recording.cute")).values():
+            function(y := np.zeros(1, np.int32))
+            results.append(y[0])
+        self.assertEqual(results, [2, 3])
+
+    def test_a_kernel_from_a_librarys_cache_is_recorded_or_refused(self) -> None:
+        self.write("stores.py", FILLS + "filled.export_to_c('fill.o', 'fill')\n")
+        self.write("loads.py", "import cutlass.cute as cute\ncute.runtime.load_module('fill.o')")
+        self.python("stores.py", "1")
+        self.assertIn("without `--record`", self.failure("--record", "late.cute", "loads.py"))
+        self.python("--record", "early.cute", "stores.py", "1")
+        self.python("--record", "late.cute", "loads.py")
+        self.assertEqual(list(vars(cutec.load(self.folder / "late.cute"))), ["fill_i32"])
+
     def test_eight_processes_share_a_cache_and_a_recording(self) -> None:
         steps = [index % 4 for index in range(8)]
         processes = [self.start("--record", "all.cute", "fills.py", str(step)) for step in steps]

@@ -1,6 +1,7 @@
 """What compile-time code writes, calls and raises, as CPython would have it."""
 
 import ast
+import collections
 import itertools
 import linecache
 import warnings
@@ -16,7 +17,24 @@ log = []
 
 
 class Unsuitable(ValueError):
-    pass
+    def __init__(self, reason, width):
+        super().__init__(reason, width)
+        self.width = width
+
+
+tally, queue, shape = collections.defaultdict(int), collections.deque([10, 20]), [2, 2]
+
+
+@cute.jit
+def takes_turn():
+    tally["turns"] += 1
+    return tally["turns"] + queue.popleft()
+
+
+@cute.jit
+def passes_changed_list():
+    shape[0] = 64
+    return np.prod([shape, [2, 2]])
 
 
 def counter():
@@ -103,6 +121,10 @@ with warnings.catch_warnings(record=True) as caught:
     error = raised(Unsuitable, rejects, 3)
 assert error.args == ("too narrow", 3) and "raise Unsuitable" in error.__notes__[0]
 assert caught[0].category is cutec.CompileWarning and "that is narrow" in str(caught[0].message)
+
+assert error.width == 3
+assert (takes_turn(), takes_turn(), tally, list(queue)) == (11, 22, {"turns": 2}, [])
+assert "this compile has changed" in str(raised(cutec.CompileError, passes_changed_list))
 
 error = raised(cutlass.DSLRuntimeError, passes_run_time_value, 8)
 assert "cannot take a run-time Int32" in str(error) and "np.log2(n)" in str(error)

@@ -9,6 +9,7 @@ import functools
 import math
 import operator
 import os
+import string
 import types
 import typing
 
@@ -165,6 +166,15 @@ def takes_nothing(value=NOTHING):
     return 1 if value is NOTHING else 2
 
 
+@functools.cache
+def remembered():
+    return len(history)
+
+
+history = [1]
+remembered()
+history.append(2)
+np.seterr(over="ignore")
 derived, config, ordered = Derived(), Config(), Ordered(3)
 first, second = (lambda: 1), (lambda: 2)
 counts = collections.defaultdict(int, a=4)
@@ -194,6 +204,9 @@ CASES = [
     lambda: int(os.environ["CHOSEN"]) + int(os.getenv("ABSENT", "5")),
     lambda: len(open(os.devnull).read()) + int(abs(complex(3, 4).real)),
     lambda: int(np.isscalar(3)) + len(np.broadcast_shapes((1, 2), (3, 1))),
+    lambda: int(np.uint8(200) * np.uint8(2) // np.uint8(3)) + np.ceil(np.log2(100)).astype(int).item(),
+    lambda: int(os.path.isfile(os.devnull)) + len(string.Template("$a").substitute(a="xyz")),
+    lambda: remembered(),
     imports,
     handles,
     quoted,

@@ -3,11 +3,12 @@
 import json
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Self
 
 from cutec import _native
 from cutec._loading import PathLike
-from cutec._stand_in import files
+from cutec._stand_in import files, settings
 from cutec._stand_in.convention import Signature
 
 _MAGIC = b"cutec function 1\n"
@@ -70,7 +71,8 @@ class Compiled(_native.Launcher):
     def _export(
         self, object_file_path: PathLike, function_name: str | None = None, **linking: Any
     ) -> None:
-        header = json.dumps([function_name or self.name, self.signature.stored()]).encode()
+        recorded = getattr(self._record, "entry", None)
+        header = json.dumps([function_name or self.name, self.signature.stored(), recorded]).encode()
         body = header + b"\n" + self._module
         files.replace(os.fspath(object_file_path), _MAGIC + files.checked(body))
 
@@ -78,6 +80,18 @@ class Compiled(_native.Launcher):
         self, file_path: PathLike, file_name: str, function_prefix: str = ""
     ) -> None:
         self._export(os.path.join(file_path, f"{file_name}.o"), function_prefix or file_name)
+
+
+def _record_again(recording: Path, recorded: list[str] | None, file_path: PathLike) -> None:
+    """A recording must not lack a kernel because a library had it in its own cache."""
+    from cutec._stand_in.recording import file
+
+    if recorded is None:
+        raise RuntimeError(
+            f"{file_path} was compiled without `--record`, so it cannot be recorded; delete it, or "
+            "turn off the cache that holds it"
+        )
+    file.add(recording, file.Entry(*recorded), None, replacing=None)
 
 
 class ExternalBinaryModule:
@@ -91,7 +105,9 @@ class ExternalBinaryModule:
                 f"{file_path} is damaged, or was not written by cutec's `export_to_c`"
             )
         header, _, module = body.partition(b"\n")
-        name, stored = json.loads(header)
+        name, stored, recorded = json.loads(header)
+        if settings.record:
+            _record_again(settings.record, recorded, file_path)
         self._functions = {name: Compiled(name, module, Signature.from_stored(stored))}
 
     def __getitem__(self, name: str) -> Compiled:

@@ -103,14 +103,18 @@ class Conversation:
     def _answer_source(self, number: int) -> Description:
         """A foreign function as one that the compiler can evaluate, if it has source."""
         function = self.describer.objects[number]
+        if standard.has_cached_results(function):
+            return self.describer.value(function.__wrapped__)
         if type(function) is not FunctionType or not sources.source_of(function):
             return None
         return self.describer.evaluated(function)
 
-    def _outcome(self, compute: Callable[[], Any]) -> Description:
+    def _outcome(self, compute: Callable[[], Any], may_need_jit: bool = False) -> Description:
         try:
             value = compute()
         except Exception as error:
+            if hasattr(error, "needs_jit") and may_need_jit:
+                return ["needs jit"]
             builtin = next(cls for cls in type(error).__mro__ if cls.__module__ == "builtins")
             return ["raise", self.describer.value(builtin), str(error)]
         return ["value", self.describer.value(value)]
@@ -139,12 +143,10 @@ class Conversation:
     ) -> Description:
         reader = writes.Reader(self.describer.objects)
         operate = functools.partial(_operation(operation), self.describer.objects[number])
-        return self._outcome(lambda: reader.call(operate, args, kwargs))
+        return self._outcome(lambda: reader.call(operate, args, kwargs), operation == "call")
 
-    def _answer_raised(self, kinds: list[Any], args: Any) -> None:
-        self.exception = self.exception or writes.Reader(self.describer.objects).exception(
-            kinds, args
-        )
+    def _answer_raised(self, kinds: list[Any], args: Any, fields: list[Any]) -> None:
+        self.exception = self.exception or writes.Reader(self.describer.objects).exception(kinds, args, fields)
 
     def _answer_finish(self, changes: list[Any], result: Description, called: list[int]) -> None:
         self._changes, self._result, self.called = changes, result, called

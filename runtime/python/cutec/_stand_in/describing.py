@@ -74,6 +74,14 @@ def _without_source(function: FunctionType) -> Description:
     return ["refused", message, "define it in a file, or from text, after `cutec.stand_in()`"]
 
 
+def _plain_value(value: Any) -> Any:
+    """For a foreign object that computes as one of Python's does, such as `torch.Size`, that one."""
+    if isinstance(value, tuple | float):
+        return tuple(value) if isinstance(value, tuple) else float(value)
+    is_wide = isinstance(value, numbers.Integral) and getattr(value, "itemsize", 8) == 8
+    return int(value) if is_wide else None
+
+
 class Describer:
     """Numbers the objects of one compile, in the order in which they are mentioned."""
 
@@ -135,12 +143,6 @@ class Describer:
             return self._module(value)
         if (example := standard.counterpart(value)) is not None:
             return self.value(example)
-        if issubclass(cls, type) or not self._is_foreign_class(cls) or standard.is_pythons(cls):
-            return None
-        # Such as `torch.Size`, and NumPy's numbers.
-        for kind, plain in ((tuple, tuple), (numbers.Integral, int), (numbers.Real, float)):
-            if issubclass(cls, kind) and not hasattr(cls, "_fields"):
-                return self.value(plain(value))
         return None
 
     def _module(self, module: ModuleType) -> Description:
@@ -207,6 +209,8 @@ class Describer:
             self._adopt_bases(value)
             return classes.describe(value, self)
         if cls is not types.SimpleNamespace and self._is_foreign_class(cls):
+            if (plain := _plain_value(value)) is not None:
+                return ["foreign value", cls.__qualname__, self.value(plain)]
             return self.foreign(value)
         base = next((each for each in _WRAPPED if issubclass(cls, each)), object)
         if issubclass(cls, BaseException):
@@ -242,10 +246,11 @@ class Describer:
 
     def foreign(self, value: Any) -> Description:
         cls = type(value)
-        is_named = cls is FunctionType or isinstance(value, type | ModuleType | type(len))
+        is_function = cls is FunctionType or standard.has_cached_results(value)
+        is_named = is_function or isinstance(value, type | ModuleType | type(len))
         name = getattr(value, "__qualname__", value.__name__) if is_named else cls.__qualname__
         has_equality = any("__eq__" in vars(each) for each in cls.__mro__[:-1])
-        return ["foreign", name, cls is FunctionType, has_equality]
+        return ["foreign", name, is_function, has_equality]
 
     def evaluated(self, function: FunctionType) -> Description:
         """A twin of a foreign function, which the compiler runs itself."""

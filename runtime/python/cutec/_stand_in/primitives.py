@@ -54,10 +54,12 @@ class Missing:
 
 
 def outside_jit(what: str) -> Exception:
-    error: Exception = library.module("cutlass.base_dsl.common").DSLUserCodeTypeError(
+    error = library.module("cutlass.base_dsl.common").DSLUserCodeTypeError(
         f"{what} can be used only in a `@cute.jit` function or a kernel, not in plain Python"
     )
-    return error
+    error.needs_jit = True
+    raised: Exception = error
+    return raised
 
 
 def only_in_jit(name: str) -> Callable[..., NoReturn]:

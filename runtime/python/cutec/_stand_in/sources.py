@@ -1,5 +1,6 @@
 """The text that a function was made from, and where in it the function is."""
 
+import functools
 import linecache
 import os
 import time
@@ -17,12 +18,11 @@ class Source(NamedTuple):
     path: str
     text: str
     digest: str
-    # Its functions, if the text may have changed since the program's were made.
-    codes: frozenset[tuple[Any, ...]] | None
 
 
 _by_path: dict[str, list[Source]] = {}
-_by_code: dict[tuple[str, int], tuple[CodeType, Source | None]] = {}
+_noted: set[tuple[str, float | None]] = set()
+_by_code: dict[int, tuple[CodeType, Source | None]] = {}
 _texts: dict[str, str] = {}
 # What the program has given `exec`, `eval` and `compile`, oldest first.
 _compiled_texts: dict[str | bytes, None] = {}
@@ -46,12 +46,16 @@ def _codes_in(code: CodeType) -> set[tuple[Any, ...]]:
     return {_essence(code)}.union(*inner)
 
 
+@functools.lru_cache(maxsize=64)
 def _codes_of(text: str, path: str, is_file: bool) -> frozenset[tuple[Any, ...]]:
     import __future__
 
     import ast
 
-    trees, flags = [ast.parse(text)], [0]
+    try:
+        trees, flags = [ast.parse(text)], [0]
+    except (SyntaxError, ValueError):
+        return frozenset()
     if not is_file:
         # A notebook compiles each statement apart, and `exec` inherits its caller's `__future__`.
         trees += [ast.Module([each], []) for each in trees[0].body]
@@ -76,46 +80,46 @@ def _texts_of(code: CodeType, namespace: dict[str, Any]) -> Iterator[str]:
             yield text
 
 
-def _source(path: str, text: str, namespace: dict[str, Any]) -> Source | None:
+def _source(path: str, text: str) -> Source:
     digest = _native.digest(text.encode(errors="replace"))
-    known = _by_path.setdefault(path, [])
-    for each in known:
-        if each.digest == digest:
-            return each
-    codes, is_file = None, os.path.isfile(path)
+    source, known = Source(path, _texts.setdefault(digest, text), digest), _by_path.setdefault(path, [])
+    if source not in known:
+        known.append(source)
+    return source
+
+
+def _changed_at(path: str) -> float | None:
+    return os.stat(path).st_ctime if os.path.isfile(path) else None
+
+
+def _find_source(code: CodeType, namespace: dict[str, Any]) -> Source | None:
+    path, changed_at = code.co_filename, _changed_at(code.co_filename)
     # A test runner rewrites the assertions of its modules, so nothing could be compared.
-    if not is_file or (os.stat(path).st_ctime >= _STARTED and "@pytest_ar" not in namespace):
-        try:
-            codes = _codes_of(text, path, is_file)
-        except (SyntaxError, ValueError):
-            return None
-    known.append(Source(path, _texts.setdefault(digest, text), digest, codes))
-    return known[-1]
-
-
-def _holds(source: Source, code: CodeType) -> bool:
-    return source.codes is None or _essence(code) in source.codes
+    if changed_at and "@pytest_ar" in namespace and path in _by_path:
+        return _by_path[path][-1]
+    is_as_imported = changed_at and (changed_at < _STARTED or "@pytest_ar" in namespace)
+    for text in _texts_of(code, namespace):
+        if is_as_imported or _essence(code) in _codes_of(text, path, changed_at is not None):
+            return _source(path, text)
+    return None
 
 
 def source_of(function: FunctionType) -> Source | None:
     """None if Python cannot show it, or its file no longer holds it."""
     code = function.__code__
-    key = (code.co_filename, id(code))
-    if key not in _by_code:
-        texts = _texts_of(code, function.__globals__)
-        candidates = (_source(code.co_filename, text, function.__globals__) for text in texts)
-        _by_code[key] = (
-            code,
-            next((each for each in candidates if each and _holds(each, code)), None),
-        )
-    return _by_code[key][1]
+    if id(code) not in _by_code:
+        _by_code[id(code)] = (code, _find_source(code, function.__globals__))
+    return _by_code[id(code)][1]
 
 
 def note(function: FunctionType) -> None:
     """Keeps the text of a function that has just been made, as its file may be edited later."""
     path = function.__code__.co_filename
-    if not path.endswith(".cute") and path not in _by_path:
-        source_of(function)
+    if not path.endswith(".cute") and (version := (path, _changed_at(path))) not in _noted:
+        _noted.add(version)
+        linecache.checkcache(path)
+        if text := "".join(linecache.getlines(path, function.__globals__)):
+            _source(path, text)
 
 
 def text_with(digest: str) -> str:

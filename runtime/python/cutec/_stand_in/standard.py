@@ -108,6 +108,15 @@ def _function(value: Any) -> Recipe | None:
     return None
 
 
+def has_cached_results(value: Any) -> bool:
+    """Only CPython can look in such a cache, so it makes the calls that it can."""
+    return type(value) is _CACHE and value.cache_info().currsize > 0
+
+
+def _cached_function(value: Any) -> Recipe | None:
+    return None if has_cached_results(value) else _made(functools.lru_cache, value.__wrapped__)
+
+
 def _builtin_method(value: Any) -> Recipe | None:
     is_container = type(value.__self__) in (list, dict, set, tuple, str)
     return _made(getattr, value.__self__, value.__name__) if is_container else None
@@ -120,6 +129,7 @@ def _context_variable(value: Any) -> Recipe:
 
 
 _CONTEXT_MANAGER: Any = contextlib.contextmanager(iter)
+_CACHE: Any = type(functools.cache(len))
 _DISPATCHER: Any = functools.singledispatch(len)
 _RECIPES: dict[str, Callable[[Any], Recipe | None]] = {
     "builtins.function": _function,
@@ -132,7 +142,7 @@ _RECIPES: dict[str, Callable[[Any], Recipe | None]] = {
     "builtins.object": lambda x: _made(object),
     "functools.partial": lambda x: (functools.partial, [x.func, *x.args], x.keywords, vars(x)),
     "functools.partialmethod": lambda x: (type(x), [x.func, *x.args], x.keywords, {}),
-    "functools._lru_cache_wrapper": lambda x: _made(functools.lru_cache, x.__wrapped__),
+    "functools._lru_cache_wrapper": _cached_function,
     "functools.cached_property": lambda x: _made(type(x), x.func, attrname=x.attrname),
     "functools.singledispatchmethod": lambda x: _made(
         type(x), x.func, registry=dict(x.dispatcher.registry)

@@ -1,5 +1,6 @@
 """Reads the values that `cutec/_python/sending.cute` describes, and applies a compile's writes."""
 
+import collections
 import operator
 import types
 from collections.abc import Callable
@@ -78,12 +79,13 @@ class Reader:
             )
         return result
 
-    def exception(self, kinds: list[Description], args: Description) -> BaseException | None:
+    def exception(self, kinds: list[Description], args: Description, fields: list[Any]) -> BaseException | None:
         """Of the nearest class that CPython has. No constructor runs, as the compiler's has."""
         for cls in map(self.value, kinds):
             if isinstance(cls, type) and issubclass(cls, BaseException):
                 made, given = cls.__new__(cls), self.value(args)
                 made.args = given if isinstance(given, tuple) else ()
+                vars(made).update({name: self.value(each) for name, each in fields if name != "args"})
                 return made
         return None
 
@@ -104,15 +106,16 @@ class Reader:
             change(owner, details[0], *map(self.value, details[1:]))
 
     def _fill(self, container: Any, items: list[Any]) -> None:
-        if isinstance(container, list):
-            list.__setitem__(container, slice(None), items)
-        elif isinstance(container, set):
-            set.clear(container)
-            set.update(container, items)
-        else:
-            half = len(items) // 2
-            dict.clear(container)
-            # Such an entry is usually a cache's, which the next compile can fill again.
-            for pair in zip(items[:half], items[half:], strict=True):
-                if LeftByCompile not in map(type, pair):
-                    dict.__setitem__(container, *pair)
+        """A subclass's own methods have run in the compiler."""
+        bases = (collections.OrderedDict, collections.deque, dict, list, set)
+        base: Any = next(each for each in bases if isinstance(container, each))
+        known = set(container) if isinstance(container, dict) else set()
+        base.clear(container)
+        if not isinstance(container, dict):
+            (base.update if base is set else base.extend)(container, items)
+            return
+        half = len(items) // 2
+        for key, item in zip(items[:half], items[half:], strict=True):
+            # Such a new entry is usually a cache's, which the next compile can fill again.
+            if key in known or LeftByCompile not in (type(key), type(item)):
+                base.__setitem__(container, key, item)

@@ -49,6 +49,8 @@ class HostTensor(_Array):  # type: ignore[misc]
 
     def __init__(self, source: Any, assumed_align: int | None, use_32bit_stride: bool) -> None:
         is_fake = _native.Tensor._is_fake(source)
+        # An alias keeps PyTorch's memory, whatever the program then does to its own tensor.
+        source = source.detach() if hasattr(source, "untyped_storage") and not is_fake else source
         memory, address, on_device = _native.borrow(TensorWrapper(source) if is_fake else source)
         self._source, self._memory, self._whole = source, memory, memory
         self.shape, self.stride, self._address = memory.shape, memory.stride, address

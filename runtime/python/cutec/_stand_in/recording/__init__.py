@@ -1,5 +1,6 @@
 """Writes a compile down as a part of a `.cute` file, and proves that the part compiles to the same."""
 
+import hashlib
 import re
 import subprocess
 import tempfile
@@ -17,7 +18,7 @@ _proved: set[str] = set()
 
 
 class Recorder:
-    """Calling it adds the export, under that name or one of its own. A later call renames it."""
+    """Calling it adds the export, under that name or one of its own. A given name replaces its own."""
 
     def __init__(self, path: Path, conversation: Conversation, target: str, ir: str) -> None:
         self._path, self._target, self._ir = path, target, ir
@@ -25,12 +26,17 @@ class Recorder:
         self._own_name = conversation.name
         self._added_as: str | None = None
         try:
-            self._export = self._find_faithful()
+            self.entry = self._entry(self._find_faithful())
         except Unwritable as reason:
             raise compile_error(f"cannot record `{self._own_name}`: {reason}") from None
 
     def __call__(self, name: str | None) -> None:
-        self._added_as = file.add(self._path, self._export, name, replacing=self._added_as)
+        added = file.add(self._path, self.entry, name, replacing=self._added_as)
+        self._added_as = added if name is None else None
+
+    def _entry(self, export: Export) -> file.Entry:
+        digest = hashlib.sha256(self._ir.encode()).hexdigest()[:16]
+        return file.Entry(export.title, self._target, digest, export.body())
 
     def _compile(self, export: Export, text: str) -> tuple[subprocess.CompletedProcess[str], str]:
         """With no Python. Gives the IR too, which decides the cubin."""
@@ -47,7 +53,7 @@ class Recorder:
             )
 
     def _fault(self, export: Export) -> str | None:
-        text = export.text(self._own_name)
+        text = self._entry(export).text(self._own_name)
         if text + self._ir not in _proved:
             run, ir = self._compile(export, text)
             if ir != self._ir:
@@ -57,19 +63,19 @@ class Recorder:
 
     def _find_faithful(self) -> Export:
         """The shortest way to write it that gives the same IR."""
-        plain = Export(self._transcript, self._target)
+        plain = Export(self._transcript)
         if not (fault := self._fault(plain)):
             return plain
         if plain.candidates:
-            probe = Export(self._transcript, self._target, patches=plain.candidates)
+            probe = Export(self._transcript, patches=plain.candidates)
             printed = self._compile(probe, probe.probe())[0].stdout
             same = set(map(int, re.findall(r"^same (\d+)$", printed, re.MULTILINE)))
             needed = [each for index, each in enumerate(plain.candidates) if index not in same]
-            patched = Export(self._transcript, self._target, patches=needed)
+            patched = Export(self._transcript, patches=needed)
             if needed and not (fault := self._fault(patched)):
                 return patched
         if plain.folders and not self._fault(
-            whole := Export(self._transcript, self._target, imports=False)
+            whole := Export(self._transcript, imports=False)
         ):
             return whole
         raise Unwritable(fault)

@@ -20,11 +20,10 @@ class Export:
     def __init__(
         self,
         transcript: Transcript,
-        target: str,
         patches: Sequence[Patch] = (),
         imports: bool = True,
     ) -> None:
-        self._transcript, self._target = transcript, target
+        self._transcript = transcript
         self._values = values = Values(transcript, patches, imports)
         if not imports:
             patches = [each for each in self._candidates() if each.owner[0] != "ref"]
@@ -77,7 +76,7 @@ class Export:
         given += keywords({name: values.of(value, name) for name, value in named.items()})
         return enclosed(f"{values.of(compiler)}(", given)
 
-    def text(self, name: str) -> str:
+    def body(self) -> str:
         last = f"return {self._call}"
         by_owner: dict[str, dict[str, str]] = {}
         for owner, attribute, value in self._patches:
@@ -88,7 +87,7 @@ class Export:
         if managers:
             opening = managers[0] if len(managers) == 1 else enclosed("(", managers)
             last = f"with {opening}:\n{indented(last)}"
-        return f'@recorded("{self._target}")\ndef {name}():\n{self._body([last])}\n'
+        return self._body([last])
 
     def probe(self) -> str:
         """A program that prints which of the patches would change nothing."""

@@ -6,12 +6,9 @@ import keyword
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from cutec._stand_in import files
-
-if TYPE_CHECKING:
-    from cutec._stand_in.recording.export import Export
 
 _TITLE = '"""Kernels that `python -m cutec --record` wrote down. Each function here is one export.'
 HEADER = f'''{_TITLE}
@@ -24,6 +21,17 @@ import cutlass.cute as cute
 from cutec.recording import answer, patched, recorded, replayed, restore
 '''
 RESERVED = {"cutlass", "cute", "answer", "patched", "recorded", "replayed", "restore"}
+
+
+class Entry(NamedTuple):
+    title: str
+    target: str
+    # Of its IR, so that a second way to reach the same kernel adds nothing.
+    digest: str
+    body: str
+
+    def text(self, name: str) -> str:
+        return f'@recorded("{self.target}")  # {self.digest}\ndef {name}():\n{self.body}\n'
 
 
 def _read(path: Path) -> str:
@@ -43,10 +51,11 @@ def check(path: Path) -> Path:
     return path.resolve()
 
 
-def _with_export(text: str, export: "Export", name: str | None) -> tuple[str, str | None]:
+def _with_export(text: str, export: Entry, name: str | None) -> tuple[str, str | None]:
     """Also the name, if it has been added."""
     taken = re.findall(r"^def (\w+)\(", text, re.MULTILINE)
-    if any(export.text(each) in text for each in taken if name in (None, each)):
+    heading = export.text("").partition("\n")[0] + (f"\ndef {name}()" if name else "")
+    if heading in text or any(f"def {each}():\n{export.body}\n" in text for each in taken if name in (None, each)):
         return text, None
     if name is None:
         numbered = (f"{export.title}_{number}" for number in itertools.count(2))
@@ -59,7 +68,7 @@ def _with_export(text: str, export: "Export", name: str | None) -> tuple[str, st
     return f"{text.rstrip()}\n\n\n{export.text(name)}", name
 
 
-def add(path: Path, export: "Export", name: str | None, replacing: str | None) -> str | None:
+def add(path: Path, export: Entry, name: str | None, replacing: str | None) -> str | None:
     """Unless the file has it already. Gives the name under which it was added."""
     folder = os.open(path.parent, os.O_RDONLY)
     try:

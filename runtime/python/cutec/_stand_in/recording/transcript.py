@@ -54,6 +54,8 @@ class Transcript:
         self.operations: dict[int, list[Any]] = collections.defaultdict(list)
         # The objects of Python's own that the compiler turned out not to have.
         self.lacking: set[int] = set()
+        # The modules that an `import` inside a function named.
+        self.imported: set[str] = set()
         # For each foreign function that the compiler had to run itself, the function that it ran.
         self.twins: dict[int, Description] = {}
         # Of Python's own modules, what only CPython could give.
@@ -79,7 +81,10 @@ class Transcript:
             self.lacking.add(details[0])
         elif kind == "source":
             self.twins[details[0]] = answer
-        elif kind == "operate":
+        elif kind == "import":
+            importer = "" if details[0] is None else self.objects[details[0]].name
+            self.imported.add(importer if details[1] else details[2])
+        elif kind == "operate" and answer[0] != "needs jit":
             self.operations[details[0]].append((*details[1:4], answer))
         elif kind == "attribute" and answer[0] == "value":
             self.attributes[details[0], details[1]] = answer[1]

@@ -3,6 +3,7 @@
 import enum
 import json
 import operator
+import os
 import sys
 import types
 from collections.abc import Callable, Sequence
@@ -31,7 +32,7 @@ class Values:
     def __init__(self, transcript: Transcript, patches: Sequence[Patch], imports: bool) -> None:
         self.transcript, self._may_import = transcript, imports
         self.names = Names()
-        self.folders: set[str] = set()
+        self.folders = set(filter(None, map(folder_of, transcript.imported)))
         self.statements: list[str] = []
         # What must be done before the compile, but not before anything else.
         self.later: list[Callable[[], None]] = []
@@ -118,6 +119,9 @@ class Values:
 
     def of(self, description: Description, hint: str = "") -> str:
         """`hint` names the variable, if one is needed."""
+        if isinstance(description, str) and description[1:] and os.path.isabs(description):
+            # A place on this machine. If the kernel needs more than its name, the proof will fail.
+            description = os.path.basename(description) if os.path.exists(description) else description
         if not isinstance(description, list):
             return json.dumps(description) if _is_simple_text(description) else repr(description)
         kind, *details = description
@@ -166,7 +170,7 @@ class Values:
         return f"{self.module(module)}.{path}" if path else self.module(module)
 
     def _imported(self, number: int) -> str | None:
-        if not self._may_import or self.transcript.ask("object", number)[0] == "foreign":
+        if not self._may_import or self.transcript.ask("object", number)[0].startswith("foreign"):
             return None
         if module := self.transcript.module_of(number):
             return self.module(module)
@@ -242,6 +246,10 @@ class Values:
                 return self._call(number, hint, *details)
             case "standard" if number not in self.transcript.lacking:
                 return self._library(*details)
+            case "foreign value" if number not in self.transcript.operations:
+                return self.of(details[1])
+            case "foreign value":
+                return self._replayed(number, hint, details[0], False, self.of(details[1]))
             case "standard" | "foreign":
                 return self._replayed(number, hint, *self.transcript.ask("foreign", number)[:2])
         raise Unwritable(details[0])
@@ -264,8 +272,9 @@ class Values:
                 self.set_later(text, name, value)
         return text
 
-    def _replayed(self, number: int, hint: str, title: str, is_function: bool) -> str:
-        made = f"replayed({self.of(title)}{', is_function=True' * is_function})"
+    def _replayed(self, number: int, hint: str, title: str, is_function: bool, value: str = "") -> str:
+        options = ["is_function=True"] * is_function + [f"value={value}"] * bool(value)
+        made = enclosed("replayed(", [self.of(title), *options])
         name = self.assign(number, hint or title.rpartition(".")[2], made)
 
         def add_answers() -> None:
