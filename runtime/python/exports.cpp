@@ -11,6 +11,7 @@
 #include "runtime/operators/compiler.h"
 #include "runtime/python/bindings.h"
 #include "runtime/python/function.h"
+#include "runtime/python/placement.h"
 
 namespace cutec::python {
 namespace {

@@ -53,8 +53,8 @@ std::string describe(const Parsed& parsed) {
       text += fmt::format(" {} {} {} {}", int{place}, inClassBody, depth, slot);
     }
   }
-  for (const auto& [form, slots, isGenerator, frameEscapes] : resolution.scopes) {
-    text += fmt::format("\n{} {} {}", int{form}, isGenerator, frameEscapes);
+  for (const auto& [form, slots, isGenerator, frameEscapes, parent] : resolution.scopes) {
+    text += fmt::format("\n{} {} {} {}", int{form}, isGenerator, frameEscapes, parent);
     for (const Symbol slot : slots) text += fmt::format(" {}", slot);
   }
   return text;

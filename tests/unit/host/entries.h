@@ -49,7 +49,9 @@ struct Entries {
       name += std::to_string(byteWidth(argument->type.element));
       operands.push_back(argument);
     }
-    ir::Function& kernel = module.functions.emplace_back(ir::Function{true, name});
+    ir::Function& kernel = module.functions.emplace_back();
+    kernel.isKernel = true;
+    kernel.name = name;
     (void)builder.add(ir::Opcode::Launch, operands, {}, ir::Launch{&kernel});
   }
 
