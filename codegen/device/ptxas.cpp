@@ -145,20 +145,18 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
 
   const char* leaveAlone =
       "leave the accumulators alone from the first MMA until the wait for its group";
-  for (const StringRef raw : llvm::split(log, '\n')) {
-    const StringRef text = LogLine(raw).text;
-    for (const ir::Function* kernel : compilation.kernels) {
+  for (const ir::Function* kernel : compilation.kernels) {
+    bool hasAddedWait = false;
+    bool isSerialised = false;
+    for (const StringRef raw : llvm::split(log, '\n')) {
+      const StringRef text = LogLine(raw).text;
       if (!text.contains("'" + kernel->name + "'")) continue;
-      if (text.contains("warpgroup.wait is injected"))
-        warn(*kernel, "serialised-wgmma",
-             fmt::format("ptxas adds a wait for this kernel's warpgroup MMAs on {}, since other "
-                         "instructions use their registers before the kernel's own wait",
-                         target),
-             leaveAlone);
+      hasAddedWait |= text.contains("warpgroup.wait is injected");
       const StringRef loss = text.split("Potential Performance Loss: ").second;
       if (loss.empty()) continue;
       const StringRef what = loss.split(" in the function '").first.split(" in function '").first;
       if (what.contains("serialized")) {
+        isSerialised = true;
         warn(*kernel, "serialised-wgmma",
              fmt::format("the warpgroup MMAs of `{}` cannot overlap on {}: {}", kernel->name,
                          target, what),
@@ -168,6 +166,12 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
              fmt::format("`{}` may be slow on {}: {}", kernel->name, target, what), "");
       }
     }
+    if (hasAddedWait && !isSerialised)
+      warn(*kernel, "serialised-wgmma",
+           fmt::format("ptxas adds a wait for this kernel's warpgroup MMAs on {}, since other "
+                       "instructions use their registers before the kernel's own wait",
+                       target),
+           leaveAlone);
   }
 }
 
