@@ -121,7 +121,7 @@ class Call {
                                        nb::handle value) {
     Tensor& tensor = tensors_.emplace_back();
     static const nb::handle held = interned("_memory"), whole = interned("_whole"),
-        isNegated = interned("is_neg");
+                            isNegated = interned("is_neg");
     const Framework framework = Framework::of(value.type());
     // `borrow` refuses a lazily negated view.
     const auto isPlain = [&] {

@@ -323,6 +323,12 @@ class KernelFinisher {
     device.endBlock();
     llvm::append_range(body.ops, rest.ops);
 
+    if (kernel_.tensorMapCount > rt::TensorMap::maxCount) {
+      throw FinishError{
+          launch_.span,
+          fmt::format("`{}` uses {} tensor maps, but a launch passes at most {}; split the kernel",
+                      kernel_.name, kernel_.tensorMapCount, rt::TensorMap::maxCount)};
+    }
     uint64_t bytes = kernel_.tensorMapCount * rt::TensorMap::bytes;
     for (const Value* parameter : llvm::drop_begin(body.arguments, kernel_.tensorMapCount)) {
       const uint64_t size = byteWidth(parameter->type.element);

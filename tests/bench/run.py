@@ -66,6 +66,10 @@ def libraries(build: Path) -> None:
     peer_kernels(build, ("libraries",))
 
 
+def standing_in(build: Path) -> None:
+    subprocess.run([sys.executable, SUITES / "standing_in.py", build], check=True)
+
+
 def parse_rate(build: Path) -> None:
     sources = sorted((ROOT / "stdlib").rglob("*.cute"))
     subprocess.run([build / "frontend/parse_bench", *sources], check=True)
@@ -93,6 +97,7 @@ BENCHMARKS = {
     "peer-compile": peer_compile,
     "peer-kernels": peer_kernels,
     "libraries": libraries,
+    "standing-in": standing_in,
     "parse": parse_rate,
     "check": interfaces.check,
     "header": interfaces.header,

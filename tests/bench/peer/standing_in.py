@@ -28,7 +28,7 @@ def first_compile(compilers: Compilers, name: str, target: str, cache: str | Non
     return times
 
 
-def measure(compilers: Compilers, name: str, target: str, cache: str) -> list[float]:
+def time_starts(compilers: Compilers, name: str, target: str, cache: str) -> list[float]:
     """Each one's import and first compile, and then cutec's compile in a second process."""
     for entry in Path(cache).rglob("*.compile"):
         entry.unlink()
@@ -45,9 +45,9 @@ def compare_compiles(compilers: Compilers, runs: int) -> None:
     with tempfile.TemporaryDirectory() as cache:
         targets = compilers.peer("sm_90a", "list")[1]
         # Each has then stored its library's bytecode.
-        measure(compilers, *next(iter(targets.items())), cache)
+        time_starts(compilers, *next(iter(targets.items())), cache)
         for name, target in targets.items():
-            each_run = [measure(compilers, name, target, cache) for _ in range(runs)]
+            each_run = [time_starts(compilers, name, target, cache) for _ in range(runs)]
             times = [statistics.median(column) for column in zip(*each_run)]
             rows.append([times[0] / times[2], times[1] / times[3], times[1] / times[4]])
             print(f"{name:28}" + "".join(f"{each:12.1f}" for each in times + rows[-1]), flush=True)

@@ -204,7 +204,9 @@ CASES = [
     lambda: int(os.environ["CHOSEN"]) + int(os.getenv("ABSENT", "5")),
     lambda: len(open(os.devnull).read()) + int(abs(complex(3, 4).real)),
     lambda: int(np.isscalar(3)) + len(np.broadcast_shapes((1, 2), (3, 1))),
-    lambda: int(np.uint8(200) * np.uint8(2) // np.uint8(3)) + np.ceil(np.log2(100)).astype(int).item(),
+    lambda: (
+        int(np.uint8(200) * np.uint8(2) // np.uint8(3)) + np.ceil(np.log2(100)).astype(int).item()
+    ),
     lambda: int(os.path.isfile(os.devnull)) + len(string.Template("$a").substitute(a="xyz")),
     lambda: remembered(),
     imports,

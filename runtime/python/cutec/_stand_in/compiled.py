@@ -72,7 +72,9 @@ class Compiled(_native.Launcher):
         self, object_file_path: PathLike, function_name: str | None = None, **linking: Any
     ) -> None:
         recorded = getattr(self._record, "entry", None)
-        header = json.dumps([function_name or self.name, self.signature.stored(), recorded]).encode()
+        header = json.dumps(
+            [function_name or self.name, self.signature.stored(), recorded]
+        ).encode()
         body = header + b"\n" + self._module
         files.replace(os.fspath(object_file_path), _MAGIC + files.checked(body))
 

@@ -146,7 +146,9 @@ class Conversation:
         return self._outcome(lambda: reader.call(operate, args, kwargs), operation == "call")
 
     def _answer_raised(self, kinds: list[Any], args: Any, fields: list[Any]) -> None:
-        self.exception = self.exception or writes.Reader(self.describer.objects).exception(kinds, args, fields)
+        self.exception = self.exception or writes.Reader(self.describer.objects).exception(
+            kinds, args, fields
+        )
 
     def _answer_finish(self, changes: list[Any], result: Description, called: list[int]) -> None:
         self._changes, self._result, self.called = changes, result, called

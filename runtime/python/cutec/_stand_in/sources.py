@@ -82,7 +82,10 @@ def _texts_of(code: CodeType, namespace: dict[str, Any]) -> Iterator[str]:
 
 def _source(path: str, text: str) -> Source:
     digest = _native.digest(text.encode(errors="replace"))
-    source, known = Source(path, _texts.setdefault(digest, text), digest), _by_path.setdefault(path, [])
+    source, known = (
+        Source(path, _texts.setdefault(digest, text), digest),
+        _by_path.setdefault(path, []),
+    )
     if source not in known:
         known.append(source)
     return source

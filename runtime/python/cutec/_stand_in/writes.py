@@ -79,13 +79,17 @@ class Reader:
             )
         return result
 
-    def exception(self, kinds: list[Description], args: Description, fields: list[Any]) -> BaseException | None:
+    def exception(
+        self, kinds: list[Description], args: Description, fields: list[Any]
+    ) -> BaseException | None:
         """Of the nearest class that CPython has. No constructor runs, as the compiler's has."""
         for cls in map(self.value, kinds):
             if isinstance(cls, type) and issubclass(cls, BaseException):
                 made, given = cls.__new__(cls), self.value(args)
                 made.args = given if isinstance(given, tuple) else ()
-                vars(made).update({name: self.value(each) for name, each in fields if name != "args"})
+                vars(made).update(
+                    {name: self.value(each) for name, each in fields if name != "args"}
+                )
                 return made
         return None
 

@@ -74,8 +74,6 @@ class Recorder:
             patched = Export(self._transcript, patches=needed)
             if needed and not (fault := self._fault(patched)):
                 return patched
-        if plain.folders and not self._fault(
-            whole := Export(self._transcript, imports=False)
-        ):
+        if plain.folders and not self._fault(whole := Export(self._transcript, imports=False)):
             return whole
         raise Unwritable(fault)

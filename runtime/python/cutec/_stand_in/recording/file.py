@@ -55,7 +55,9 @@ def _with_export(text: str, export: Entry, name: str | None) -> tuple[str, str |
     """Also the name, if it has been added."""
     taken = re.findall(r"^def (\w+)\(", text, re.MULTILINE)
     heading = export.text("").partition("\n")[0] + (f"\ndef {name}()" if name else "")
-    if heading in text or any(f"def {each}():\n{export.body}\n" in text for each in taken if name in (None, each)):
+    if heading in text or any(
+        f"def {each}():\n{export.body}\n" in text for each in taken if name in (None, each)
+    ):
         return text, None
     if name is None:
         numbered = (f"{export.title}_{number}" for number in itertools.count(2))

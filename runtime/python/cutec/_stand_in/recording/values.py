@@ -121,7 +121,9 @@ class Values:
         """`hint` names the variable, if one is needed."""
         if isinstance(description, str) and description[1:] and os.path.isabs(description):
             # A place on this machine. If the kernel needs more than its name, the proof will fail.
-            description = os.path.basename(description) if os.path.exists(description) else description
+            description = (
+                os.path.basename(description) if os.path.exists(description) else description
+            )
         if not isinstance(description, list):
             return json.dumps(description) if _is_simple_text(description) else repr(description)
         kind, *details = description
@@ -272,7 +274,9 @@ class Values:
                 self.set_later(text, name, value)
         return text
 
-    def _replayed(self, number: int, hint: str, title: str, is_function: bool, value: str = "") -> str:
+    def _replayed(
+        self, number: int, hint: str, title: str, is_function: bool, value: str = ""
+    ) -> str:
         options = ["is_function=True"] * is_function + [f"value={value}"] * bool(value)
         made = enclosed("replayed(", [self.of(title), *options])
         name = self.assign(number, hint or title.rpartition(".")[2], made)
