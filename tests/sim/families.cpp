@@ -17,7 +17,7 @@ cutec::DeviceBuffer<T> buffer(std::vector<float> values) {
 }
 
 template <class T>
-bool holds(const cutec::DeviceBuffer<T>& found, std::vector<float> wanted) {
+bool holds(const cutec::DeviceBuffer<T>& found, const std::vector<float>& wanted) {
   std::vector<T> values(found.size());
   CHECK_OK(found.download(values.data()));
   return std::vector<float>(values.begin(), values.end()) == wanted;

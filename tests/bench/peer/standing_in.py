@@ -21,6 +21,7 @@ def first_compile(compilers: Compilers, name: str, target: str, cache: str | Non
         "CUTE_DSL_DISABLE_FILE_CACHING": "1",
         "CUTEC_COMPILER": str(compilers.build / "bin/cutec"),
         "CUTEC_CACHE_DIR": cache or "",
+        "PYTHONDONTWRITEBYTECODE": "",
     }
     script: list[str | Path] = [compilers.venv / "bin/python", "-P", HERE / "first_compile.py"]
     output = run([*script, name, *(["stand-in"] if cache else [])], environment)[1]
@@ -29,18 +30,18 @@ def first_compile(compilers: Compilers, name: str, target: str, cache: str | Non
 
 
 def time_starts(compilers: Compilers, name: str, target: str, cache: str) -> list[float]:
-    """Each one's import and first compile, and then cutec's compile in a second process."""
+    """Each one's import, set-up and first compile, and then cutec's compile in a second process."""
     for entry in Path(cache).rglob("*.compile"):
         entry.unlink()
     theirs = first_compile(compilers, name, target, None)
     ours = first_compile(compilers, name, target, cache)
-    return [*theirs, *ours, first_compile(compilers, name, target, cache)[1]]
+    return [*theirs, *ours, first_compile(compilers, name, target, cache)[-1]]
 
 
 def compare_compiles(compilers: Compilers, runs: int) -> None:
     print(f"In a new process: milliseconds, the median of {runs} runs, and CuTe DSL's against each")
-    headings = ["DSL import", "DSL compile", "import", "compile", "cached"]
-    print(f"{'':28}" + "".join(f"{each:>12}" for each in [*headings, *headings[2:]]))
+    headings = ["DSL import", "DSL set-up", "DSL compile", "import", "set-up", "compile", "cached"]
+    print(f"{'':28}" + "".join(f"{each:>12}" for each in [*headings, *headings[3:]]))
     rows = []
     with tempfile.TemporaryDirectory() as cache:
         targets = compilers.peer("sm_90a", "list")[1]
@@ -49,10 +50,10 @@ def compare_compiles(compilers: Compilers, runs: int) -> None:
         for name, target in targets.items():
             each_run = [time_starts(compilers, name, target, cache) for _ in range(runs)]
             times = [statistics.median(column) for column in zip(*each_run)]
-            rows.append([times[0] / times[2], times[1] / times[3], times[1] / times[4]])
+            rows.append([theirs / ours for theirs, ours in zip([*times[:3], times[2]], times[3:])])
             print(f"{name:28}" + "".join(f"{each:12.1f}" for each in times + rows[-1]), flush=True)
     means = [statistics.geometric_mean(column) for column in zip(*rows)]
-    print(f"{'geometric mean':88}" + "".join(f"{each:12.1f}" for each in means))
+    print(f"{'geometric mean':112}" + "".join(f"{each:12.1f}" for each in means))
 
 
 def compare_calls(compilers: Compilers) -> None:
