@@ -186,7 +186,7 @@ class Measurement {
       const std::string key =
           fmt::format("{} sm_{} {} {}", trial.name, gpu_.sm, gpu_.multiprocessors, trial.shape);
       rows.push_back({llvm::StringRef(key).rtrim().str(), best->label,
-                      simulated_ ? fmt::format("{:.0f} instructions in the simulator", best->median)
+                      simulated_ ? fmt::format("{:.0f} {}", best->median, simulatedUnit)
                                  : fmt::format("{:.1f} us on {}", best->median, gpu_.name)});
     }
     if (rows.empty()) return context_.status();

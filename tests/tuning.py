@@ -43,6 +43,21 @@ def gather(
     require(fault != "refuses" or x.shape[0] < 0, "n is too large")
     gather_kernel(x, places, y, scratch, threads, fault).launch(block=threads)
 """
+STAGED = """
+@cute.kernel
+def staged_kernel(x, y, scratch, stop):
+    for i in range(stop):
+        if i < x.shape[0]:
+            scratch[i] += x[i]
+    for i in range(x.shape[0]):
+        y[i] = scratch[i]
+
+@export
+def staged(
+    x: In[Float32, N], y: Out[Float32, N], scratch: Workspace[Float32, N], stop: Tuned[16, 8, 64]
+):
+    staged_kernel(x, y, scratch, stop).launch()
+"""
 FILL = """
 @cute.kernel
 def kern(y, value):
@@ -152,7 +167,8 @@ class Timing(Folder):
     def test_the_table_is_updated_and_built_in(self) -> None:
         self.write(GATHER)
         self.table.write_text(
-            "# Mine.\ngather sm_90 132 n=64 dtype=Float32 -> fault=none threads=128\n"
+            "\ufeff# Mine.\ngather sm_90 132 n=64 dtype=Float32 -> fault=none threads=128"
+            "  # 9 instructions in the simulator\n"
             "gather sm_80 108 dtype=Float32 n=64 -> fault=none threads=128\n"
         )
         before = self.cutec("bench", "--device=sim", "--shape", "n=64,dtype=Float32")
@@ -175,6 +191,18 @@ class Timing(Folder):
             2 * ["none_threads_128"] + 2 * ["none_threads_32"],
         )
         self.assertIn("file.tuned", (self.folder / "file.d").read_text())
+
+    def test_the_simulator_keeps_what_a_gpu_measured(self) -> None:
+        self.write(GATHER)
+        row = "gather sm_90 132 dtype=Float32 n=64 -> fault=none threads=128  # 2.0 us on a GPU\n"
+        self.table.write_text(row)
+        self.tune("--shape", "n=64,dtype=Float32,fault=none")
+        self.assertEqual(self.table.read_text(), row)
+
+    def test_each_configuration_gets_a_fresh_workspace(self) -> None:
+        self.write(STAGED)
+        self.assertIn("1 of 3 configurations", self.tune("--shape", "n=16"))
+        self.assertEqual(self.rows(), ["staged sm_90 132 n=16 -> stop=16"])
 
     def test_no_row_is_written_when_most_disagree(self) -> None:
         self.write(

@@ -82,7 +82,8 @@ Status Arguments::allocate() {
     CUTEC_TRY(device_.allocate(llvm::divideCeil(bits, 8U) + 8, address));
     Tensor& tensor = tensors_.emplace_back(&buffer, contentsOf(buffer));
     CUTEC_TRY(device_.upload(address, tensor.initial.data(), tensor.initial.size()));
-    if (!buffer.isResult) tensor.initial = std::string();
+    // A workspace has contents, and one run must not see what another left there.
+    if (!buffer.isResult && buffer.contents.empty()) tensor.initial = std::string();
   }
   return {};
 }

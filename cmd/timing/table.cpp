@@ -19,9 +19,12 @@ std::multiset<llvm::StringRef> wordsOf(llvm::StringRef key) {
   return {words.begin(), words.end()};
 }
 
+bool isSimulated(const TableRow& row) { return row.comment.ends_with(simulatedUnit); }
+
 }  // namespace
 
 std::string updateTable(llvm::StringRef text, const std::vector<TableRow>& rows) {
+  text.consume_front("\xEF\xBB\xBF");
   // A line that is no row is all comment.
   std::vector<TableRow> lines;
   for (const llvm::StringRef line :
@@ -36,7 +39,11 @@ std::string updateTable(llvm::StringRef text, const std::vector<TableRow>& rows)
   for (const TableRow& row : rows) {
     const auto same = llvm::find_if(
         lines, [&](const TableRow& line) { return wordsOf(line.key) == wordsOf(row.key); });
-    (same == lines.end() ? lines.emplace_back() : *same) = row;
+    if (same == lines.end()) {
+      lines.push_back(row);
+    } else if (!isSimulated(row) || isSimulated(*same)) {
+      *same = row;
+    }
   }
 
   size_t keyWidth = 0, configurationWidth = 0;

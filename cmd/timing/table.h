@@ -14,7 +14,11 @@ struct TableRow {
   std::string comment;
 };
 
-// Each row replaces the one with its key, or else is added. All other lines stay.
+// Ends the comment of a row that no GPU has timed.
+inline constexpr char simulatedUnit[] = "instructions in the simulator";
+
+// Each row replaces the one with its key, or else is added. All other lines stay. A row from the
+// simulator replaces only another such.
 std::string updateTable(llvm::StringRef text, const std::vector<TableRow>& rows);
 
 }  // namespace cutec::cmd
