@@ -78,6 +78,49 @@ void listSteps(const Block& block, const Values& controls, std::vector<Step>& st
   }
 }
 
+bool isSameInstruction(const Op& a, const Op& b) {
+  if (a.opcode != b.opcode) return false;
+  if (a.opcode == Opcode::Asm) return a.get<Asm>().text == b.get<Asm>().text;
+  return a.opcode == Opcode::Intrinsic && a.get<Intrinsic>().name == b.get<Intrinsic>().name;
+}
+
+// Finds a use of shared memory from which `loop` can be reached without a barrier like `barrier`.
+struct EarlierUse {
+  const Op& loop;
+  const Op& barrier;
+  const Op* found = nullptr;
+
+  // `open` is such a use at the block's start, and the result is one at its end.
+  const Op* scan(const Block& block, const Op* open) {
+    for (const Op* op : block.ops) {
+      if (op == &loop && !found) found = open;
+      if (op->opcode == Opcode::If) {
+        const Op* then = scan(*op->blocks[0], open);
+        const Op* otherwise = scan(*op->blocks[1], open);
+        open = then ? then : otherwise;
+      } else if (!op->blocks.empty()) {
+        open = scanLoop(*op, open);
+      } else if (const Step step{op, effectsOf(*op), {}, {}}; step.isBarrier()) {
+        if (isSameInstruction(*op, barrier)) open = nullptr;
+      } else if (step.effects.any(ReadsShared | WritesShared) && !step.isWait() &&
+                 !step.isArrival()) {
+        open = op;
+      }
+    }
+    return open;
+  }
+
+  const Op* scanLoop(const Op& op, const Op* before) {
+    const auto iterate = [&](const Op* open) {
+      for (const Block* block : op.blocks) open = scan(*block, open);
+      return open;
+    };
+    const Op* after = iterate(before);
+    if (before) return before;
+    return after ? iterate(after) : nullptr;
+  }
+};
+
 class Splitter {
  public:
   explicit Splitter(const Op& loop)
@@ -91,7 +134,10 @@ class Splitter {
     checkInputs();
     checkOrder();
     checkRest();
-    if (!fetch_.freesAtOnce) findBarrier();
+    if (!fetch_.freesAtOnce) {
+      findEarlierUse();
+      findBarrier();
+    }
     return std::move(fetch_);
   }
 
@@ -152,6 +198,17 @@ class Splitter {
     for (const Step& step : steps_)
       if (step.isPoll() && isNeeded(step)) take(step);
     for (const Value* result : loop_.results) fetch_.carries.push_back(needed_.contains(result));
+  }
+
+  // The first fetches overtake the first iteration's barriers, which may be all that parts them
+  // from what came before the loop.
+  void findEarlierUse() {
+    for (const Step& step : steps_) {
+      if (!step.isBarrier() || isFetch(step) || fetch_.earlierUse) continue;
+      EarlierUse search{loop_, *step.op};
+      search.scan(*loop_.blocks[0]->function->body, nullptr);
+      fetch_.earlierUse = search.found;
+    }
   }
 
   // With no wait for a free buffer, only a barrier shows that every thread has finished with one.

@@ -143,9 +143,14 @@ std::optional<Values> pipeline(Builder& builder, Op& loop, FinishWarnings& warni
     const Fetch fetch = findFetch(loop);
     // One buffer is in use, and another may still be in a slower thread.
     const unsigned busy = fetch.freesAtOnce ? 1 : 2;
-    if (const auto buffers = bufferCount(builder, loop, fetch, stages + busy - 1)) {
-      if (*buffers <= busy)
-        throw Obstacle{fetch.copies[0]->span, "this copy has no spare buffer to fill ahead"};
+    const auto buffers = bufferCount(builder, loop, fetch, stages + busy - 1);
+    if (buffers && *buffers <= busy)
+      throw Obstacle{fetch.copies[0]->span, "this copy has no spare buffer to fill ahead"};
+    if (fetch.earlierUse)
+      throw Obstacle{fetch.earlierUse->span,
+                     "its first copies could overtake this use of shared memory in another thread; "
+                     "put the loop's barrier before the loop too"};
+    if (buffers) {
       warnings.push_back(
           {loop.span,
            fmt::format("this loop prefetches only {} of its {} stages, since it has {} buffers{}",
