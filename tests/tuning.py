@@ -220,6 +220,24 @@ class Timing(Folder):
         self.table.write_text("gather -> threads=32\n")
         self.assertIn("file.tuned:1: a row is", self.cutec("--emit=ir", status=1))
 
+    def test_a_byte_order_mark_changes_nothing(self) -> None:
+        self.write(GATHER)
+        row = "gather sm_90 132 dtype=Float32 n=64 -> fault=none threads=32\n"
+        for first in "", "# Mine.\n":
+            self.table.write_text(first + row, encoding="utf-8-sig")
+            self.assertIn("Float32_fault_none_threads_32", self.cutec("--resources"))
+
+    def test_sizes_that_no_call_has(self) -> None:
+        self.write(GATHER.replace("    fault: T", "    gain: Float32,\n    fault: T"))
+        for shape, expected in [
+            ("n=1k", ["'1k' is not an integer, so n=1k is ignored"]),
+            ("m=64", ["the export has no `m`, so m=64 is ignored"]),
+            ("dtype=Float32 n=64 x=64 gain=0.5", []),
+        ]:
+            self.table.write_text(f"gather sm_90 132 {shape} -> fault=none threads=32\n")
+            said = self.cutec("--emit=ir")
+            self.assertEqual(re.findall(r"warning: file.tuned:1: (.*ignored)", said), expected)
+
     def test_shapes_that_are_wrong(self) -> None:
         self.write(GATHER)
         for shape, complaint in [

@@ -16,6 +16,7 @@ static_assert(CUTEC_INT4 == static_cast<int>(DType::I4));
 
 cutec_kind kindOf(const Parameter& parameter) {
   if (parameter.form != Parameter::Scalar) return CUTEC_TENSOR;
+  if (!parameter.traits.enumerators.empty()) return CUTEC_NAME;
   return isFloat(widened(parameter.element)) ? CUTEC_REAL : CUTEC_INTEGER;
 }
 
@@ -42,10 +43,10 @@ Status scalarLeaf(const Parameter& parameter, const cutec_value& value, uint64_t
 
 Status add(Leaves& leaves, const Parameter& parameter, const cutec_value& value) {
   if (value.kind == CUTEC_NONE) {
-    if (!parameter.defaults.empty()) {
-      leaves.addBits(parameter.defaults);
-    } else if (parameter.traits.optional) {
+    if (parameter.traits.optional) {
       leaves.addAbsent(parameter);
+    } else if (!parameter.defaults.empty()) {
+      leaves.addBits(parameter.defaults);
     } else {
       return ops::refuse(parameter.name, ": the argument is missing");
     }
@@ -86,6 +87,8 @@ class Function : public cutec_function {
     for (const Parameter& parameter : parameters_) {
       if (parameter.form == Parameter::Stream) {
         leaves.addBits({&stream, 1});
+      } else if (next == arguments.size() && !parameter.defaults.empty()) {
+        leaves.addBits(parameter.defaults);
       } else {
         CUTEC_TRY(
             add(leaves, parameter, next < arguments.size() ? arguments[next++] : cutec_value{}));

@@ -3,6 +3,9 @@
 #include <cutec/scalar_bits.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
 
 namespace cutec::calling {
 namespace {
@@ -40,6 +43,28 @@ DType typeFor(const Parameter& parameter, DType given) {
   return *std::ranges::find_if(allowed, fits);
 }
 
+// Only an Enum of integers has values that its file wrote. The others' are positions, and
+// ChosenScalar marks such an Enum's description.
+bool hasOwnValues(const Parameter& parameter) {
+  return !parameter.typeName.empty() && !parameter.description.ends_with(" (by name)");
+}
+
+// None from 2**53 on, where two integers can round to one double.
+std::optional<double> parseNumber(std::string_view text) {
+  double number = 0;
+  const char* last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number);
+  if (error == std::errc() && end == last && std::abs(number) < 0x1p53) return number;
+  return std::nullopt;
+}
+
+// A whole number ends in ".0", as it does in a choice's name.
+std::string textOf(double value) {
+  char room[32];
+  const std::string text(room, std::to_chars(room, std::end(room), value).ptr);
+  return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
+}
+
 }  // namespace
 
 std::vector<Parameter> flatten(std::span<const Parameter> parameters) {
@@ -57,6 +82,15 @@ ops::TensorWrapper unpacked(ops::TensorWrapper bytes, DType type, int mode) {
 }
 
 Status integerLeaf(const Parameter& parameter, uint64_t bits, bool isNegative, uint64_t& leaf) {
+  if (const std::vector<Enumerator>& choices = parameter.traits.enumerators; !choices.empty()) {
+    const auto value = static_cast<int64_t>(bits);
+    leaf = bits;
+    if (hasOwnValues(parameter) && isNegative == (value < 0) &&
+        std::ranges::count(choices, value, &Enumerator::value) != 0)
+      return {};
+    return enumeratorLeaf(parameter, isNegative ? std::to_string(value) : std::to_string(bits),
+                          leaf);
+  }
   const DType type = parameter.form == Parameter::Scalar ? parameter.element : DType::U64;
   leaf = convertScalar(isNegative ? DType::I64 : DType::U64, type, bits);
   if (isFloat(widened(type))) return {};
@@ -67,6 +101,7 @@ Status integerLeaf(const Parameter& parameter, uint64_t bits, bool isNegative, u
 }
 
 Status realLeaf(const Parameter& parameter, double value, uint64_t& leaf) {
+  if (!parameter.traits.enumerators.empty()) return enumeratorLeaf(parameter, textOf(value), leaf);
   if (!isFloat(widened(parameter.element)))
     return ops::refuse(parameter.name, ": expected an integer, not a float");
   leaf = convertScalar(DType::F64, parameter.element, toBits(value));
@@ -79,6 +114,13 @@ Status enumeratorLeaf(const Parameter& parameter, std::string_view name, uint64_
   auto found = std::ranges::find(choices, name, &Enumerator::name);
   if (DType type{}; found == choices.end() && ops::parseNumeric(name, type))
     found = std::ranges::find(choices, std::string_view(info(type).name), &Enumerator::name);
+  if (found == choices.end()) {
+    // 1 is 1.0, as in Python.
+    const std::optional<double> number = parseNumber(name);
+    const auto isEqual = [&](const Enumerator& each) { return parseNumber(each.name) == number; };
+    if (number && std::ranges::count_if(choices, isEqual) == 1)
+      found = std::ranges::find_if(choices, isEqual);
+  }
   if (found != choices.end()) {
     leaf = found->value;
     return {};

@@ -40,12 +40,9 @@ uint64_t integerBits(const Parameter& parameter, nb::handle value) {
   return leaf;
 }
 
-// A member of an enum goes by its name, and anything else by its text. A number is a value only
-// where the values are the file's own.
+// A member of an enum goes by its name, and anything else but an integer by its text.
 uint64_t enumeratorBits(const Parameter& parameter, nb::handle value) {
-  if (!parameter.typeName.empty() && PyLong_CheckExact(value.ptr()))
-    for (const Enumerator& each : parameter.traits.enumerators)
-      if (value.equal(nb::int_(each.value))) return each.value;
+  if (PyLong_CheckExact(value.ptr())) return integerBits(parameter, value);
   uint64_t leaf = 0;
   check(
       calling::enumeratorLeaf(parameter, nb::str(nb::getattr(value, "name", value)).c_str(), leaf));

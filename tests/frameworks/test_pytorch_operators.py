@@ -1,5 +1,6 @@
 """cutec.torch.operator, against PyTorch's own arithmetic and its own checks of an operator."""
 
+import math
 import unittest
 from typing import Any
 
@@ -34,6 +35,18 @@ class Operators(unittest.TestCase):
         assert_close(torch.ops.test.affine(x, weight), (x * weight, (x * weight).sum(1)))
         y, _ = AFFINE(x.half(), weight, weight, power="square", scale=2)
         assert_close(y, (2 * x * x * weight + weight).half())
+
+    def test_choices_and_defaults_that_a_schema_cannot_spell(self) -> None:
+        exports, x = cutec.load(EXPORTS.with_name("choices.cute")), self.weight
+        fill = operator(exports.fill, "test::fill", outputs="y")
+        self.assertEqual(fill(x).tolist(), [-math.inf, 2, 0])
+        self.assertEqual(fill(x, s=0.5, m="1").tolist(), [-math.inf, 0.5, 1])
+        self.assertEqual(fill(x, 4, 1, "auto").tolist(), [4, 1, 9])
+        self.assertEqual(fill(x.clone().requires_grad_()).tolist(), [-math.inf, 2, 0])
+        torch.library.opcheck(fill, (x,), {"s": 0.5})
+        optional = operator(exports.fill_optional, "test::fill_optional", outputs="y")
+        assert_close(optional(x, None), torch.tensor([-1, math.nan, math.nan]), equal_nan=True)
+        self.assertRaisesRegex(RuntimeError, "missing value for argument 'a'", optional, x)
 
     def test_derived_extents_structs_and_workspaces(self) -> None:
         assert_close(HALVE(numbers(5), window_step=2), numbers(5)[::2] + 2)

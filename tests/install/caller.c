@@ -1,4 +1,4 @@
-// Prints what the C interface does with tests/python/interfaces.cute.
+// Prints what the C interface does with tests/python/interfaces.cute and choices.cute.
 #include <cuda.h>
 #include <cutec/module.h>
 #include <stdio.h>
@@ -62,5 +62,17 @@ int main(void) {
   call("scratch_size", &(cutec_value){CUTEC_INTEGER, .integer = -5000000000}, 1, 0);
   call("scratch_size", &(cutec_value){CUTEC_REAL, .real = 1}, 1, 0);
   call("other", NULL, 0, 0);
+  cutec_module_close(module);
+
+  if (cutec_module_open("choices.module", &module)) return 1;
+  const cutec_value numbers[] = {{CUTEC_INTEGER, .integer = 0}, {CUTEC_INTEGER, .integer = 1}};
+  call("gain", &numbers[1], 1, 0);
+  call("level", &numbers[0], 1, 0);
+  call("percent", &numbers[1], 1, 0);
+  call("percent", &(cutec_value){CUTEC_REAL, .real = 0.5}, 1, 0);
+  call("percent", &numbers[0], 1, 0);
+  call("mixed", &numbers[0], 1, 0);
+  call("optional", &(cutec_value){CUTEC_NONE}, 1, 0);
+  call("optional", NULL, 0, 0);
   cutec_module_close(module);
 }

@@ -304,7 +304,8 @@ class CInterface(Modules):
         self.assertNotRegex(headers, r"RUNPATH|libstdc\+\+|libgcc")
 
     def test_every_kind_of_argument(self) -> None:
-        self.call("cutec", TESTS / "python/interfaces.cute", "--emit", "module", "-o", ".")
+        for name in "interfaces", "choices":
+            self.call("cutec", TESTS / f"python/{name}.cute", "--emit", "module", "-o", ".")
         expected = [
             "cannot read 'absent.module'",
             "this is not a cutec module",
@@ -320,6 +321,14 @@ class CInterface(Modules):
             "1 n: -5000000000 does not fit in Int32",
             "1 n: expected an integer, not a float",
             "1 there is no export 'other'; the module has affine, .*",
+            "1 g: '1' is not one of ONE, TWO",
+            "0",
+            "100",
+            "50",
+            "1 s: '0' is not one of 0.5, 1.0, 2.0",
+            "0",
+            "-1",
+            "3",
         ]
         lines = self.run_c(TESTS / "install/caller.c").splitlines()
         for line, pattern in zip(lines, expected, strict=True):

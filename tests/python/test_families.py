@@ -24,6 +24,15 @@ class Families(unittest.TestCase):
             self.exports.affine(x, y, bias, "NEGATE")
             assert_array_equal(y, bias - x)
 
+    def test_a_number_is_never_a_position(self) -> None:
+        exports = cutec.load(Path(__file__).with_name("choices.cute"))
+        self.assertEqual([exports.gain(each) for each in ("ONE", "TWO")], [1, 2])
+        self.assertEqual([exports.level(each) for each in (0, 1, "LOW")], [0, 1, 0])
+        self.assertEqual([exports.percent(each) for each in (0.5, 1, 2.0)], [50, 100, 200])
+        self.assertEqual([exports.mixed(each) for each in (0, 1, "auto")], [0, 1, 9])
+        for name, value in ("gain", 0), ("gain", 1), ("level", 2), ("percent", 0), ("mixed", 2):
+            self.assertRaisesRegex(ValueError, "is not one of", exports[name], value)
+
     def test_optional_numbers_and_enums(self) -> None:
         x, y = integers(5, 4, dtype=np.float32), integers(5, 4, dtype=np.float32)
         x.flags.writeable = False

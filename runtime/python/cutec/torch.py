@@ -1,6 +1,8 @@
 """Makes exports PyTorch's operators."""
 
 import functools
+import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,6 +22,8 @@ from cutec._interface import (
 from cutec._native import Function, Numeric, Parameter
 
 __all__ = ["operator"]
+
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?")
 
 # A registration lasts as long as its Library.
 _registered: dict[Any, tuple[Interface, Any]] = {}
@@ -70,17 +74,58 @@ def operator(
 def _schema_type(parameter: Parameter, alias: str) -> str:
     if is_array(parameter):
         return f"Tensor({alias}!)" if parameter.is_written else "Tensor"
-    if parameter.choices:
-        return "int" if all(isinstance(each, int) for each in parameter.choices) else "str"
+    if choices := parameter.choices:
+        if all(isinstance(each, int) for each in choices):
+            return "int"
+        numbers = {float(each) for each in choices if _DECIMAL.fullmatch(str(each))}
+        return "float" if len(numbers) == len(choices) else "str"
     (dtype,) = parameter.dtypes
     return "bool" if dtype is Numeric.Boolean else "float" if "Float" in dtype.name else "SymInt"
 
 
+def _default(parameter: Parameter) -> Any:
+    """As a value of the schema's type."""
+    default: Any = parameter.default
+    if default is None or not parameter.choices:
+        return default
+    return {"int": int, "float": float, "str": str}[_schema_type(parameter, "")](default)
+
+
+def _has_nonfinite_default(parameter: Parameter) -> bool:
+    """A schema cannot spell one, so None stands for it."""
+    return isinstance(parameter.default, float) and not math.isfinite(parameter.default)
+
+
+def _default_filler(interface: Interface) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    """The dispatcher leaves out the last arguments if they have their defaults."""
+    defaults = [_default(p) for p in interface.arguments]
+    nonfinite = [
+        at
+        for at, p in enumerate(interface.arguments)
+        if _has_nonfinite_default(p) and not p.is_optional
+    ]
+
+    def fill(args: tuple[Any, ...]) -> tuple[Any, ...]:
+        values = [*args, *defaults[len(args) :]]
+        for at in nonfinite:
+            if values[at] is None:
+                values[at] = defaults[at]
+        return tuple(values)
+
+    return fill
+
+
 def _schema(interface: Interface) -> str:
+    # None cannot stand for an optional parameter's default, so the caller must give that one.
+    required = interface.required
+    for at, parameter in enumerate(interface.arguments):
+        if parameter.is_optional and _has_nonfinite_default(parameter):
+            required = max(required, at + 1)
     arguments = []
     for at, parameter in enumerate(interface.arguments):
-        text = _schema_type(parameter, f"a{at}") + "?" * parameter.is_optional
-        default = "" if at < interface.required else f"={parameter.default!r}"
+        is_nonfinite = _has_nonfinite_default(parameter)
+        text = _schema_type(parameter, f"a{at}") + "?" * (parameter.is_optional or is_nonfinite)
+        default = "" if at < required else f"={None if is_nonfinite else _default(parameter)!r}"
         arguments.append(f"{text} {identifier(parameter)}{default}")
     results = ", ".join(["Tensor"] * len(interface.outputs))
     return (
@@ -120,7 +165,15 @@ def _kernel(
     ]
     first = arrays[0] if arrays else None
 
+    # `complete` has the export's own defaults, so most operators skip this step.
+    differs = any(
+        _has_nonfinite_default(p) or _default(p) != p.default for p in interface.arguments
+    )
+    fill = _default_filler(interface) if differs else None
+
     def kernel(*args: Any) -> Any:
+        if fill:
+            args = fill(args)
         make = None
         if wanted and first is None:
             make = _allocator("cpu" if _native.is_simulating() else "cuda")
@@ -209,7 +262,9 @@ def _recorder(
         kept = [y if x is None else x for x, y in zip(context.saved_tensors, context.others)]
         args = pairing.arguments([*kept, *gradients])
         for at, source in enumerate(pairing.sources):
-            if source is not None and source >= len(kept):
+            if source is None:
+                args[at] = _default(pairing.backward.arguments[at])
+            elif source >= len(kept):
                 args[at] = _laid_out(args[at], pairing.backward.arguments[at])
         result = backward_operator(*args)
         results = result if isinstance(result, tuple) else (result,)
@@ -218,6 +273,7 @@ def _recorder(
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     node: Any = type(made._opname, (torch.autograd.Function,), methods)
     written = [p.name for p in interface.arguments if p.is_written]
+    fill = _default_filler(interface)
 
     def record(keys: Any, args: tuple[Any, ...]) -> Any:
         if written:
@@ -225,7 +281,6 @@ def _recorder(
                 f"autograd cannot follow the write of {made} to {written[0]!r}; "
                 "call under `torch.no_grad()`, or name that in `outputs`"
             )
-        # The dispatcher leaves out the last arguments if they have their defaults.
-        return node.apply(keys, *args, *[p.default for p in interface.arguments[len(args) :]])
+        return node.apply(keys, *fill(args))
 
     return record
