@@ -88,7 +88,7 @@ const cutec_function* cutec_module_function(const cutec_module* module, size_t i
 cutec_status cutec_module_find(const cutec_module* module, const char* name,
                                const cutec_function** function);
 
-// Queues the kernels on a CUstream, and does not wait. Arguments past `count` are CUTEC_NONE.
+// Queues the kernels on a CUstream, and does not wait. Arguments past `count` take defaults.
 // `results` is null, or has room for `result_count`. Threads may call at once.
 cutec_status cutec_call(const cutec_function* function, const cutec_value* arguments, size_t count,
                         void* stream, cutec_value* results);

@@ -46,7 +46,8 @@ def compare_compiles(compilers: Compilers, runs: int) -> None:
     with tempfile.TemporaryDirectory() as cache:
         targets = compilers.peer("sm_90a", "list")[1]
         # Each has then stored its library's bytecode.
-        time_starts(compilers, *next(iter(targets.items())), cache)
+        first = next(iter(targets))
+        time_starts(compilers, first, targets[first], cache)
         for name, target in targets.items():
             each_run = [time_starts(compilers, name, target, cache) for _ in range(runs)]
             times = [statistics.median(column) for column in zip(*each_run)]
