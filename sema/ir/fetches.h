@@ -29,7 +29,8 @@ struct Fetch {
   const Op* after = nullptr;
   // Whether a buffer that the iteration before used is sure to be free when the fetch writes it.
   bool freesAtOnce = false;
-  // If not null, a use of shared memory that other threads may not have finished as the loop starts.
+  // If not null, a use of shared memory that other threads may not have finished as the loop
+  // starts.
   const Op* earlierUse = nullptr;
 };
 
