@@ -145,12 +145,14 @@ void reportNotes(Compilation& compilation, StringRef log, llvm::ArrayRef<KernelR
 
   const char* leaveAlone =
       "leave the accumulators alone from the first MMA until the wait for its group";
+  std::vector<StringRef> texts;
+  for (const StringRef raw : llvm::split(log, '\n')) texts.push_back(LogLine(raw).text);
   for (const ir::Function* kernel : compilation.kernels) {
+    const std::string quotedName = "'" + kernel->name + "'";
     bool hasAddedWait = false;
     bool isSerialised = false;
-    for (const StringRef raw : llvm::split(log, '\n')) {
-      const StringRef text = LogLine(raw).text;
-      if (!text.contains("'" + kernel->name + "'")) continue;
+    for (const StringRef text : texts) {
+      if (!text.contains(quotedName)) continue;
       hasAddedWait |= text.contains("warpgroup.wait is injected");
       const StringRef loss = text.split("Potential Performance Loss: ").second;
       if (loss.empty()) continue;
