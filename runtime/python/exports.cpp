@@ -106,26 +106,9 @@ void bindParameter(nb::module_& module) {
       .def("__repr__", describe);
 }
 
-// As the type's own slot, which spares a method's lookup and a copy of the arguments.
-PyObject* callFunction(PyObject* self, PyObject* positional, PyObject* keywords) {
-  try {
-    if (!nb::inst_ready(self)) throw nb::type_error("a Function comes from cutec.load");
-    const Function& function = *nb::inst_ptr<Function>(self);
-    return function.call(nb::borrow<nb::tuple>(positional), keywords).release().ptr();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const nb::builtin_exception& error) {
-    PyErr_SetString(PyExc_TypeError, error.what());
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
-  }
-  return nullptr;
-}
-
 void bindFunction(nb::module_& module) {
   using F = const Function&;
-  static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(callFunction)}, {}};
-  nb::class_<Function>(module, "Function", nb::type_slots(slots))
+  nb::class_<Function>(module, "Function", callSlot<Function>())
       .def_prop_ro("name", &Function::name)
       .def_prop_ro("documentation", [](F x) { return x.module().documentation(x.entry()); })
       .def_prop_ro("parameters", [](F x) { return toTuple(x.parameters()); })

@@ -2,6 +2,7 @@
 #include <cutec/occupancy.h>
 #include <nanobind/stl/string.h>
 
+#include "runtime/calling/leaves.h"
 #include "runtime/operators/cache.h"
 #include "runtime/python/bindings.h"
 #include "runtime/python/exports.h"
@@ -33,18 +34,17 @@ nb::object helper(const char* function) {
   return nb::module_::import_("cutec._stand_in.arguments").attr(function);
 }
 
-// Frameworks lacked these types for long, so libraries pass their bytes.
-bool canHold(DType given, DType wanted) {
-  const bool isBytes = given == DType::U8 || given == DType::I8;
-  return given == wanted || (given == DType::F32 && wanted == DType::TF32) ||
-         (isBytes && elementBits(wanted) == 8 && isFloat(widened(wanted)));
+// Frameworks lacked the 8-bit floats for long, so libraries pass their bytes.
+bool holdsBytesOf(DType given, DType wanted) {
+  return (given == DType::U8 || given == DType::I8) && elementBits(wanted) == 8 &&
+         isFloat(widened(wanted));
 }
 
 class Call {
  public:
-  Call(std::span<const Parameter* const> parameters, size_t leafCount) : parameters_(parameters) {
-    // Neither may move, as the placement points into both.
-    leaves_.reserve(leafCount);
+  // The tensors may not move, as the placement points to them.
+  Call(std::span<const Parameter> parameters, size_t leafCount)
+      : parameters_(parameters), leaves_(leafCount) {
     tensors_.reserve(parameters.size());
   }
 
@@ -66,10 +66,11 @@ class Call {
 
   void run(const plan::Module& module, size_t entry) {
     // An entry that declares no stream is given one.
-    if (next_ < parameters_.size()) addStream(nb::none());
+    if (next_ < parameters_.size()) addStream(parameters_[next_], nb::none());
+    const std::span<uint64_t> leaves = leaves_.values();
     for (const auto& [leaf, given] : streams_)
-      leaves_[leaf] = reinterpret_cast<uint64_t>(placement_.chooseStream(given));
-    placement_.run([&] { return module.call(entry, leaves_, Placement::openDriver); });
+      leaves[leaf] = reinterpret_cast<uint64_t>(placement_.chooseStream(given));
+    placement_.run([&] { return module.call(entry, leaves, Placement::openDriver); });
   }
 
  private:
@@ -84,25 +85,23 @@ class Call {
 
   void addPassed(const Shape& shape, nb::handle value) {
     if (next_ == parameters_.size()) wrongType(shape.name, ": the function does not take it");
-    const Parameter& parameter = *parameters_[next_++];
-    if (parameter.form == Parameter::Scalar) return leaves_.push_back(scalarBits(parameter, value));
-    if (parameter.form == Parameter::Stream) return addStream(value);
+    const Parameter& parameter = parameters_[next_++];
+    if (parameter.form == Parameter::Scalar)
+      return leaves_.addScalar(parameter, scalarBits(parameter, value));
+    if (parameter.form == Parameter::Stream) return addStream(parameter, value);
     if (parameter.form == Parameter::Pointer) return addPointer(shape, parameter, value);
-    const ops::TensorWrapper& view = addAddress(shape, parameter, value);
-    if (!canHold(view.dtype, parameter.element))
-      raise(
-          ops::refuse(shape.name, ": the tensor holds ", view.dtype, ", not ", parameter.element));
-    if (view.rank != static_cast<int>(parameter.rank))
-      raise(ops::refuse(shape.name, ": the tensor has rank ", view.rank, ", not ", parameter.rank));
-    for (int mode = 0; mode < view.rank; ++mode) leaves_.push_back(view.shape[mode]);
-    for (int mode = 0; mode < view.rank; ++mode) leaves_.push_back(view.strides[mode]);
+    Tensor& tensor = borrow(shape, value);
+    if (holdsBytesOf(tensor.view.dtype, parameter.element)) tensor.view.dtype = parameter.element;
+    const size_t address = leaves_.values().size();
+    check(leaves_.addTensor(parameter, tensor.view));
+    placement_.add(tensor, leaves_.values()[address], parameter, shape.name);
   }
 
-  void addStream(nb::handle value) {
+  void addStream(const Parameter& parameter, nb::handle value) {
     const PyNumberMethods* number = Py_TYPE(value.ptr())->tp_as_number;
     const bool isHandle = number && number->nb_int && !PyFloat_Check(value.ptr());
-    streams_.emplace_back(leaves_.size(), isHandle ? nb::int_(value) : nb::borrow(value));
-    leaves_.push_back(0);
+    streams_.emplace_back(leaves_.values().size(), isHandle ? nb::int_(value) : nb::borrow(value));
+    leaves_.addAbsent(parameter);
   }
 
   void addPointer(const Shape& shape, const Parameter& parameter, nb::handle value) {
@@ -111,51 +110,43 @@ class Call {
     const bool isCopied = placement_.copiesTensors() && !parameter.onHost;
     if (isCopied || !PyLong_Check(given.ptr()))
       given = helper("pointed_at")(given, shape.name, isCopied);
-    if (PyLong_Check(given.ptr())) return leaves_.push_back(nb::cast<uint64_t>(given));
+    if (PyLong_Check(given.ptr())) return leaves_.addScalar(parameter, nb::cast<uint64_t>(given));
     // The memory, and how far into it the pointer is.
-    addAddress(shape, parameter, given[0]);
-    leaves_.back() += nb::cast<uint64_t>(given[1]);
+    const Tensor& tensor = borrow(shape, given[0]);
+    leaves_.addScalar(parameter, tensor.view.address + nb::cast<uint64_t>(given[1]));
+    placement_.add(tensor, leaves_.values().back(), parameter, shape.name);
   }
 
-  const ops::TensorWrapper& addAddress(const Shape& shape, const Parameter& parameter,
-                                       nb::handle value) {
-    Tensor& tensor = tensors_.emplace_back();
-    static const nb::handle held = interned("_memory"), whole = interned("_whole"),
-                            isNegated = interned("is_neg");
-    const Framework framework = Framework::of(value.type());
-    // `borrow` refuses a lazily negated view.
-    const auto isPlain = [&] {
-      return nb::steal(PyObject_CallMethodNoArgs(value.ptr(), isNegated.ptr())).is(Py_False);
-    };
-    if (lendsDirectly(framework) && isPlain()) {
-      tensor.framework = framework;
-      describeDirectly(value, tensor);
-    } else if (const nb::object memory = nb::getattr(value, held, nb::none()); !memory.is_none()) {
-      tensor = nb::cast<const Tensor&>(memory);
-      // Its storage may have been resized since.
-      if (tensor.framework.kind == Framework::PyTorch)
-        nb::cast<const Tensor&>(value.attr(whole)).checkUnchanged(shape.name);
-    } else {
-      tensor = Tensor::borrow(value, shape.name, /*useTvmFfi=*/false);
-    }
+  Tensor& borrow(const Shape& shape, nb::handle value) {
+    static const nb::handle held = interned("_memory"), whole = interned("_whole");
+    const nb::object memory = lendsDirectly(Framework::of(value.type()))
+                                  ? nb::none()
+                                  : nb::getattr(value, held, nb::none());
+    Tensor& tensor = tensors_.emplace_back(Tensor::borrow(
+        memory.is_none() ? value : nb::handle(memory), shape.name, /*useTvmFfi=*/false));
+    // Its storage may have been resized since it was wrapped.
+    if (!memory.is_none() && tensor.framework.kind == Framework::PyTorch)
+      nb::cast<const Tensor&>(value.attr(whole)).checkUnchanged(shape.name);
     tensor.framework.kind = Framework::Other;
-    placement_.add(tensor, leaves_.emplace_back(tensor.view.address), parameter, shape.name);
-    return tensor.view;
+    return tensor;
   }
 
-  std::span<const Parameter* const> parameters_;
+  std::span<const Parameter> parameters_;
   size_t next_ = 0;
-  std::vector<uint64_t> leaves_;
-  std::vector<Tensor> tensors_;
-  std::vector<std::pair<size_t, nb::object>> streams_;  // Each one's leaf, and its argument.
+  calling::Leaves leaves_;
+  std::pmr::vector<Tensor> tensors_{leaves_.memory()};
+  // Each one's leaf, and its argument.
+  std::pmr::vector<std::pair<size_t, nb::object>> streams_{leaves_.memory()};
   Placement placement_;
 };
 
 class Launcher {
  public:
   Launcher(const nb::bytes& bytes, const nb::tuple& shapes, nb::object result)
-      : module_(keptModule({bytes.c_str(), bytes.size()})), result_(std::move(result)) {
-    flatten(module_->parameters(0));
+      : module_(keptModule({bytes.c_str(), bytes.size()})),
+        result_(std::move(result)),
+        parameters_(calling::flatten(module_->parameters(0))),
+        leafCount_(plan::leafCount(parameters_)) {
     for (const nb::handle shape : shapes) {
       shapes_.emplace_back(nb::borrow<nb::tuple>(shape));
       argumentCount_ += shapes_.back().way != Shape::CurrentStream;
@@ -163,11 +154,10 @@ class Launcher {
   }
 
   // Python's subclass puts in order any call that is not just the arguments by position.
-  static nb::object call(nb::pointer_and_handle<Launcher> self, const nb::args& positional,
-                         const nb::kwargs& keywords) {
-    if (keywords.empty() && positional.size() == self.p->argumentCount_)
-      return self.p->run(positional);
-    return self.p->run(nb::tuple(self.h.attr("_arrange")(positional, keywords)));
+  nb::object call(const nb::tuple& positional, nb::handle keywords) const {
+    if (!keywords && positional.size() == argumentCount_) return run(positional);
+    const nb::dict named = keywords ? nb::borrow<nb::dict>(keywords) : nb::dict();
+    return run(nb::tuple(nb::find(this).attr("_arrange")(positional, named)));
   }
 
  private:
@@ -183,20 +173,12 @@ class Launcher {
     return result_;
   }
 
-  void flatten(std::span<const Parameter> parameters) {
-    for (const Parameter& parameter : parameters) {
-      if (parameter.form != Parameter::Struct) parameters_.push_back(&parameter);
-      leafCount_ += 1 + size_t{2} * parameter.rank;
-      flatten(parameter.fields);
-    }
-  }
-
   std::shared_ptr<const plan::Module> module_;
   nb::object result_;
-  std::vector<const Parameter*> parameters_;
+  std::vector<Parameter> parameters_;
+  size_t leafCount_;
   std::vector<Shape> shapes_;
   size_t argumentCount_ = 0;
-  size_t leafCount_ = 0;  // Or a few more.
 };
 
 int32_t deviceAttribute(int attribute, int device) {
@@ -221,10 +203,9 @@ Tensor reinterpreted(Tensor tensor, DType type) {
 }  // namespace
 
 void bindLauncher(nb::module_& module) {
-  nb::class_<Launcher>(module, "Launcher")
+  nb::class_<Launcher>(module, "Launcher", callSlot<Launcher>())
       .def(nb::init<const nb::bytes&, const nb::tuple&, nb::object>(), nb::arg(), nb::arg(),
-           nb::arg().none())
-      .def("__call__", &Launcher::call);
+           nb::arg().none());
   module.def("device_attribute", deviceAttribute);
   module.def("reinterpreted", reinterpreted);
   module.def("borrow", [](nb::handle source) {

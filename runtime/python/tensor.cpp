@@ -73,6 +73,13 @@ void describeOwner(Tensor& tensor, bool useTvmFfi) {
   tensor.view.readOnly = readOnly;
 }
 
+void describeDirectly(nb::handle source, Tensor& tensor) {
+  DLTensor described;
+  if (tensor.framework.exchange->dltensor_from_py_object_no_sync(source.ptr(), &described) != 0)
+    throw nb::python_error();
+  describe(described, tensor);
+}
+
 void checkPyTorchTensor(const Tensor& tensor, std::string_view name) {
   const torch::Memory memory =
       torch::memoryOf(tensor.source, byteWidth(tensor.view.dtype), lendsDirectly(tensor.framework));
@@ -89,13 +96,6 @@ void checkPyTorchTensor(const Tensor& tensor, std::string_view name) {
 bool lendsDirectly(const Framework& framework) {
   return framework.kind == Framework::PyTorch && framework.exchange &&
          framework.exchange->dltensor_from_py_object_no_sync;
-}
-
-void describeDirectly(nb::handle source, Tensor& tensor) {
-  DLTensor described;
-  if (tensor.framework.exchange->dltensor_from_py_object_no_sync(source.ptr(), &described) != 0)
-    throw nb::python_error();
-  describe(described, tensor);
 }
 
 Tensor Tensor::borrow(nb::handle source, std::string_view name) {

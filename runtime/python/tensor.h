@@ -48,8 +48,6 @@ struct Tensor {
 
 // PyTorch's tensors own their memory and are never read-only, so they need no capsule.
 bool lendsDirectly(const Framework& framework);
-// For such a source, once `tensor.framework` is set. It checks nothing that DLPack does not carry.
-void describeDirectly(nb::handle source, Tensor& tensor);
 
 CUstream toStream(nb::handle stream);
 
