@@ -1,7 +1,6 @@
 #include "frontend/threads.h"
 
 #include <llvm/Support/Threading.h>
-#include <llvm/Support/thread.h>
 
 #include <atomic>
 #include <vector>
@@ -20,6 +19,33 @@ void inParallel(size_t count, llvm::function_ref<void(size_t)> work) {
   work(0);
   takeTheRest();
   for (llvm::thread& helper : helpers) helper.join();
+}
+
+void Background::add(std::function<void()> task) {
+  const std::scoped_lock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  if (std::exchange(isWorking_, true)) return;
+  if (thread_.joinable()) thread_.join();
+  thread_ = llvm::thread(std::optional(stackBytes), [this] { work(); });
+}
+
+void Background::stop() {
+  std::unique_lock lock(mutex_);
+  tasks_.clear();
+  lock.unlock();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Background::work() {
+  std::unique_lock lock(mutex_);
+  while (!tasks_.empty()) {
+    const std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    task();
+    lock.lock();
+  }
+  isWorking_ = false;
 }
 
 }  // namespace cutec

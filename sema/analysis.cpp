@@ -87,6 +87,7 @@ std::unique_ptr<Analysis> analyse(Workspace& workspace, const ParsedFile& file,
   } catch (Stop& stop) {
     if (stop.reason) session.reports.late.push_back(std::move(*stop.reason));
   }
+  workspace.stopReadingAhead();
   if (options.observer) options.observer->finished(ev);
   Diagnostics& diagnostics = analysis->diagnostics;
   diagnostics.insert(diagnostics.begin(), session.reports.late.begin(), session.reports.late.end());

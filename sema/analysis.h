@@ -5,9 +5,11 @@
 
 #include <atomic>
 #include <functional>
+#include <future>
 #include <map>
 
 #include "frontend/parse.h"
+#include "frontend/threads.h"
 #include "sema/ir/ir.h"
 #include "sema/target.h"
 
@@ -33,6 +35,10 @@ class Workspace {
 
   // Null if there is no such file. With `skims`, a user's file is read as by `skim`.
   const ParsedFile* load(const std::string& path, bool isLibrary, bool skims = false);
+  // Reads a user's file, and has another thread skim it for a later `load`. False if it is absent.
+  bool readAhead(const std::string& path);
+  // Afterwards no other thread is running, so the process may fork.
+  void stopReadingAhead() { skimmer_.stop(); }
   const ParsedFile* parseAnnotation(llvm::StringRef text);
   // A file that only CPython can read, or the text of an `exec`. `read` is called if none with this
   // digest has been.
@@ -50,14 +56,17 @@ class Workspace {
   struct Loaded {
     const SourceFile* source = nullptr;
     std::unique_ptr<ParsedFile> whole;
-    std::unique_ptr<ParsedFile> skimmed;
+    // Deferred, so it runs on whichever thread first waits for it.
+    std::shared_future<std::unique_ptr<ParsedFile>> skimmed;
   };
 
   Loaded* read(const std::string& path, bool isLibrary);
+  static void planSkim(Loaded& loaded);
 
   llvm::StringMap<Loaded*> byPath_;
   llvm::StringMap<Loaded> byIdentity_;
   llvm::StringMap<std::unique_ptr<ParsedFile>> byText_;
+  Background skimmer_;
 };
 
 // Executes entries for `cutec run`. Each call returns what went wrong, and any warnings.

@@ -18,14 +18,28 @@ Workspace::Loaded* Workspace::read(const std::string& path, bool isLibrary) {
 const ParsedFile* Workspace::load(const std::string& path, bool isLibrary, bool skims) {
   Loaded* loaded = read(path, isLibrary);
   if (!loaded) return nullptr;
-  skims &= !isLibrary;
-  auto& file = skims ? loaded->skimmed : loaded->whole;
-  if (!file) {
-    const llvm::TimeTraceScope trace("parse", path);
-    if (isLibrary) file = loadTree(libraryTrees, *loaded->source);
-    if (!file) file = skims ? skim(*loaded->source) : parse(*loaded->source);
+  const llvm::TimeTraceScope trace("parse", path);
+  if (skims && !isLibrary) {
+    planSkim(*loaded);
+    return loaded->skimmed.get().get();
   }
-  return file.get();
+  if (!loaded->whole && isLibrary) loaded->whole = loadTree(libraryTrees, *loaded->source);
+  if (!loaded->whole) loaded->whole = parse(*loaded->source);
+  return loaded->whole.get();
+}
+
+void Workspace::planSkim(Loaded& loaded) {
+  if (!loaded.skimmed.valid())
+    loaded.skimmed = std::async(std::launch::deferred, skim, std::cref(*loaded.source));
+}
+
+bool Workspace::readAhead(const std::string& path) {
+  Loaded* loaded = read(path, /*isLibrary=*/false);
+  if (loaded && !loaded->skimmed.valid()) {
+    planSkim(*loaded);
+    skimmer_.add([skimmed = loaded->skimmed] { skimmed.wait(); });
+  }
+  return loaded;
 }
 
 void Workspace::forget(const std::string& path) {

@@ -1,166 +1,17 @@
-// Finding, loading and importing modules.
+// Running and importing modules.
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "sema/eval/walk.h"
+#include "sema/eval/finder.h"
 #include "sema/library.h"
 
 namespace cutec::sema {
 namespace {
 
 constexpr unsigned maxImportDepth = 200;
-
-std::string joinPath(llvm::StringRef directory, const llvm::Twine& name) {
-  llvm::SmallString<128> path(directory);
-  llvm::sys::path::append(path, name);
-  return std::string(path);
-}
-
-std::string directoryOf(const Session& session, const Module& module) {
-  return llvm::sys::path::parent_path(session.workspace.sources[module.file->module.file].path())
-      .str();
-}
-
-const ParsedFile* loadSource(Session& session, const std::string& stem,
-                             const ParsedFile* importer) {
-  const bool isLibrary = llvm::StringRef(stem).starts_with(session.options.libraryDirectory + "/");
-  // An editor's questions look inside functions that never run.
-  const bool skims = !session.options.observer;
-  for (const char* extension : {".cute", ".py"}) {
-    // `gemm.cute` may import the `gemm.py` beside it.
-    const ParsedFile* file = session.workspace.load(stem + extension, isLibrary, skims);
-    if (file && !(importer && file->module.file == importer->module.file)) return file;
-  }
-  return nullptr;
-}
-
-// A package may span the directories; a plain module is the first one found.
-Module* searchDirectories(Evaluator& ev, llvm::ArrayRef<std::string> directories, Symbol name,
-                          Module* parent, const ParsedFile* importer) {
-  Session& session = ev.session;
-  std::vector<std::string> parts;
-  const ParsedFile* file = nullptr;
-  for (const std::string& directory : directories) {
-    const std::string stem = joinPath(directory, name.str());
-    if (session.workspace.provider.isDirectory(stem)) {
-      parts.push_back(stem);
-      if (!file) file = loadSource(session, joinPath(stem, "__init__"), nullptr);
-    }
-    if (!file && (file = loadSource(session, stem, importer))) {
-      parts.clear();
-      break;
-    }
-  }
-  if (!file && parts.empty()) return nullptr;
-
-  const std::string place =
-      file ? std::to_string(file->module.file) : session.workspace.provider.identity(parts[0]);
-  Module*& module = session.modules.byPlace[place];
-  if (!module) {
-    const bool isNamed = parent && !parent->name.empty();
-    module =
-        makeModule(ev, isNamed ? fmt::format("{}.{}", parent->name, name) : name.str().str(), file);
-    module->parent = parent;
-  }
-  for (const std::string& part : parts)
-    if (!llvm::is_contained(module->directories, part)) module->directories.push_back(part);
-  return module;
-}
-
-Module* findSubmodule(Evaluator& ev, Module& package, Symbol name) {
-  if (Module* found = package.submodules.lookup(name)) return found;
-  Module* found = searchDirectories(ev, package.directories, name, &package, nullptr);
-  if (found) package.submodules[name] = found;
-  return found;
-}
-
-// What `sys.path` names, as far as that is known.
-std::vector<std::string> importFolders(Evaluator& ev) {
-  const Module* sys = ev.session.modules.sys;
-  const auto* path = sys ? unwrap(sys->get("path"_sym)).as<List>() : nullptr;
-  if (!path) return givenImportFolders(ev.session);
-  std::vector<std::string> folders;
-  for (const Value item : path->items)
-    if (const auto* folder = unwrap(item).as<Str>()) folders.emplace_back(folder->text);
-  return folders;
-}
-
-bool mentionsLibrary(Session& session, const std::string& stem) {
-  for (const char* ending : {".cute", ".py", "/__init__.cute", "/__init__.py"})
-    if (const auto text = session.workspace.provider.read(stem + ending))
-      if (text->find("import cutlass") != std::string::npos ||
-          text->find("from cutlass") != std::string::npos ||
-          llvm::StringRef(ending).ends_with("cute"))
-        return true;
-  return false;
-}
-
-// A package such as PyTorch cannot run without its C extensions, so it counts as missing. That ends
-// once it imports itself, or a module of it that has kernels is imported.
-bool isOnlyForPython(Session& session, const Module& importer, const std::string& root,
-                     llvm::ArrayRef<Symbol> path, llvm::ArrayRef<ast::Alias> names) {
-  SourceProvider& provider = session.workspace.provider;
-  std::string stem = joinPath(root, path[0].str());
-  if (!provider.isDirectory(stem)) return false;
-  const auto [entry, isNew] = session.modules.onlyForPython.try_emplace(stem);
-  if (isNew) entry->second = provider.hasExtension(stem);
-  if (!entry->second) return false;
-  const std::string home = provider.identity(directoryOf(session, importer)) + "/";
-  const bool isOwn = llvm::StringRef(home).starts_with(provider.identity(stem) + "/");
-  for (const Symbol part : path.drop_front()) stem = joinPath(stem, part.str());
-  const auto hasKernels = [&](const ast::Alias& name) {
-    return mentionsLibrary(session, joinPath(stem, name.path[0].str()));
-  };
-  return entry->second =
-             !isOwn && !mentionsLibrary(session, stem) && llvm::none_of(names, hasKernels);
-}
-
-// `names` are what a `from` statement takes from the module at `path`.
-Module* findTopLevel(Evaluator& ev, const Module* importer, llvm::ArrayRef<Symbol> path,
-                     llvm::ArrayRef<ast::Alias> names) {
-  Session& session = ev.session;
-  const Symbol name = path[0];
-  if (Module* builtin = session.modules.builtin.lookup(name.str())) return builtin;
-  const bool isUser = importer && !importer->isLibrary;
-  const std::string key = fmt::format("{}:{}", isUser ? importer->file->module.file : 0, name);
-  // One that was absent is looked for again, since `sys.path` may have grown.
-  if (Module* found = session.modules.topLevel.lookup(key)) return found;
-
-  std::vector<std::string> roots = libraryRoots(session.options);
-  if (isUser) {
-    const std::string beside = directoryOf(session, *importer);
-    const std::vector<std::string> folders = importFolders(ev);
-    const bool isListed = beside == directoryOf(session, *session.modules.main) &&
-                          llvm::is_contained(folders, beside);
-    if (!isListed) roots.push_back(beside);
-    llvm::append_range(roots, folders);
-    const auto isSkipped = [&](const std::string& root) {
-      return isOnlyForPython(session, *importer, root, path, names);
-    };
-    const auto own = static_cast<ptrdiff_t>(libraryRoots(session.options).size());
-    roots.erase(std::remove_if(roots.begin() + own, roots.end(), isSkipped), roots.end());
-  }
-  Module* module = searchDirectories(ev, roots, name, nullptr, isUser ? importer->file : nullptr);
-  if (name == "sys"_sym) session.modules.sys = module;
-  return session.modules.topLevel[key] = module;
-}
-
-// The package that `level` leading dots name. Outside any package they name folders.
-Module* findRelative(Evaluator& ev, Module& importer, uint32_t level) {
-  Module* package = importer.directories.empty() ? importer.parent : &importer;
-  std::string directory = directoryOf(ev.session, importer);
-  for (; level > 1; --level) {
-    package = package ? package->parent : nullptr;
-    directory = joinPath(directory, "..");
-  }
-  if (package) return package;
-  package = makeModule(ev, "", nullptr);
-  package->directories.push_back(directory);
-  return package;
-}
 
 Value missingModule(Evaluator& ev, const Frame* frame, const std::string& name) {
   if (frame && frame->catchesImportError)
@@ -287,7 +138,9 @@ Value importAlias(Evaluator& ev, Module& importer, const Frame* frame, const ast
 std::string fileAttribute(Session& session, const SourceFile& source) {
   const std::string& path = source.path();
   if (llvm::sys::path::is_absolute(path)) return path;
-  return joinPath(session.workspace.provider.identity("."), path);
+  llvm::SmallString<128> whole(session.workspace.provider.identity("."));
+  llvm::sys::path::append(whole, path);
+  return std::string(whole);
 }
 
 }  // namespace
@@ -302,6 +155,7 @@ Module* makeModule(Evaluator& ev, std::string name, const ParsedFile* file) {
     const llvm::StringRef root = llvm::StringRef(module->name).split('.').first;
     module->isLibrary = source.isLibrary();
     module->isKernelLibrary = module->isLibrary && (root == "cutlass" || root == "cutec");
+    module->buildsMlir = module->isKernelLibrary && module->name.starts_with("cutlass._mlir");
     for (const Symbol slot : file->resolution.scopes[0].slots) module->slotFor(slot);
     module->init("__file__"_sym,
                  makeStr(ev, llvm::json::fixUTF8(fileAttribute(ev.session, source))));
@@ -360,6 +214,8 @@ void runModule(Evaluator& ev, Module& module) {
   if (session.modules.importDepth >= maxImportDepth)
     stopAtLimit(ev, fmt::format("imports are nested more than {} deep", maxImportDepth), "");
 
+  if (!module.isLibrary && !session.options.observer)
+    readImportsAhead(session, module, module.file->module.body);
   runDetached(ev, [&] {
     Frame* frame = makeModuleFrame(ev, module);
     const llvm::SaveAndRestore<const Frame*> running(session.running.frame, frame);
@@ -427,12 +283,6 @@ Value importedModule(Evaluator& ev, Module& importer, const ast::Stmt& statement
   const auto* from = statement.dynCast<ast::ImportFrom>();
   return from ? importSource(ev, importer, nullptr, *from)
               : importModule(ev, importer, nullptr, *alias);
-}
-
-std::vector<std::string> givenImportFolders(const Session& session) {
-  std::vector<std::string> folders{directoryOf(session, *session.modules.main)};
-  llvm::append_range(folders, session.options.includeDirectories);
-  return folders;
 }
 
 Value findByName(Evaluator& ev, llvm::StringRef name) {

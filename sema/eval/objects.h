@@ -21,6 +21,8 @@ struct Module : ObjectOf<Kind::Module, Table> {
   bool isLibrary = false;
   // Part of `cutlass` or `cutec`, rather than one of Python's modules.
   bool isKernelLibrary = false;
+  // Part of `cutlass._mlir`, whose functions give raw values.
+  bool buildsMlir = false;
   // If set, an unknown that stands for every name that the module lacks.
   Value fallback;
   // Bound for a module that lives in CPython: the loader of its globals.
@@ -71,6 +73,10 @@ struct Function : ObjectOf<Kind::Function, Table> {
   const ast::Code* code = nullptr;
   Frame* enclosing = nullptr;
   Role role = Plain;
+  // For a Jit or Kernel: its loops and branches are Python's own.
+  bool hasPlainBody = false;
+  // For a patch to the kernel library: the function whose place it took.
+  const Function* replaced = nullptr;
   // By parameter; Unbound where there is none.
   llvm::SmallVector<Value, 0> defaults;
   // By parameter, then the result's; Unbound until evaluated.
