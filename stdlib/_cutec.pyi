@@ -133,6 +133,12 @@ def cast(value: Any, dtype: type) -> Any:
 def bitcast(value: Any, dtype: type, lanes: int = 0) -> Any:
     """The same bits as one `dtype`, or as a vector of `lanes`."""
 
+def raw[T](value: T) -> T:
+    """The same number, marked as one that CuTe DSL would hold as a bare MLIR value."""
+
+def is_raw(value: Any) -> bool:
+    """The mark is on what `cutlass._mlir` builds too. A conversion or a region drops it."""
+
 def select(condition: Any, a: Any, b: Any) -> Any:
     """Evaluates no region. Operands promote as for `+`."""
 
@@ -264,8 +270,11 @@ def for_region(loop: range, body: Callable[[Any], Any]) -> None: ...
 def const_expr[T](value: T) -> T:
     """The value, which must be static. As a condition, it compiles only the arm that is taken."""
 
-def stage[F](function: F, kernel: bool = False) -> F:
-    """A copy of the function whose body is jit code."""
+def stage[F](function: F, kernel: bool = False, plain_body: bool = False) -> F:
+    """A copy of the function that is jit code. A plain body has Python's own loops and branches."""
+
+def tentatively(function: Callable[[], Any]) -> Any:
+    """Its result. If it fails, None, with its writes and errors undone."""
 
 def placeholder(dtype: type | None = None, dynamic: bool = False) -> Any:
     """A parameter of a function that nobody calls: a typed scalar, or else an unknown."""

@@ -118,18 +118,23 @@ void setThroughDescriptor(Evaluator& ev, Value attribute, Value object, Symbol n
   callWithSelf(ev, function, object, value.isBound() ? value : Values());
 }
 
+Function* functionIn(Value value) {
+  const auto* descriptor = value.as<Descriptor>();
+  return (descriptor ? descriptor->function : value).as<Function>();
+}
+
 // A patch to the kernel library takes effect, or is refused.
 void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
-  if (!ev.session.running.frame || !ev.session.running.frame->isUser) return;
   const auto* type = object.as<Class>();
   auto* module = type ? ev.session.modules.ofClass.lookup(type) : object.as<Module>();
-  if (type && type->isBuiltin && !ev.builtins->get(type->name).same(object))
+  const bool isByUser = ev.session.running.frame && ev.session.running.frame->isUser;
+  if (isByUser && type && type->isBuiltin && !ev.builtins->get(type->name).same(object))
     rejectUnsupported(ev, fmt::format("changing the class `{}`", type->name));
-  if (!module || !module->isKernelLibrary) return;
-  if (const auto* descriptor = value.as<Descriptor>()) value = descriptor->function;
-  const auto* function = value.as<Function>();
-  if (!isPrivate(name) || !function || !function->enclosing->isUser) return;
-  if ((type ? type->lookup(name) : findModuleAttribute(ev, *module, name)).isBound()) return;
+  Function* function = functionIn(value);
+  if (!module || !module->isKernelLibrary || !function || !function->enclosing->isUser) return;
+  const Value old = type ? type->lookup(name) : findModuleAttribute(ev, *module, name);
+  if (old.isBound()) function->replaced = functionIn(old);
+  if (old.isBound() || !isByUser || !isPrivate(name)) return;
   reject(ev,
          {.code = "unsupported",
           .message = fmt::format("cutec's `{}` has no `{}`, so replacing that would change nothing",

@@ -128,7 +128,7 @@ void initFrame(Evaluator& ev, Frame& frame, Frame& parent, ast::ScopeId scope) {
 void initCallFrame(Evaluator& ev, Frame& frame, Function& function, const FunctionBody& body) {
   linkFrame(ev, frame, *function.enclosing, body.names, body.scope);
   frame.function = &function;
-  frame.staged = function.role != Function::Plain;
+  frame.staged = function.role != Function::Plain && !function.hasPlainBody;
 }
 
 void bindArguments(Evaluator& ev, const Function& function, Values positional, Keywords keywords,
@@ -193,6 +193,11 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
   if (const Value unknown = unknownRecursedOn(session, function, positional); unknown.isBound())
     return callUnknown(ev, asDecider(ev, unknown), positional, keywords);
 
+  // What a patch passes on to the function that it replaced is its own caller's doing.
+  if (const auto& calls = session.running.calls;
+      !calls.empty() && calls.back().function->replaced == &function)
+    ev.builder.span = calls.back().site;
+
   Frame local;
   Frame& frame = scope.frameEscapes || scope.isGenerator ? *ev.make<Frame>() : local;
   initCallFrame(ev, frame, function, body);
@@ -217,8 +222,11 @@ Value invoke(Evaluator& ev, Function& function, Values positional, Keywords keyw
   }
   if (scope.isGenerator) return makeGenerator(ev, frame);
 
+  const bool givesRaw =
+      frame.module->buildsMlir && session.running.frame && session.running.frame->isUser;
   const ActiveCall active(ev, frame);
-  return runFrame(ev, frame);
+  const Value result = runFrame(ev, frame);
+  return givesRaw ? result.asRaw() : result;
 }
 
 Value call(Evaluator& ev, Value callee, Values positional, const Keywords& keywords) {

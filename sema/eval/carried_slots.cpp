@@ -2,6 +2,7 @@
 
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "sema/eval/derived_fields.h"
 #include "sema/python/scalars.h"
 
 namespace cutec::sema {
@@ -252,6 +253,15 @@ void CarriedSlots::enter(Merge::LeafMaker makeLeaf) {
     if (!value.same(slot.carry.base))
       ev_.journal.replay(place.first, place.second, value, slot.isLoopTarget);
   }
+  followFields();
+}
+
+void CarriedSlots::followFields() {
+  for (const auto& [place, slot] : slots_) {
+    const bool isCarried = slot.carry.state == Carry::Leaf || slot.carry.state == Carry::Copied;
+    if (isCarried && place.first->kind == Kind::Instance && place.second != Cells::whole)
+      updateDerivedFields(ev_, *static_cast<Instance*>(place.first), place.second);
+  }
 }
 
 Value CarriedSlots::reportTypeChange(const Writes::Place& place, const Slot& slot) const {
@@ -298,6 +308,8 @@ Value CarriedSlots::leave(llvm::ArrayRef<ir::Value*> results) {
     ev_.builder.span = slot.write;
     ev_.journal.replay(place.first, place.second, value, slot.isLoopTarget);
   }
+  ev_.builder.span = region_;
+  followFields();
   for (Cells* container : resized_)
     poison(ev_, container,
            ev_.session.doubts.guard.isBound() ? ev_.session.doubts.guard

@@ -71,6 +71,7 @@ class CarriedSlots {
   void lose(Slot& slot, Escaped::Reason reason, bool isVisibleInside = true);
   Value escaped(Escaped::Reason reason, const Slot& slot) const;
   Value reportTypeChange(const Writes::Place& place, const Slot& slot) const;
+  void followFields();
   ValueVector rebuildAll(Merge::LeafMaker makeLeaf);
 
   Evaluator& ev_;

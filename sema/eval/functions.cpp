@@ -1,7 +1,7 @@
 // Function objects and their annotations.
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "sema/eval/walk.h"
+#include "sema/eval/transaction.h"
 #include "sema/python/scalars.h"
 
 namespace cutec::sema {
@@ -78,6 +78,17 @@ Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code) {
   }
   remember(ev, function);
   return function;
+}
+
+Value tentatively(Evaluator& ev, llvm::function_ref<Value()> body) {
+  Transaction transaction(ev);
+  const Value result = quietly(ev, body);
+  if (!result.isBound() || result.isUnknown()) {
+    transaction.undoReports();
+    return {};
+  }
+  transaction.commit();
+  return result;
 }
 
 Function* stageFunction(Evaluator& ev, const Function& function, Function::Role role) {

@@ -24,13 +24,15 @@ T* copyWithItems(Evaluator& ev, Value original, Values items) {
 }
 
 Value findDynamicIn(Evaluator& ev, Value value, bool throughInstances,
+                    llvm::function_ref<bool(Value)> accepts,
                     llvm::SmallPtrSetImpl<const Object*>& seen) {
-  if (value.isDynamic()) return value;
+  if (value.isDynamic()) return !accepts || accepts(value) ? value : Value();
   if (!value.isObject() || (value.is(Kind::Instance) && !throughInstances)) return {};
   if (!seen.insert(value.asObject()).second) return {};
   ev.checkStack();
   for (const Value part : partsOf(ev, value, value, {}).value_or(ValueVector()))
-    if (const Value found = findDynamicIn(ev, part, throughInstances, seen); found.isBound())
+    if (const Value found = findDynamicIn(ev, part, throughInstances, accepts, seen);
+        found.isBound())
       return found;
   return {};
 }
@@ -80,9 +82,10 @@ Value withParts(Evaluator& ev, Value base, Values parts) {
   return instance;
 }
 
-Value findDynamic(Evaluator& ev, Value value, bool throughInstances) {
+Value findDynamic(Evaluator& ev, Value value, bool throughInstances,
+                  llvm::function_ref<bool(Value)> accepts) {
   llvm::SmallPtrSet<const Object*, 16> seen;
-  return findDynamicIn(ev, value, throughInstances, seen);
+  return findDynamicIn(ev, value, throughInstances, accepts, seen);
 }
 
 }  // namespace cutec::sema

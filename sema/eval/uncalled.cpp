@@ -1,4 +1,6 @@
 // Applies the language's rules to the functions that nobody called.
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/Path.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "frontend/walk.h"
@@ -90,13 +92,22 @@ bool mentions(ast::Body body, Symbol name) {
   return llvm::any_of(body, [&](const ast::Stmt* each) { return mentions(*each, name); });
 }
 
-// Whether jit code may call it. Such a call converts nothing, so its `Int32` parameter may always
-// be given a Python value.
+bool isInPackage(const Session& session) {
+  Workspace& workspace = session.workspace;
+  llvm::SmallString<128> path(workspace.sources[session.modules.main->file->module.file].path());
+  llvm::sys::path::remove_filename(path);
+  llvm::sys::path::append(path, "__init__");
+  return workspace.provider.read((path + ".py").str()) ||
+         workspace.provider.read((path + ".cute").str());
+}
+
+// Whether jit code may call it, here or elsewhere in the file's package. Such a call converts
+// nothing, so its `Int32` parameter may always be given a Python value.
 bool isHelper(const Session& session, const Function& function) {
   if (function.role != Function::Jit) return false;
   const Symbol name = function.code->name;
   if (!mentions(function.code->body, "launch"_sym))
-    return mentions(session.modules.main->file->module.body, name);
+    return mentions(session.modules.main->file->module.body, name) || isInPackage(session);
   return llvm::any_of(session.uncalled.defined, [&](const auto& each) {
     return each.second->role != Function::Plain && mentions(each.first->body, name);
   });

@@ -97,6 +97,8 @@ Value reportUncaught(Evaluator& ev, const Raised& raised);
 Flow executeMatch(Evaluator& ev, Frame& frame, const ast::Match& node);
 
 // functions.cpp
+// Unbound if `body` raises, reports anything or gives an unknown. Its writes are then undone.
+Value tentatively(Evaluator& ev, llvm::function_ref<Value()> body);
 // With no defaults or annotations yet.
 Function* makeBareFunction(Evaluator& ev, Frame& frame, const ast::Code& code);
 Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code);
@@ -310,6 +312,7 @@ bool runWithin(Evaluator& ev, int64_t steps, llvm::function_ref<void()> body);
 [[noreturn]] void stopAtLimit(Evaluator& ev, std::string message, std::string help);
 
 // parts.cpp: the first dynamic value inside `value`, or Unbound.
-Value findDynamic(Evaluator& ev, Value value, bool throughInstances);
+Value findDynamic(Evaluator& ev, Value value, bool throughInstances,
+                  llvm::function_ref<bool(Value)> accepts = {});
 
 }  // namespace cutec::sema

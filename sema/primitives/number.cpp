@@ -178,6 +178,9 @@ constexpr NativeSpec specs[] = {
      [](Evaluator& ev, const Args& args) {
        return Value::boolean(findDynamic(ev, args[0], false).isBound());
      }},
+    {"raw", "value", [](Evaluator&, const Args& args) { return args[0].asRaw(); }},
+    {"is_raw", "value",
+     [](Evaluator&, const Args& args) { return Value::boolean(args[0].isRaw()); }},
     {"constant", "value",
      [](Evaluator& ev, const Args& args) {
        const Value number = unwrap(staticValue(ev, args[0]));

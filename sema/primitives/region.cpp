@@ -53,8 +53,10 @@ Value constexprRange(Evaluator& ev, const Args& args) {
 }
 
 Value stage(Evaluator& ev, const Args& args) {
-  return stageFunction(ev, functionArgument(ev, args[0]),
-                       flagArgument(ev, args[1]) ? Function::Kernel : Function::Jit);
+  Function* staged = stageFunction(ev, functionArgument(ev, args[0]),
+                                   flagArgument(ev, args[1]) ? Function::Kernel : Function::Jit);
+  staged->hasPlainBody = flagArgument(ev, args[2]);
+  return staged;
 }
 
 Value placeholder(Evaluator& ev, const Args& args) {
@@ -78,7 +80,12 @@ constexpr NativeSpec specs[] = {
      }},
     {"in_region", "",
      [](Evaluator& ev, const Args&) { return Value::boolean(!ev.session.regions.open.empty()); }},
-    {"stage", "function, kernel=", stage},
+    {"stage", "function, kernel=, plain_body=", stage},
+    {"tentatively", "function",
+     [](Evaluator& ev, const Args& args) {
+       const Value result = tentatively(ev, [&] { return call(ev, args[0]); });
+       return result.isBound() ? result : Value::none();
+     }},
     {"placeholder", "dtype=, dynamic=", placeholder},
 };
 

@@ -107,9 +107,45 @@ void removeEntry(Evaluator& ev, HashedCells* table, size_t index) {
   if (--table->size * 2 + linearLimit < table->keys.size()) rebuild(ev, table);
 }
 
+// For a small set of integers: its entries in the order of CPython's table, had they been added one
+// by one. Programs lean on small ones coming out sorted. Empty for any other table.
+std::vector<uint32_t> orderInPython(Evaluator& ev, const HashedCells* table) {
+  const auto isOther = [](Value key) { return key.isBound() && !key.isSmallInt(); };
+  // Each `pop` works it out again.
+  constexpr uint32_t maxSize = 256;
+  if (table->kind != Kind::Set || table->size > maxSize || llvm::any_of(table->keys, isOther))
+    return {};
+  constexpr uint32_t vacant = UINT32_MAX;
+  constexpr size_t linearProbes = 9, perturbShift = 5;
+  std::vector<uint32_t> slots(8, vacant);
+  const auto place = [&](uint32_t entry) {
+    const size_t mask = slots.size() - 1;
+    uint64_t perturb = table->hashes[entry];
+    for (size_t at = perturb & mask;; at = (at * 5 + 1 + (perturb >>= perturbShift)) & mask) {
+      ev.step();
+      const size_t last = at + linearProbes <= mask ? at + linearProbes : at;
+      for (size_t slot = at; slot <= last; ++slot)
+        if (slots[slot] == vacant) return void(slots[slot] = entry);
+    }
+  };
+  size_t used = 0;
+  for (uint32_t entry = 0; entry < table->keys.size(); ++entry) {
+    if (!table->keys[entry].isBound()) continue;
+    place(entry);
+    if (++used * 5 < (slots.size() - 1) * 3) continue;
+    const size_t grown = std::bit_ceil(used * 4 + 1);
+    for (const uint32_t moved : std::exchange(slots, std::vector(grown, vacant)))
+      if (moved != vacant) place(moved);
+  }
+  std::erase(slots, vacant);
+  return slots;
+}
+
 // Walks the live entries.
 struct Cursor {
   const HashedCells* table;
+  // If not empty, the entries to visit.
+  std::vector<uint32_t> order;
   uint32_t size = table->size;
   size_t next = 0;
 
@@ -117,9 +153,11 @@ struct Cursor {
     if (table->size != size)
       raise(ev, ev.types.runtimeError, "{} changed size during iteration",
             table->kind == Kind::Dict ? "dictionary" : "Set");
-    for (; next < table->keys.size(); ++next) {
+    while (next < (order.empty() ? table->keys.size() : order.size())) {
       ev.step();
-      if (table->keys[next].isBound()) return static_cast<int64_t>(next++);
+      const size_t index = order.empty() ? next++ : order[next++];
+      if (index < table->keys.size() && table->keys[index].isBound())
+        return static_cast<int64_t>(index);
     }
     return absent;
   }
@@ -159,6 +197,8 @@ bool removeItem(Evaluator& ev, HashedCells* table, Value key) {
 
 std::pair<Value, Value> python::popEntry(Evaluator& ev, HashedCells* table, bool last) {
   size_t index = last ? table->keys.size() - 1 : 0;
+  if (const std::vector<uint32_t> order = orderInPython(ev, table); !order.empty())
+    index = order[0];
   for (; !table->keys[index].isBound(); index += last ? -1 : 1) ev.step();
   const std::pair entry(table->keys[index], table->items[index]);
   removeEntry(ev, table, index);
@@ -184,19 +224,20 @@ void python::copyTable(Evaluator& ev, const HashedCells* source, HashedCells* ta
 
 void python::forEachEntry(Evaluator& ev, const HashedCells* table,
                           llvm::function_ref<bool(Value, Value)> visit) {
-  Cursor cursor{table};
+  Cursor cursor{table, orderInPython(ev, table)};
   for (int64_t index = cursor.advance(ev); index != absent; index = cursor.advance(ev))
     if (!visit(table->keys[index], table->items[index])) return;
 }
 
 Value python::iterateEntries(Evaluator& ev, const HashedCells* table, EntryPart part) {
-  return makeIterator(ev, [cursor = Cursor{table}, part](Evaluator& ev) mutable {
-    const int64_t index = cursor.advance(ev);
-    if (index == absent) return Value();
-    const Value key = cursor.table->keys[index], item = cursor.table->items[index];
-    if (part == EntryPart::Both) return makeTuple(ev, {key, item});
-    return part == EntryPart::Key ? key : item;
-  });
+  return makeIterator(
+      ev, [cursor = Cursor{table, orderInPython(ev, table)}, part](Evaluator& ev) mutable {
+        const int64_t index = cursor.advance(ev);
+        if (index == absent) return Value();
+        const Value key = cursor.table->keys[index], item = cursor.table->items[index];
+        if (part == EntryPart::Both) return makeTuple(ev, {key, item});
+        return part == EntryPart::Key ? key : item;
+      });
 }
 
 }  // namespace cutec::sema

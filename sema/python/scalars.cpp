@@ -149,7 +149,7 @@ Value convert(Evaluator& ev, Value number, DType type) {
     ir::Value* value = use(ev, number);
     if (value->type.isPointer() && !isInteger(type))
       raise(ev, ev.types.typeError, "an address cannot be converted to {}", info(type).name);
-    if (value->type == ir::Type(type, value->type.lanes)) return number;
+    if (value->type == ir::Type(type, value->type.lanes)) return number.asRaw(false);
     if (!number.isLiteral()) return convertAtRunTime(ev, value, type);
     number = staticValue(ev, number);
   }

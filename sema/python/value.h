@@ -79,6 +79,13 @@ class Value {
     result.chosen_ = chosen;
     return result;
   }
+  // Whether CuTe DSL would hold this typed number as a bare MLIR value. Only `isinstance` asks.
+  bool isRaw() const { return isRaw_; }
+  Value asRaw(bool isRaw = true) const {
+    Value result = *this;
+    result.isRaw_ = isRaw && isDynamic();
+    return result;
+  }
   bool isUnknown() const { return kind_ == Kind::Unknown; }
   bool isObject() const { return kind_ > Kind::Dynamic; }
   // A bool or an int that fits 64 bits. A BigInt never does.
@@ -108,6 +115,7 @@ class Value {
 
   Kind kind_ = Kind::Unbound;
   bool isLiteral_ = false;
+  bool isRaw_ = false;
   Chosen chosen_ = Chosen::No;
   uint64_t bits_ = 0;
 };

@@ -186,10 +186,10 @@ class Describer:
         if cls is Namespace:
             return ["module", value.name]
         if primitives.is_staged(value):
-            function, is_kernel = primitives.staged_parts(value)
+            function, *options = primitives.staged_parts(value)
             if not library.name_of(function) and not self.function(function):
                 return _without_source(function)
-            return ["staged", self.value(function), is_kernel, classes.attribute_names(value)]
+            return ["staged", self.value(function), *options, classes.attribute_names(value)]
         if recipe := standard.recipe(value):
             callee, args, kwargs, attributes = recipe
             return [

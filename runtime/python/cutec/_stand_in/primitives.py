@@ -144,16 +144,25 @@ def error(code: str, message: str, help: str = "") -> NoReturn:
     raise compile_error(f"{message} [{code}]" + (f"\n  = help: {help}" if help else ""))
 
 
-def stage(function: Any, kernel: bool = False) -> Any:
+def raw[T](value: T) -> T:
+    return value
+
+
+def is_raw(value: Any) -> bool:
+    return False
+
+
+def stage(function: Any, kernel: bool = False, plain_body: bool = False) -> Any:
     """Only marks the function. A call of the result compiles it, and runs that."""
     marked = _plain(function)
     if not isinstance(marked, FunctionType):
         raise TypeError(f"expected a function, but got a '{type(function).__name__}'")
     sources.note(marked)
+    options = kernel, plain_body
 
     @functools.wraps(marked)
     def jit_function(*args: Any, **kwargs: Any) -> Any:
-        if kernel:
+        if options[0]:
             raise outside_jit(f"the kernel `{marked.__name__}`")
         from cutec._stand_in.compiling import call
 
@@ -166,10 +175,10 @@ def is_staged(value: Any) -> bool:
     return type(value) is FunctionType and value.__code__ is _STAGED_CODE
 
 
-def staged_parts(staged: Any) -> tuple[FunctionType, bool]:
-    """The function that was marked, and whether it is a kernel."""
+def staged_parts(staged: Any) -> tuple[FunctionType, bool, bool]:
+    """The arguments that `stage` was given."""
     cells = dict(zip(staged.__code__.co_freevars, staged.__closure__, strict=True))
-    return cells["marked"].cell_contents, cells["kernel"].cell_contents
+    return cells["marked"].cell_contents, *cells["options"].cell_contents
 
 
 def _plain(function: Any) -> Any:

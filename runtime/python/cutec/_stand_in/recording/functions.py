@@ -27,8 +27,14 @@ def _undecorated(value: Any) -> tuple[str, Any] | None:
     if isinstance(value, property) and not value.fset and not value.fdel:
         return "property", value.fget
     if library.name_of(type(value)) and type(value).__name__ == "Kernel" and not value._receiver:
-        return "cute.kernel", primitives.staged_parts(value._function)[0]
-    return ("cute.jit", primitives.staged_parts(value)[0]) if primitives.is_staged(value) else None
+        return _as_staged(value._function)
+    return _as_staged(value) if primitives.is_staged(value) else None
+
+
+def _as_staged(staged: Any) -> tuple[str, Any]:
+    function, is_kernel, has_plain_body = primitives.staged_parts(staged)
+    decorator = "cute.kernel" if is_kernel else "cute.jit"
+    return decorator + "(preprocess=False)" * has_plain_body, function
 
 
 def as_decorated(values: "Values", value: Any) -> Decorated | None:
