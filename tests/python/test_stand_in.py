@@ -79,7 +79,7 @@ class StandIn(unittest.TestCase):
         return errors
 
     def test_programs_check_themselves_and_again_from_the_cache(self) -> None:
-        for name in "objects", "calls", "effects", "package", "host_tensors", "own_operator":
+        for name in "objects calls effects package host_tensors own_operator own_arguments".split():
             for turn in "first", "second":
                 with self.subTest(name, turn=turn):
                     self.python(PROGRAMS / f"{name}.py")

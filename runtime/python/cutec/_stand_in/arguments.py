@@ -30,6 +30,8 @@ def adapted(value: Any) -> Any:
 def address_of(value: Any) -> int:
     if isinstance(value, ctypes.c_void_p | ctypes._Pointer):
         return ctypes.cast(value, ctypes.c_void_p).value or 0
+    if hasattr(value, "__c_pointers__") and len(places := value.__c_pointers__()) == 1:
+        return address_of(ctypes.cast(places[0], ctypes.POINTER(ctypes.c_void_p))[0])
     if hasattr(value, "data_ptr"):
         return int(value.data_ptr())
     if value is None or hasattr(value, "__index__") or type(value).__name__ == "CUdeviceptr":

@@ -68,15 +68,16 @@ class Compiled(_native.Launcher):
         else:
             self._export_in_folder(*args, **kwargs)
 
+    def dump_to_object(self, function_prefix: str) -> bytes:
+        """What `export_to_c` would write."""
+        recorded = getattr(self._record, "entry", None)
+        header = json.dumps([function_prefix, self.signature.stored(), recorded]).encode()
+        return _MAGIC + files.checked(header + b"\n" + self._module)
+
     def _export(
         self, object_file_path: PathLike, function_name: str | None = None, **linking: Any
     ) -> None:
-        recorded = getattr(self._record, "entry", None)
-        header = json.dumps(
-            [function_name or self.name, self.signature.stored(), recorded]
-        ).encode()
-        body = header + b"\n" + self._module
-        files.replace(os.fspath(object_file_path), _MAGIC + files.checked(body))
+        files.replace(os.fspath(object_file_path), self.dump_to_object(function_name or self.name))
 
     def _export_in_folder(
         self, file_path: PathLike, file_name: str, function_prefix: str = ""

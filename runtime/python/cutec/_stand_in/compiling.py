@@ -20,11 +20,11 @@ _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 def _request(compiler: Any, options: Any) -> dict[str, Any]:
     chosen = {cls.__name__: each.value for cls, each in getattr(compiler, "_options", {}).items()}
-    text = options if isinstance(options, str) else ""
-    named = re.search(r"--gpu-arch[= ]+['\"]?(\w+)", text)
-    has_lines = "--generate-line-info" in text or os.environ.get("CUTE_DSL_LINEINFO") == "1"
+    parse = library.module("cutlass.cute.compiling").parse_options
+    named = parse(options) if isinstance(options, str) else {}
+    has_lines = "generate-line-info" in named or os.environ.get("CUTE_DSL_LINEINFO") == "1"
     return {
-        "target": (named and named[1]) or chosen.get("GPUArch") or settings.target(),
+        "target": named.get("gpu-arch") or chosen.get("GPUArch") or settings.target(),
         "line_info": has_lines or bool(chosen.get("GenerateLineInfo")),
         "simulated": settings.simulated is not None,
         "ir": settings.record is not None,

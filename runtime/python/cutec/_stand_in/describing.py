@@ -254,9 +254,7 @@ class Describer:
 
     def evaluated(self, function: FunctionType) -> Description:
         """A twin of a foreign function, which the compiler runs itself."""
-        code, variables = function.__code__, function.__globals__
-        twin = FunctionType(code, variables, None, function.__defaults__, function.__closure__)
-        twin.__kwdefaults__ = function.__kwdefaults__
+        twin = sources.twin(function)
         self._evaluated.add(self.number(twin))
         return self.value(twin)
 

@@ -13,7 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from cutec import _native
-from cutec._stand_in import compiler, files, library
+from cutec._stand_in import compiler, files, gaps, library, primitives
 
 # By the name that is bound: the module, its level of dots, the attribute if any, and whether a
 # plain `import a.b` binds `a`.
@@ -31,6 +31,8 @@ _FILES = {"cutec._language": "cutec/__init__", "cutec._driver": "cuda/bindings/d
 # Their names in the compiler.
 _OWN_NAMES = {here: there for there, here in _RENAMED.items()}
 _OPERATORS = "cutlass.operators"
+# A module's `__getattr__`, which CPython would try ahead of the module's imports.
+_HOOK = "__cutec_getattr__"
 _DISTRIBUTION = "nvidia-cutlass-dsl"
 
 
@@ -122,10 +124,22 @@ class LibraryModule(ModuleType):
             return own["__builtins__"][name]
         if name == "__all__":
             return [each for each in {*own, *imports} if not each.startswith("_")]
-        found = None if name.startswith("__") else self._find(name)
-        if found is None:
-            raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
-        return found
+        if not name.startswith("__"):
+            try:
+                if (found := self._find(name)) is not None:
+                    return found
+            except AttributeError as error:
+                is_gap = getattr(error, "__cutec_code__", None) == "unsupported"
+                if is_gap and gaps.counts_on(sys._getframe(1), "IMPORT_FROM"):
+                    return primitives.Missing(f"{self.__name__}.{name}")
+                if not name.startswith("_"):
+                    raise
+            # CuTe DSL's private names are not listed.
+            if name.startswith("_") and gaps.counts_on(
+                sys._getframe(1), "LOAD_ATTR", "IMPORT_FROM"
+            ):
+                return primitives.Missing(f"{self.__name__}.{name}")
+        raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
 
     def _find(self, name: str) -> Any:
         own = vars(self)
@@ -134,8 +148,11 @@ class LibraryModule(ModuleType):
         if old := own.get("__cutec_deprecated__"):
             if (found := old(name)) is not None:
                 return found
-        # The module's own `__getattr__` has been tried.
-        if "__getattr__" in own or name.startswith("_"):
+        if hook := own.get(_HOOK):
+            # What it makes is found by its name too.
+            library.name_value(found := hook(name), library.name_of_module(self), name)
+            return found
+        if name.startswith("_"):
             return None
         return library.module("cutlass._elsewhere").find(self.__name__, name)
 
@@ -156,21 +173,6 @@ class LibraryModule(ModuleType):
         super().__delattr__(name)
 
 
-def _naming(module: ModuleType, hook: Any) -> Any:
-    """What a module's `__getattr__` makes is found by its name too."""
-
-    def find(name: str) -> Any:
-        own = vars(module)
-        if name in own["__builtins__"].imports or name.startswith("__"):
-            raise AttributeError(name)
-        if "__path__" in own and (found := _submodule(module.__name__, name)) is not None:
-            return found
-        library.name_value(found := hook(name), library.name_of_module(module), name)
-        return found
-
-    return find
-
-
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     folder = ""
 
@@ -187,6 +189,9 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         if f"{name}.".startswith(f"{_OPERATORS}."):
             return importlib.machinery.ModuleSpec(name, _Alias())
         if not (file := self.file_of(name)):
+            is_ours = name.startswith("cutlass.")
+            if is_ours and library.module("cutlass._elsewhere").lacks_module(name):
+                return importlib.machinery.ModuleSpec(name, gaps.Absent(), is_package=True)
             return None
         is_package = name not in _FILES and (file.endswith("__init__.cute") or os.path.isdir(file))
         # With no folders to search, no other installation's files can join the package.
@@ -228,7 +233,7 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         host.adapt(module)
         library.name_contents(module)
         if "__getattr__" in own:
-            own["__getattr__"] = _naming(module, own["__getattr__"])
+            own[_HOOK] = own.pop("__getattr__")
 
 
 class _Alias(importlib.abc.Loader):

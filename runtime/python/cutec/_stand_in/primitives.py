@@ -22,6 +22,9 @@ class Address: ...
 
 
 class Instruction:
+    # What is built from this only names the compiler's own.
+    given = ()
+
     def __init__(self, *declaration: Any, **clauses: Any) -> None:
         pass
 

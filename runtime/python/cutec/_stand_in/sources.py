@@ -140,3 +140,11 @@ def place_of(code: CodeType) -> list[Any]:
     ]
     ends = [*min(start for start, _ in spans), *max(end for _, end in spans)] if spans else []
     return [code.co_name, code.co_firstlineno, *ends]
+
+
+def twin(function: FunctionType) -> FunctionType:
+    """Another function that does the same."""
+    code, variables = function.__code__, function.__globals__
+    made = FunctionType(code, variables, None, function.__defaults__, function.__closure__)
+    made.__kwdefaults__, made.__annotations__ = function.__kwdefaults__, function.__annotations__
+    return made

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from cutec._stand_in import library, primitives
+from cutec._stand_in import library, primitives, sources
 
 # The file here that has the host's names for each of the library's modules.
 _HOMES = {
+    "cutlass.base_dsl.export.external_binary_module": "runtime",
     "cutlass.base_dsl.runtime.cuda": "driver",
     "cutlass.cuda": "driver",
     "cutlass.jax": "jax_calls",
@@ -29,7 +30,9 @@ def attributes_of(module: str, unsupported: bool = False) -> Callable[[str], Any
             return getattr(importlib.import_module("cuda.bindings.driver"), name)
         if module in _HOMES and hasattr(home := _own(_HOMES[module]), name):
             return getattr(home, name)
-        return primitives.unknown(f"{module}.{name}")
+        if unsupported and not name.startswith("_"):
+            return primitives.unknown(f"{module}.{name}")
+        return library.module("cutlass._elsewhere").listed(module, name)
 
     return find
 
@@ -57,6 +60,11 @@ def _adapt_parameters(own: dict[str, Any]) -> None:
     own["form_of_value"] = form_of_host_value
 
 
+def _note_original(function: Any) -> None:
+    """A twin, since `inspect` follows `__wrapped__` until there is none."""
+    function.__wrapped__ = sources.twin(function)
+
+
 def adapt(module: ModuleType) -> None:
     """Replaces the parts of a module that, in the compiler, stand for what Python really has."""
     own = vars(module)
@@ -71,6 +79,8 @@ def adapt(module: ModuleType) -> None:
             _adapt_parameters(own)
         case "cutlass.cute.compiling":
             own["CompileCallable"].__call__ = _later("cutec._stand_in.compiling", "compile")
+        case "cutlass.cutlass_dsl":
+            own["_note_original"] = _note_original
         case "cutlass.cute.runtime":
             for name in ("from_dlpack", "make_ptr", "TensorAdapter"):
                 own[name] = _later(f"{__name__}.tensors", name)

@@ -98,8 +98,9 @@ class HostTensor(_Array):  # type: ignore[misc]
 
     dtype = element_type
 
+    @property
     def data_ptr(self) -> int:
-        return self._address
+        return _Address(self._address)
 
     @property
     def iterator(self) -> Any:
@@ -126,6 +127,10 @@ class _Address(int):
 
     memory: Any = None
 
+    def __call__(self) -> int:
+        """`data_ptr` is a number in CuTe DSL, and a method of a framework's tensor."""
+        return int(self)
+
 
 def from_dlpack(
     tensor_dlpack: Any,
@@ -150,6 +155,6 @@ def TensorAdapter(arg: Any) -> Any:
 def make_ptr(
     dtype: Any, value: Any, mem_space: Any = None, assumed_align: int | None = None
 ) -> Any:
-    space = library.module("cutlass.cute.runtime")._space(mem_space, "generic")
+    space = _fakes.entry_space(mem_space, "generic")
     address = value if isinstance(value, int) else address_of(value)
     return _fakes.FakePointer(dtype, address, space, assumed_align)

@@ -36,14 +36,21 @@ def _tensor(values: "Values", fake: Any) -> str | None:
     if fake.read_only or fake.is_output:
         return None
     options = {"memspace": _space(fake.space, "gmem"), "assumed_align": fake.assumed_align}
-    if fake.stride is not None:
-        plain = type(fake)(fake.dtype, fake.shape, fake.stride, None)
+    if fake.declared_stride is not None:
+        plain = type(fake)(fake.dtype, fake.shape, fake.declared_stride, None)
         if plain.order == fake.order:
             make = "cute.runtime.make_fake_tensor"
-            return _call(values, make, fake.dtype, fake.shape, fake.stride, **options)
+            return _call(values, make, fake.dtype, fake.shape, fake.declared_stride, **options)
     # A compact tensor's order decides the strides that the header gives by default.
     cls = values.of(values.transcript.describe(type(fake)))
-    parts = (fake.dtype, fake.shape, fake.stride, fake.order, fake.assumed_align, fake.space)
+    parts = (
+        fake.dtype,
+        fake.shape,
+        fake.declared_stride,
+        fake.order,
+        fake.assumed_align,
+        fake.space,
+    )
     return _call(values, cls, *parts, fake.use_32bit_stride)
 
 
