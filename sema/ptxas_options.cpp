@@ -19,6 +19,7 @@ struct Known {
 constexpr Known allowed[] = {
     {"opt-level", "O", "0..3"},
     {"maxrregcount", "maxrregcount", "16..256"},
+    {"override-directive-values", "override-directive-values"},
     {"register-usage-level", "regUsageLevel", "0..10"},
     {"minnctapersm", "minnctapersm", "1..32"},
     {"allow-expensive-optimizations", "allow-expensive-optimizations", "true|false"},

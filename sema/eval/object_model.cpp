@@ -379,9 +379,10 @@ constexpr NativeSpec functions[] = {
      accept},
     {"hasattr", "object, name, /",
      [](Evaluator& ev, const Args& args) {
-       // An unknown attribute may as well be absent.
-       return Value::boolean(
-           known(findAttribute(ev, args[0], nameArgument(ev, args[1]))).isBound());
+       const Value found = findAttribute(ev, args[0], nameArgument(ev, args[1]));
+       // CuTe DSL has what is a gap here. Any other unknown attribute may as well be absent.
+       const auto* gap = args[0].is(Kind::Module) ? found.as<Unknown>() : nullptr;
+       return Value::boolean((gap && gap->isUnsupported) || known(found).isBound());
      }},
     {"setattr", "object, name, value, /",
      [](Evaluator& ev, const Args& args) {
