@@ -7,8 +7,8 @@
 #include <cutec/scalar_bits.h>
 #include <cutec/timeline.h>
 
+#include <algorithm>
 #include <bit>
-#include <optional>
 
 namespace cutec::plan {
 namespace {
@@ -41,12 +41,28 @@ class Interpreter {
         scratch_(entry.scratchBytes, entry.scratchAlignment) {}
 
   Status run(const Block& block) {
-    for (const Instruction& instruction : block.instructions) {
-      if (const std::optional<bool> holds = test(instruction)) {
-        slot(instruction.results[0]) = *holds;
-      } else if (isPure(instruction.opcode)) {
+    uint64_t* const slots = slots_;
+    for (const Step& step : block.steps) {
+      const auto left = static_cast<int64_t>(slots[step.left]);
+      const auto right = static_cast<int64_t>(slots[step.right]);
+      uint64_t& result = slots[step.result];
+      switch (step.kind) {
+        case Step::Equal: result = left == right; continue;
+        case Step::Unequal: result = left != right; continue;
+        case Step::Less: result = left < right; continue;
+        case Step::AtMost: result = left <= right; continue;
+        case Step::And: result = left & right; continue;
+        case Step::Or: result = left | right; continue;
+        case Step::ToInt32: result = static_cast<int32_t>(left); continue;
+        case Step::Check:
+          if (left) continue;
+          break;
+        case Step::Other: break;
+      }
+      const Instruction& instruction = block.instructions[&step - block.steps.data()];
+      if (isPure(instruction.opcode)) {
         slot(instruction.results[0]) = compute(instruction);
-      } else if (instruction.opcode != Opcode::Check || !read(instruction.operands[0])) {
+      } else {
         CUTEC_TRY(perform(instruction));
       }
     }
@@ -69,24 +85,6 @@ class Interpreter {
   Location location(const Instruction& instruction) const {
     const Place& place = instruction.place;
     return {plan_.paths[place.path].c_str(), place.line, place.column};
-  }
-
-  // Most of an entry tests its arguments' extents and strides, so those steps take a short cut.
-  [[gnu::always_inline]] std::optional<bool> test(const Instruction& instruction) const {
-    if (instruction.opcode != Opcode::Scalar) return std::nullopt;
-    const Operand* operands = instruction.operands.data();
-    const auto left = [&] { return static_cast<int64_t>(read(operands[0])); };
-    const auto right = [&] { return static_cast<int64_t>(read(operands[1])); };
-    const DType type = operands[0].type;
-    const auto op = static_cast<ScalarOp>(instruction.detail);
-    if (type == DType::Bool) {
-      if (op == ScalarOp::Or) return left() || right();
-      if (op == ScalarOp::And) return left() && right();
-    } else if (type == DType::I64 || type == DType::I32) {
-      if (op == ScalarOp::Eq) return left() == right();
-      if (op == ScalarOp::Le) return left() <= right();
-    }
-    return std::nullopt;
   }
 
   [[gnu::noinline]] uint64_t compute(const Instruction& instruction) const {
@@ -311,10 +309,16 @@ Status interpret(const Plan& plan, const Entry& entry, std::span<const uint64_t>
   if (leaves.size() != arguments.size())
     return rt::fail(Status::InvalidArgument, {}, "the entry takes {} values, but was given {}",
                     {arguments.size(), leaves.size()});
-  Buffer<uint64_t, 1024> slots(entry.slotCount);
-  for (size_t i = 0; i < leaves.size(); ++i)
-    slots.data()[arguments[i].bits] = wrapBits(arguments[i].type, leaves[i]);
-  return Interpreter(plan, entry, slots.data(), results, program, openDriver).run(entry.body);
+  // Every step reads slot 0, whether or not there is one.
+  Buffer<uint64_t, 1024> room(entry.slotCount + entry.constants.size() + 1);
+  uint64_t* const slots = room.data();
+  std::ranges::copy(entry.constants, slots + entry.slotCount);
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const DType type = arguments[i].type;
+    slots[arguments[i].bits] =
+        type == DType::I64 || type == DType::U64 ? leaves[i] : wrapBits(type, leaves[i]);
+  }
+  return Interpreter(plan, entry, slots, results, program, openDriver).run(entry.body);
 }
 
 }  // namespace cutec::plan

@@ -4,6 +4,7 @@
 
 #include "runtime/plan/encoding.h"
 #include "runtime/plan/interpreter.h"
+#include "runtime/plan/steps.h"
 
 namespace cutec::plan {
 
@@ -27,6 +28,7 @@ Module::~Module() = default;
 Status Module::load(std::string_view bytes) {
   auto state = std::make_unique<State>();
   CUTEC_TRY(decode(bytes, state->plan));
+  for (Entry& entry : state->plan.entries) addSteps(entry);
   const auto code = [](const std::string& text) { return text.empty() ? nullptr : text.c_str(); };
   for (const Image& image : state->plan.images)
     state->images.push_back(

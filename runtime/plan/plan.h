@@ -89,10 +89,21 @@ struct TensorMapOperands {
 
 struct Instruction;
 
+// An instruction in short, for the interpreter. Most of an entry tests its arguments' extents and
+// strides, and in this form those steps fit in a few lines of the processor's cache.
+struct Step {
+  enum Kind : uint8_t { Other, Equal, Unequal, Less, AtMost, And, Or, ToInt32, Check };
+  Kind kind = Other;
+  uint32_t result = 0, left = 0, right = 0;  // Slots.
+
+  bool operator==(const Step&) const = default;
+};
+
 struct Block {
   std::vector<Operand> arguments;
   std::vector<Instruction> instructions;
   std::vector<Operand> yields;
+  std::vector<Step> steps;  // From `addSteps`, and not stored: one for each instruction.
 
   bool operator==(const Block&) const;
 };
@@ -140,6 +151,7 @@ struct Entry {
   std::vector<Parameter> parameters;
   std::vector<Parameter> results;  // At most one, of Scalars and Structs.
   std::string documentation;
+  std::vector<uint64_t> constants;  // Those of the steps, which take the slots from `slotCount`.
 };
 
 struct Image {
