@@ -155,9 +155,8 @@ Status Leaves::addTensor(const Parameter& parameter, const ops::TensorWrapper& t
                          "contiguous");
     return addTensor(parameter, unpacked(tensor, type, fastest));
   }
-  values_.push_back(tensor.address);
-  for (const auto* sizes : {&tensor.shape, &tensor.strides})
-    for (int mode = 0; mode < tensor.rank; ++mode) values_.push_back((*sizes)[mode]);
+  const size_t rank = parameter.rank;
+  addTensor(tensor.address, {tensor.shape.data(), rank}, {tensor.strides.data(), rank});
   if (choosesType) values_.push_back(static_cast<uint64_t>(type));
   if (parameter.traits.optional) values_.push_back(1);
   return {};

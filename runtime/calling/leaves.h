@@ -31,6 +31,18 @@ class Leaves {
   void addScalar(const Parameter& parameter, uint64_t bits);
   // For a tensor or a pointer. Its address is the first leaf that this adds.
   Status addTensor(const Parameter& parameter, const ops::TensorWrapper& tensor);
+  // For a tensor that is known to suit a parameter with no traits.
+  void addTensor(uint64_t address, std::span<const int64_t> shape,
+                 std::span<const int64_t> strides) {
+    const size_t first = values_.size();
+    values_.resize(first + 1 + 2 * shape.size());
+    uint64_t* leaf = &values_[first];
+    *leaf++ = address;
+    for (size_t mode = 0; mode < shape.size(); ++mode, ++leaf) {
+      leaf[0] = shape[mode];
+      leaf[shape.size()] = strides[mode];
+    }
+  }
   void addAbsent(const Parameter& parameter);
   void addBits(std::span<const uint64_t> bits) {
     values_.insert(values_.end(), bits.begin(), bits.end());

@@ -2,6 +2,9 @@
 
 #include <dlpack/dlpack.h>
 
+#include <algorithm>
+#include <optional>
+#include <span>
 #include <unordered_map>
 
 namespace cutec::python {
@@ -28,7 +31,11 @@ nb::object frameworks(const char* function) {
 
 Framework Framework::of(nb::handle type) {
   static auto& known = *new std::unordered_map<PyObject*, Framework>;
-  if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
+  // A call's tensors are mostly of one type.
+  static const std::pair<PyObject* const, Framework>* latest = nullptr;
+  if (latest && latest->first == type.ptr()) return latest->second;
+  if (const auto found = known.find(type.ptr()); found != known.end())
+    return (latest = &*found)->second;
   const nb::object traits = frameworks("traits")(type);
   const nb::object name = traits[0];
   const Framework framework{
@@ -69,16 +76,29 @@ const Library* library() {
   return found.isNegated ? &found : nullptr;
 }
 
+// Its `_cdata`, which costs more to ask for than all the rest of a call's checks. Every tensor
+// holds that at one place, which the first shows.
+void* implementationOf(nb::handle tensor) {
+  static const nb::handle name = interned("_cdata");
+  static std::optional<size_t> place;
+  void* const* words = reinterpret_cast<void* const*>(tensor.ptr());
+  if (place) return words[*place];
+  void* asked = reinterpret_cast<void*>(nb::cast<uintptr_t>(nb::getattr(tensor, name)));
+  const std::span object(words, Py_TYPE(tensor.ptr())->tp_basicsize / sizeof(void*));
+  if (const auto found = std::ranges::find(object, asked); found != object.end())
+    place = found - object.begin();
+  return asked;
+}
+
 }  // namespace
 
 Memory memoryOf(nb::handle tensor, int elementBytes, bool isPlain) {
-  static const nb::handle pointer = interned("_cdata"), isNegated = interned("is_neg"),
-                          getStorage = interned("untyped_storage"), size = interned("nbytes"),
-                          getOffset = interned("storage_offset");
+  static const nb::handle isNegated = interned("is_neg"), getStorage = interned("untyped_storage"),
+                          size = interned("nbytes"), getOffset = interned("storage_offset");
   int64_t bytes = 0;
   int64_t offset = 0;
   if (const Library* direct = isPlain ? library() : nullptr) {
-    void* held = reinterpret_cast<void*>(nb::cast<uintptr_t>(nb::getattr(tensor, pointer)));
+    void* held = implementationOf(tensor);
     if (direct->storageBytes(&held, &bytes) == 0 && direct->storageOffset(&held, &offset) == 0)
       return {direct->isNegated(&held), bytes - offset * elementBytes};
   }

@@ -1,5 +1,7 @@
 // Calls an entry in CuTe DSL's way, for `python -m cutec`. As there, PyTorch is told of no write.
+#include <cutec/dlpack_check.h>
 #include <cutec/occupancy.h>
+#include <dlpack/dlpack.h>
 #include <nanobind/stl/string.h>
 
 #include "runtime/calling/leaves.h"
@@ -90,11 +92,39 @@ class Call {
       return leaves_.addScalar(parameter, scalarBits(parameter, value));
     if (parameter.form == Parameter::Stream) return addStream(parameter, value);
     if (parameter.form == Parameter::Pointer) return addPointer(shape, parameter, value);
+    if (addUsualTensor(shape, parameter, value)) return;
     Tensor& tensor = borrow(shape, value);
     if (holdsBytesOf(tensor.view.dtype, parameter.element)) tensor.view.dtype = parameter.element;
     const size_t address = leaves_.values().size();
     check(leaves_.addTensor(parameter, tensor.view));
     placement_.add(tensor, leaves_.values()[address], parameter, shape.name);
+  }
+
+  // A short cut for one of PyTorch's on the call's GPU, of just the type and rank that are wanted.
+  // The entry checks its extents and strides.
+  bool addUsualTensor(const Shape& shape, const Parameter& parameter, nb::handle value) {
+    const Framework framework = Framework::of(value.type());
+    if (!lendsDirectly(framework) || parameter.onHost) return false;
+    DLTensor found;
+    if (framework.exchange->dltensor_from_py_object_no_sync(value.ptr(), &found) != 0)
+      throw nb::python_error();
+    const size_t rank = parameter.rank;
+    if (found.device.device_type != kDLCUDA || !found.data || !found.strides ||
+        std::cmp_not_equal(found.ndim, rank) ||
+        bitcast<rt::ElementCode>(found.dtype) != rt::ElementCode::of(parameter.element))
+      return false;
+    const torch::Memory memory = torch::memoryOf(value, found.dtype.bits / 8, /*isPlain=*/true);
+    if (memory.isNegated || memory.bytes <= 0) return false;
+
+    uint64_t address = reinterpret_cast<uint64_t>(found.data) + found.byte_offset;
+    if (usual_.device < 0) {
+      usual_.device = found.device.device_id;
+      usual_.framework.exchange = framework.exchange;
+      placement_.add(usual_, address, parameter, shape.name);
+    }
+    if (found.device.device_id != usual_.device) return false;
+    leaves_.addTensor(address, {found.shape, rank}, {found.strides, rank});
+    return true;
   }
 
   void addStream(const Parameter& parameter, nb::handle value) {
@@ -137,6 +167,7 @@ class Call {
   std::pmr::vector<Tensor> tensors_{leaves_.memory()};
   // Each one's leaf, and its argument.
   std::pmr::vector<std::pair<size_t, nb::object>> streams_{leaves_.memory()};
+  Tensor usual_;  // Stands for all the usual tensors in the placement.
   Placement placement_;
 };
 

@@ -103,8 +103,13 @@ Tensor Tensor::borrow(nb::handle source, std::string_view name) {
 }
 
 Tensor Tensor::borrow(nb::handle source, std::string_view name, bool useTvmFfi) {
-  if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source);
-  Tensor tensor{.source = nb::borrow(source), .framework = Framework::of(source.type())};
+  static const nb::handle ownType = nb::type<Tensor>();
+  Tensor tensor{.source = nb::borrow(source)};
+  if (PyObject_TypeCheck(source.ptr(), reinterpret_cast<PyTypeObject*>(ownType.ptr()))) {
+    tensor = nb::cast<const Tensor&>(source);
+    return tensor;
+  }
+  tensor.framework = Framework::of(source.type());
   if (lendsDirectly(tensor.framework)) {
     describeDirectly(source, tensor);
   } else if (tensor.framework.exchange) {
