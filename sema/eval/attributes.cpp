@@ -90,9 +90,15 @@ Value lookUp(Evaluator& ev, Value object, Symbol name, bool* needsSelf) {
 
 bool isPrivate(Symbol name) { return name.str().starts_with("_") && !name.str().ends_with("__"); }
 
-// CuTe DSL has private parts that cutec lacks, so reading one is a gap and no mistake.
+// Python's and CuTe DSL's classes have members, some private, that the evaluator's and the
+// library's lack. Reading one is no mistake: `_members` supplies it, or it is a gap.
 Value absentAttribute(Evaluator& ev, Value object, Symbol name) {
   const Running& running = ev.session.running;
+  if (!object.is(Kind::Module) && running.frame && running.frame->isUser) {
+    const Value found =
+        call(ev, libraryValue(ev, "_members", "find"_sym), {object, makeStr(ev, name.str())});
+    if (!found.isNone() && !(found.isUnknown() && running.handlerDepth)) return found;
+  }
   const auto* super = object.as<Super>();
   const Class* type = object.is(Kind::Class) ? object.as<Class>() : typeOf(ev, object);
   if (super && super->after->mro.size() > 1) type = super->after->mro[1];

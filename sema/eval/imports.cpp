@@ -74,6 +74,16 @@ Value importSource(Evaluator& ev, Module& importer, const Frame* frame,
                  importPath(ev, &importer, frame, package, node.module, node.aliases));
 }
 
+// A module's `__getattr__` may say that the name is one which cutec lacks. Importing it is
+// harmless.
+Value missingBuilder(Evaluator& ev, Module& module, Symbol name) {
+  const auto raised = attempt(ev, [&] { getAttribute(ev, &module, name); });
+  if (!raised || !typeOf(ev, raised->exception)->lookup("__cutec_code__"_sym).isBound()) return {};
+  const Value gap = makeUnknown(ev, Unknown::Missing, fmt::format("{}.{}", module.name, name));
+  gap.as<Unknown>()->isUnsupported = true;
+  return gap;
+}
+
 Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
   auto* module = source.as<Module>();
   if (module && frame && !module->directories.empty()) runPackage(ev, *module);
@@ -81,9 +91,10 @@ Value importName(Evaluator& ev, const Frame* frame, Value source, Symbol name) {
   if (module)
     if (const Value found = findModuleAttribute(ev, *module, name); found.isBound()) return found;
   if (const Value found = findAttribute(ev, source, name); found.isBound()) return found;
-  if (module && module->isKernelLibrary && frame && name.str().starts_with("_") &&
-      !ev.session.running.handlerDepth)
-    return getAttribute(ev, source, name);
+  if (module && module->isKernelLibrary && frame && !ev.session.running.handlerDepth) {
+    if (name.str().starts_with("_")) return getAttribute(ev, source, name);
+    if (const Value gap = missingBuilder(ev, *module, name); gap.isBound()) return gap;
+  }
   // A folder with no __init__ has only submodules.
   if (module && !module->file && !module->directories.empty())
     return missingModule(ev, frame, fmt::format("{}.{}", module->name, name));

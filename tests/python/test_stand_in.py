@@ -78,6 +78,23 @@ class StandIn(unittest.TestCase):
         self.assertNotEqual(process.returncode, 0)
         return errors
 
+    def test_plain_python_computes_with_tuples_as_in_cute_dsl(self) -> None:
+        script = self.write(
+            "tuples.py",
+            """
+            import cutlass.cute as cute
+
+            shape = (2, 3), 4
+            print(cute.ceil_div(10, 4), cute.round_up(10, 4), cute.round_up((10, 9), (4, 2)))
+            print(cute.flatten(shape), cute.select(shape, mode=[0]), cute.depth(shape))
+            """,
+        )
+        self.assertEqual(
+            self.python("--record", "kernels.cute", script), "3 12 (12, 10)\n(2, 3, 4) ((2, 3),) 2"
+        )
+        recording = self.folder / "kernels.cute"
+        self.assertNotIn("@recorded", recording.read_text() if recording.exists() else "")
+
     def test_programs_check_themselves_and_again_from_the_cache(self) -> None:
         for name in "objects calls effects package host_tensors own_operator own_arguments".split():
             for turn in "first", "second":

@@ -134,6 +134,14 @@ def call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return compiled(*compiled.signature.flatten(given))
 
 
+def call_statically(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The result of a function that only the compiler has. It is no part of a recording."""
+    compiler = library.module("cutlass.cute.compiling").CompileCallable()
+    entry = library.module("cutec._static_call").static_call
+    call = compiler, entry, (function, args, tuple(kwargs.items())), ()
+    return _converse(function.__name__, call, _request(None, None))[1].finish()
+
+
 def for_annotations(function: Any) -> Any:
     """What `@export` compiles. Only a recording asks for it."""
     request = _request(None, None)

@@ -1,9 +1,16 @@
 """The module `_cutec_layout`. As in CuTe DSL, layouts exist only while something is compiled."""
 
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from cutec._stand_in import library
+from cutec._stand_in.primitives import ceil_div as _ceil_div
 from cutec._stand_in.primitives import is_dynamic, only_in_jit, outside_jit
+
+# What CuTe DSL's plain Python can also do with integers and tuples.
+_ON_TUPLES = """append ceil_div depth dice flatten get group_modes has_underscore idx2crd is_congruent
+    is_weakly_congruent prepend product product_each product_like round_up select shape slice_""".split()
+_ARITHMETIC = {"ceil_div": _ceil_div, "round_up": lambda a, b: _ceil_div(a, b) * b}
 
 
 class _OnlyInJit:
@@ -34,10 +41,25 @@ def is_static(x: Any, **location: Any) -> bool:
     return not is_dynamic(x)
 
 
+def _on_tuples(name: str) -> Callable[..., Any]:
+    """The compiler works it out, unless it is arithmetic that host code does at every call."""
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        from cutec._stand_in.compiling import call_statically
+
+        if name in _ARITHMETIC and not kwargs and [*map(type, args)] == [int, int] and args[1] > 0:
+            return _ARITHMETIC[name](*args)
+        return call_statically(function, args, kwargs)
+
+    function.__name__ = function.__qualname__ = name
+    return function
+
+
 def __getattr__(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    library.name_value(globals().setdefault(name, only_in_jit(name)), "_cutec_layout", name)
+    function = _on_tuples(name) if name in _ON_TUPLES else only_in_jit(name)
+    library.name_value(globals().setdefault(name, function), "_cutec_layout", name)
     return globals()[name]
 
 
