@@ -180,6 +180,11 @@ Int Arithmetic::keepBits(Int a, int64_t mask) {
   return {builder_.assume(result.value, facts), result.isLiteral};
 }
 
+Int Arithmetic::narrow(Int a) {
+  const bool fits = a.hasWideType() && a.facts().fits(DType::I32) && ir::Builder::inScope(a.value);
+  return fits ? Int(operand(a, DType::I32), a.isLiteral) : a;
+}
+
 Int Arithmetic::widen(Int a) {
   return a.isStatic() || a.hasWideType() ? a : Int(operand(a, DType::I64), a.isLiteral);
 }

@@ -59,6 +59,8 @@ class Arithmetic {
   // `a & mask`
   Int keepBits(Int a, int64_t mask);
   Int widen(Int a);
+  // In 32 bits, if it is wider and known to fit.
+  Int narrow(Int a);
   Int assumeNonNegative(Int a);
 
   Int less(Int a, Int b);

@@ -118,6 +118,17 @@ std::string Layouts::describe(Int dynamic) { return describeDynamic(ev_, toValue
 
 int64_t LayoutCall::constant(size_t index) const { return toIndex(ev, args[index]); }
 
+Value LayoutCall::narrowResult(Tree tree) const {
+  const auto isWide = [](Tree leaf) {
+    return leaf.is(TreeKind::Integer) && leaf.integer().hasWideType();
+  };
+  const auto narrow = [&](Tree leaf) {
+    return isWide(leaf) ? cx.integer(cx.narrow(leaf.integer())) : leaf;
+  };
+  const bool staysAsItIs = tree.isStatic() || llvm::none_of(layout::leavesOf(tree), isWide);
+  return result(staysAsItIs ? tree : layout::mapLeaves(cx, tree, narrow));
+}
+
 Tree LayoutCall::written(size_t index) const {
   const Tree result = tree(index);
   for (const Tree leaf : layout::leavesOf(result)) {

@@ -55,6 +55,8 @@ struct LayoutCall {
 
   Value result(Tree tree) const { return cx.toValue(tree); }
   Value result(layout::Int integer) const { return cx.toValue(integer); }
+  // For extents and coordinates, which CuTe DSL always reads as Int32. Those that may not fit stay.
+  Value narrowResult(Tree tree) const;
   // As `result`, but if that argument is a tensor, its memory with this layout.
   Value resultLike(size_t index, Tree tree) const;
 };

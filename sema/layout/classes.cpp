@@ -98,7 +98,7 @@ void defineAnyLayout(Evaluator& ev, Class* type) {
   defineProperties(
       ev, type,
       {
-          layoutNative<"shape">("self", [](Call c) { return c.result(c.tree(0).shape()); }),
+          layoutNative<"shape">("self", [](Call c) { return c.narrowResult(c.tree(0).shape()); }),
           layoutNative<"max_alignment">(
               "self", [](Call c) { return c.result(layout::maxAlignment(c.cx, c.tree(0))); }),
       });
@@ -110,9 +110,11 @@ void defineLayout(Evaluator& ev, Class* type) {
   defineMethods(
       ev, type,
       {
-          layoutNative<"get_hier_coord">(
-              "self, idx, *, loc=, ip=",
-              [](Call c) { return c.result(layout::hierCoordAt(c.cx, c.tree(0), c.integer(1))); }),
+          layoutNative<"get_hier_coord">("self, idx, *, loc=, ip=",
+                                         [](Call c) {
+                                           return c.narrowResult(
+                                               layout::hierCoordAt(c.cx, c.tree(0), c.integer(1)));
+                                         }),
           layoutNative<"get_flat_coord">(
               "self, idx, *, loc=, ip=",
               [](Call c) { return c.result(layout::flatCoordAt(c.cx, c.tree(0), c.integer(1))); }),

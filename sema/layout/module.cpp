@@ -133,7 +133,8 @@ void defineQueries(Evaluator& ev, Table* module) {
   definePublic(
       ev, module,
       {
-          layoutNative<"shape">("input, mode=", [](Call c) { return c.result(shapeOfMode(c)); }),
+          layoutNative<"shape">("input, mode=",
+                                [](Call c) { return c.narrowResult(shapeOfMode(c)); }),
           layoutNative<"size">("a, mode=", [](Call c) { return size(c); }),
           layoutNative<"cosize">("a, mode=",
                                  [](Call c) {
@@ -219,7 +220,11 @@ void defineTupleArithmetic(Evaluator& ev, Table* module) {
                    binaryNative<"round_up", layout::roundUp>("a, b"),
                    binaryNative<"shape_div", layout::shapeDiv>("lhs, rhs"),
                    binaryNative<"add_coords", layout::addCoords>("a, b"),
-                   binaryNative<"idx2crd", layout::coordOf>("idx, shape"),
+                   layoutNative<"idx2crd">("idx, shape",
+                                           [](Call c) {
+                                             return c.narrowResult(
+                                                 layout::coordOf(c.cx, c.operand(0), c.tree(1)));
+                                           }),
                    binaryNative<"increment_coord", layout::nextCoord>("coord, shape"),
                });
 }
