@@ -32,3 +32,6 @@ class Modules(unittest.TestCase):
 
     def test_testing(self) -> None:
         self.assertEqual(printed_by("cutlass_testing.py"), ["True 15 1", "500", "True"])
+
+    def test_pytree(self) -> None:
+        self.assertEqual(printed_by("cutlass_pytree.py"), ["[6, 11]"])

@@ -61,6 +61,19 @@ assert (first[0], second[0]) == (5, -7)
 pointer = cute.runtime.make_ptr(Float32, 16)
 assert isinstance(pointer, cute.Pointer) and len({pointer, Address(first)}) == 2 and pointer
 
+
+@cute.kernel
+def ignore(p: cute.Pointer):
+    pass
+
+
+@cute.jit
+def launch_ignore(p: cute.Pointer):
+    ignore(p).launch()
+
+
+launch_ignore(cute.runtime.make_ptr(Float32, 16, cute.AddressSpace.gmem))
+
 with tempfile.NamedTemporaryFile() as file:
     file.write(compiled.dump_to_object("kept"))
     file.flush()

@@ -9,6 +9,9 @@ from typing import Any
 from cutec import _native
 from cutec._stand_in import library
 
+# No memory is lower, so programs pass such an address for a pointer that the kernel does not use.
+_LEAST_ADDRESS = 1 << 16
+
 
 def is_stream(value: object) -> bool:
     cls = type(value)
@@ -54,7 +57,7 @@ def pointed_at(value: Any, name: str, is_simulated: bool) -> Any:
     if hasattr(type(value), "__dlpack__") or hasattr(value, "_is_host_tensor"):
         return value, 0
     address = address_of(value)
-    if not is_simulated or not address:
+    if not is_simulated or address < _LEAST_ADDRESS:
         return address
     if found := getattr(value, "memory", None) or _storage_around(address):
         return found if isinstance(found, tuple) else (found, 0)

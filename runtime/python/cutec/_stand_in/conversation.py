@@ -30,6 +30,10 @@ def _operation(name: str) -> Callable[..., Any]:
     return lambda right, left: getattr(operator, f"__{name[1:]}__")(left, right)
 
 
+def _has_source(function: Any) -> bool:
+    return type(function) is FunctionType and bool(sources.source_of(function))
+
+
 class Conversation:
     def __init__(self, name: str, call: tuple[Any, ...]) -> None:
         self.describer = Describer()
@@ -105,9 +109,7 @@ class Conversation:
         function = self.describer.objects[number]
         if standard.has_cached_results(function):
             return self.describer.value(function.__wrapped__)
-        if type(function) is not FunctionType or not sources.source_of(function):
-            return None
-        return self.describer.evaluated(function)
+        return self.describer.evaluated(function) if _has_source(function) else None
 
     def _outcome(self, compute: Callable[[], Any], may_need_jit: bool = False) -> Description:
         try:
@@ -143,7 +145,16 @@ class Conversation:
     ) -> Description:
         reader = writes.Reader(self.describer.objects)
         operate = functools.partial(_operation(operation), self.describer.objects[number])
-        return self._outcome(lambda: reader.call(operate, args, kwargs), operation == "call")
+
+        def call() -> Any:
+            try:
+                return reader.call(operate, args, kwargs)
+            except writes.ChangedArgument as error:
+                if error.only_copies and _has_source(self.describer.objects[number]):
+                    raise primitives.outside_jit("this function") from None
+                raise
+
+        return self._outcome(call, operation == "call")
 
     def _answer_raised(self, kinds: list[Any], args: Any, fields: list[Any]) -> None:
         self.exception = self.exception or writes.Reader(self.describer.objects).exception(

@@ -6,7 +6,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from cutec._stand_in import library
+from cutec._stand_in import classes, library
 from cutec._stand_in.describing import Description, LeftByCompile, Namespace
 
 _RENAMED = {"cutec": "cutec._language", "cuda.bindings.driver": "cutec._driver"}
@@ -41,9 +41,29 @@ _OF_PARTS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _contents(value: Any) -> list[Any]:
+    if type(value) in (list, set):
+        return list(value)
+    table = value if type(value) is dict else classes.attributes(value)
+    return [*table, *table.values()]
+
+
+class ChangedArgument(TypeError):
+    """If it changed only copies, the compiler can still run the function itself."""
+
+    def __init__(self, only_copies: bool) -> None:
+        super().__init__(
+            "a function that runs only in Python changed its argument, and compile-time code "
+            "would not see that; use its result"
+        )
+        self.only_copies = only_copies
+
+
 class Reader:
     def __init__(self, objects: list[Any]) -> None:
         self._objects = objects
+        # The copies of what only the compiler has, and that a call could change.
+        self._copies: list[Any] = []
 
     def value(self, description: Description) -> Any:
         if not isinstance(description, list):
@@ -63,20 +83,25 @@ class Reader:
         parts = [self.value(each) for each in details]
         if kind in ("instance", "member", "named tuple") and type(parts[0]) is LeftByCompile:
             return LeftByCompile(f"an object of {parts[0].what}")
-        return _OF_PARTS[kind](*parts)
+        made = _OF_PARTS[kind](*parts)
+        if kind in ("list", "set", "dict", "instance"):
+            self._copies.append(made)
+        return made
 
     def call(self, function: Callable[..., Any], args: Description, kwargs: Description) -> Any:
         positional, keywords = self.value(args), self.value(kwargs)
         given = [
             each for each in (*positional, *keywords.values()) if type(each) in (list, dict, set)
         ]
-        before = [each.copy() for each in given]
+        before = {id(each): _contents(each) for each in (*given, *self._copies)}
         result = function(*positional, **keywords)
-        if given != before:
-            raise TypeError(
-                "a function that runs only in Python changed its argument, and compile-time code "
-                "would not see that; use its result"
-            )
+
+        def is_changed(value: Any) -> bool:
+            old, new = before[id(value)], _contents(value)
+            return len(old) != len(new) or any(map(operator.is_not, old, new))
+
+        if changed := set(map(id, filter(is_changed, (*given, *self._copies)))):
+            raise ChangedArgument(only_copies=changed <= set(map(id, self._copies)))
         return result
 
     def exception(
