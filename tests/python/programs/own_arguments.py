@@ -93,6 +93,7 @@ assert len({options[cute.OptLevel].serialize() for options in levels}) == 2
 
 # A name that neither has is absent.
 assert getattr(cuda, "_patched", False) is False and not hasattr(cuda, "no_such_name")
+assert getattr(cute.core.IntValue.get_typed_value, "_patched", False) is False
 assert not hasattr(cutlass.cutlass_dsl.cutlass, "no_such_name")
 for statement in "import cutlass.no_such_name", "from cutlass.torch_ import dtype":
     try:

@@ -30,12 +30,15 @@ def counts_on(frame: FrameType, *operations: str) -> bool:
     )
 
 
+def is_absent(name: str, frame: FrameType) -> bool:
+    """Of a name that no list has. CuTe DSL may have any private one."""
+    is_private = name.startswith("_") and not counts_on(frame, "LOAD_ATTR", "IMPORT_FROM")
+    return name.startswith("__") or is_private
+
+
 class _AbsentModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        is_private = name.startswith("_") and not counts_on(
-            sys._getframe(1), "LOAD_ATTR", "IMPORT_FROM"
-        )
-        if is_private or name.startswith("__"):
+        if is_absent(name, sys._getframe(1)):
             raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
         return primitives.Missing(f"{self.__name__}.{name}")
 

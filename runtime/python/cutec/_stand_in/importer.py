@@ -134,10 +134,7 @@ class LibraryModule(ModuleType):
                     return primitives.Missing(f"{self.__name__}.{name}")
                 if not name.startswith("_"):
                     raise
-            # CuTe DSL's private names are not listed.
-            if name.startswith("_") and gaps.counts_on(
-                sys._getframe(1), "LOAD_ATTR", "IMPORT_FROM"
-            ):
+            if name.startswith("_") and not gaps.is_absent(name, sys._getframe(1)):
                 return primitives.Missing(f"{self.__name__}.{name}")
         raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
 

@@ -39,7 +39,9 @@ class Missing:
         self._name = name
 
     def __getattr__(self, name: str) -> "Missing":
-        if name.startswith("__"):
+        from cutec._stand_in.gaps import is_absent
+
+        if is_absent(name, sys._getframe(1)):
             raise AttributeError(name)
         return Missing(f"{self._name}.{name}")
 
