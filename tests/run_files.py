@@ -8,6 +8,7 @@ A test states what it expects in comments. A file with no `# run:` line is a mod
   # same as: python         standard output equals that of Python running the file
   # error: CODE "TEXT"...   an error placed or noted on this line, which says each TEXT
   # warning: CODE "TEXT"... the same, for a warning
+  # ptxas warns: CODE       a warning that this line may get, as a run on a GPU does and a simulated one does not
   # emits: REGEX            some output file matches
   # never emits: REGEX      no output file matches
 
@@ -78,10 +79,15 @@ def diagnostic_failure(source: str, stderr: str, case: Path, status: int) -> str
         for number, line in enumerate(source.split("\n"), 1)
         for match in EXPECTATION.finditer(line)
     ]
+    allowed = [
+        Expected("warning", code, number, [])
+        for number, line in enumerate(source.split("\n"), 1)
+        for code in directives(line, "ptxas warns")
+    ]
     failures = [
         f"unexpected [{diagnostic.code}] at lines {sorted(diagnostic.lines)}: {diagnostic.text}"
         for diagnostic in found
-        if not any(want.matches(diagnostic) for want in expected)
+        if not any(want.matches(diagnostic) for want in expected + allowed)
     ] + [
         f"line {want.line}: no {want.severity} [{want.code}]"
         for want in expected
