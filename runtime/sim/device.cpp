@@ -35,7 +35,7 @@ Device& Device::instance() {
 }
 
 DeviceLimits Device::limits() const {
-  DeviceLimits limits = DeviceLimits::of(options.sm);
+  DeviceLimits limits{GpuSizes::of(options.sm)};
   if (options.multiprocessors) limits.multiprocessors = options.multiprocessors;
   return limits;
 }

@@ -49,22 +49,6 @@ std::string clusterProblem(const Launch& launch, const DeviceLimits& limits, boo
 
 }  // namespace
 
-DeviceLimits DeviceLimits::of(unsigned sm) {
-  static constexpr DeviceLimits devices[] = {
-      {75, 40, 1024, 16, 64 * kibibyte},    {80, 108, 2048, 32, 163 * kibibyte},
-      {86, 84, 1536, 16, 99 * kibibyte},    {87, 16, 1536, 16, 163 * kibibyte},
-      {88, 12, 1536, 16, 99 * kibibyte},    {89, 128, 1536, 24, 99 * kibibyte},
-      {90, 132, 2048, 32, 227 * kibibyte},  {100, 148, 2048, 32, 227 * kibibyte},
-      {107, 148, 2048, 32, 327 * kibibyte}, {110, 20, 1536, 24, 227 * kibibyte},
-      {120, 170, 1536, 24, 99 * kibibyte},  {121, 48, 1536, 24, 99 * kibibyte},
-  };
-  DeviceLimits limits = devices[0];
-  for (const DeviceLimits& device : devices)
-    if (device.sm <= sm) limits = device;
-  limits.sm = sm;
-  return limits;
-}
-
 std::optional<int> DeviceLimits::attribute(CUdevice_attribute attribute) const {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return sm / 10;
@@ -92,24 +76,6 @@ std::optional<int> DeviceLimits::attribute(CUdevice_attribute attribute) const {
     case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return sm >= firstWithClusters;
     default: return std::nullopt;
   }
-}
-
-Occupancy DeviceLimits::occupancy(uint64_t threads, uint64_t sharedBytes,
-                                  unsigned registers) const {
-  // Each of four schedulers gives out its registers in units of 8 for each thread of a warp.
-  constexpr uint64_t schedulers = 4, registersOfLane = 512, sharedUnit = 128;
-  const uint64_t warps = alignUp(threads, warpSize) / warpSize;
-  const uint64_t mostWarps = threadsPerMultiprocessor / warpSize;
-  const std::pair<uint64_t, const char*> limits[] = {
-      {mostWarps / warps, "threads"},
-      {blocksPerMultiprocessor, "blocks"},
-      {(sharedBytesPerBlock + reservedSharedBytes) /
-           alignUp(sharedBytes + reservedSharedBytes, sharedUnit),
-       "shared memory"},
-      {registers ? registersOfLane / alignUp(registers, 8) * schedulers / warps : UINT64_MAX,
-       "registers"}};
-  const auto [blocks, limit] = std::ranges::min(limits, {}, [](auto each) { return each.first; });
-  return {blocks, blocks * warps, mostWarps, multiprocessors, limit};
 }
 
 uint64_t DeviceLimits::residentClusters(const Launch& launch) const {

@@ -8,18 +8,8 @@
 
 namespace cutec::sim {
 
-struct DeviceLimits {
-  unsigned sm;
-  unsigned multiprocessors;
-  unsigned threadsPerMultiprocessor;
-  unsigned blocksPerMultiprocessor;
-  unsigned sharedBytesPerBlock;
-
-  // Those of the newest known device that is not newer.
-  static DeviceLimits of(unsigned sm);
-
+struct DeviceLimits : GpuSizes {
   std::optional<int> attribute(CUdevice_attribute attribute) const;
-  Occupancy occupancy(uint64_t threads, uint64_t sharedBytes, unsigned registers) const;
   uint64_t residentClusters(const Launch& launch) const;
 };
 

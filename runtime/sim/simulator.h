@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "runtime/gpu_sizes.h"
 #include "runtime/sim/profile.h"
 
 namespace cutec::sim {
@@ -21,15 +22,7 @@ std::vector<Report> takeReports();
 // What the launches since the last call have counted.
 std::vector<KernelProfile> takeProfiles();
 
-// What a multiprocessor can hold of a kernel at once.
-struct Occupancy {
-  uint64_t blocks;
-  uint64_t warps;
-  uint64_t mostWarps;
-  uint64_t multiprocessors;
-  // Such as "registers".
-  const char* limit;
-};
+using cutec::Occupancy;
 // With 0 registers, they are left out.
 Occupancy occupancyOf(const KernelProfile& kernel, unsigned registers);
 
