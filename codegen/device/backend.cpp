@@ -20,6 +20,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "codegen/device/optimise.h"
+#include "codegen/device/overlap.h"
 #include "codegen/device/ptx_text.h"
 
 namespace cutec::codegen {
@@ -230,7 +231,11 @@ std::string Backend::emitPtx(size_t part) {
     llvm::legacy::PassManager passes;
     passes.add(new llvm::TargetLibraryInfoWrapperPass(machine_->getTargetTriple()));
     machine_->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile);
+    llvm::OptPassGate& usualGate = context_->getOptPassGate();
+    NoSinkingAmongMmas gate(*module_);
+    context_->setOptPassGate(gate);
     passes.run(*module_);
+    context_->setOptPassGate(usualGate);
   }
   return repairPtx(buffer, compilation_.options.target, /*isFirstPart=*/part == 0);
 }

@@ -14,6 +14,9 @@
 #include <llvm/Transforms/Scalar/LoopStrengthReduce.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "codegen/device/guarded_loads.h"
+#include "codegen/device/overlap.h"
+
 namespace cutec::codegen {
 namespace {
 
@@ -54,6 +57,12 @@ void runPipeline(llvm::StringRef pipeline, llvm::Module& module, llvm::TargetMac
         if (name == "light-indvars") passes.addPass(OnLightLoops<llvm::IndVarSimplifyPass>());
         if (name == "light-reduce") passes.addPass(OnLightLoops<llvm::LoopStrengthReducePass>());
         return name.starts_with("light-");
+      });
+  builder.registerPipelineParsingCallback(
+      [](llvm::StringRef name, llvm::FunctionPassManager& passes, auto /*inner*/) {
+        if (name == "own-hide-fillers") passes.addPass(HideFillers());
+        if (name == "own-show-fillers") passes.addPass(ShowFillers());
+        return name.starts_with("own-");
       });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
@@ -153,15 +162,19 @@ void optimiseKernels(llvm::Module& module, llvm::TargetMachine& machine) {
       "function(nvvm-intr-range,sroa,simplifycfg,sccp,loop-mssa(loop-rotate,loop-deletion,licm),"
       "loop(light-indvars,loop-unroll-full),loop-unroll<O3>,sroa,"
       "separate-const-offset-from-gep,early-cse<memssa>,infer-alignment,"
-      "instcombine<no-verify-fixpoint>," +
+      "own-hide-fillers,instcombine<no-verify-fixpoint>,own-show-fillers," +
           split +
           "adce,div-rem-pairs,simplifycfg,"
           "loop(canon-freeze,light-reduce))",
       module, machine);
-  llvm::for_each(module, keepSharedProductsRounded);
-  llvm::for_each(module, sinkConstantSteps);
-  for (llvm::Function& function : module)
-    if (!function.isDeclaration()) delayConstantTiles(function);
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    holdBackMmaWaits(function);
+    holdBackSignChanges(function);
+    keepSharedProductsRounded(function);
+    sinkConstantSteps(function);
+    delayConstantTiles(function);
+  }
 }
 
 }  // namespace cutec::codegen

@@ -12,8 +12,9 @@
 #include <set>
 
 #include "codegen/device/kernel_marks.h"
-
 #include "codegen/device/pressure.h"
+#include "codegen/device/second_try.h"
+#include "runtime/gpu_sizes.h"
 
 namespace cutec::codegen {
 namespace {
@@ -73,10 +74,9 @@ void reportRegisterCap(Compilation& compilation, StringRef ptx, StringRef text) 
   for (const ir::Function* kernel : compilation.kernels) {
     const auto& block = kernel->requiredBlock ? kernel->requiredBlock : kernel->maxBlock;
     if (!block || !text.contains("function " + kernel->name + ".")) continue;
-    // Each of four schedulers has 512 registers for each lane, and gives them out in eights.
-    constexpr unsigned schedulers = 4, registersOfLane = 512, warpSize = 32;
+    constexpr unsigned warpSize = 32;
     const unsigned blocks = std::max(kernel->minBlocksPerMultiprocessor, 1U);
-    const unsigned warps = registersOfLane / llvm::alignTo(std::max(needed, 1U), 8) * schedulers;
+    const uint64_t warps = GpuSizes::warpsWith(std::max(needed, 1U));
     compilation.explainFailure(
         {kernel->launchSpan,
          fmt::format("{} of {} threads must fit in a multiprocessor's 65536 registers",
@@ -270,8 +270,7 @@ int Ptxas::wait() {
   return llvm::sys::Wait(std::exchange(process_, {}), std::nullopt, &problem_).ReturnCode;
 }
 
-void Ptxas::assemble(DeviceCode& code, llvm::ArrayRef<const ir::Function*> kernelsWithSlots,
-                     llvm::function_ref<void()> meanwhile) {
+bool Ptxas::run(DeviceCode& code, std::string& log, llvm::function_ref<void()> meanwhile) {
   const std::string ptx = markKernels(code.ptx);
   if (pipe_ >= 0) {
     send(pipe_, ptx);
@@ -284,20 +283,49 @@ void Ptxas::assemble(DeviceCode& code, llvm::ArrayRef<const ir::Function*> kerne
   meanwhile();
   const int status = wait();
   if (status < 0) {
-    return compilation_.reportToolchain(
-        fmt::format("cannot run ptxas at `{}`: {}", compilation_.options.ptxasPath, problem_));
+    if (problem_.empty()) problem_ = "it did not start";
+    return false;
   }
+  problem_.clear();
   std::string output = contentsOf(output_);
-  std::string log = contentsOf(log_);
+  log = contentsOf(log_);
   unmarkLog(log);
   const bool isCubin = StringRef(output).starts_with(llvm::ELF::ElfMagic);
-  if (status != 0 || !isCubin)
-    return reportError(compilation_, code.ptx, isCubin ? log : log + output);
+  if (!isCubin) log += output;
+  if (status != 0 || !isCubin) return false;
   code.cubin = std::move(output);
   unmarkCubin(code.cubin);
   for (const ir::Function* kernel : compilation_.kernels)
     code.resources.push_back(readResources(kernel, log));
-  reportNotes(compilation_, log, code.resources, kernelsWithSlots);
+  return true;
+}
+
+void Ptxas::improve(DeviceCode& code, std::string& log) {
+  // Options of the user's own may have set what a second try would change.
+  if (!compilation_.options.ptxasOptions.empty()) return;
+  for (SecondTry second(code, compilation_.options.target); second.isWanted();) {
+    DeviceCode tried{.ptx = second.ptx()};
+    std::string triedLog;
+    if (!Ptxas(compilation_).run(tried, triedLog, [] {})) return;
+    if (!second.keepGains(tried.resources)) continue;
+    code = std::move(tried);
+    log = std::move(triedLog);
+    return;
+  }
+}
+
+void Ptxas::assemble(DeviceCode& code, llvm::ArrayRef<const ir::Function*> kernelsWithSlots,
+                     llvm::function_ref<void()> meanwhile) {
+  std::string log;
+  if (run(code, log, meanwhile)) {
+    improve(code, log);
+    reportNotes(compilation_, log, code.resources, kernelsWithSlots);
+  } else if (problem_.empty()) {
+    reportError(compilation_, code.ptx, log);
+  } else {
+    compilation_.reportToolchain(
+        fmt::format("cannot run ptxas at `{}`: {}", compilation_.options.ptxasPath, problem_));
+  }
 }
 
 }  // namespace cutec::codegen

@@ -11,7 +11,7 @@ namespace cutec::codegen {
 std::string pathOf(int descriptor);
 std::string contentsOf(int descriptor);
 
-// One run of ptxas. It is started before there is any PTX, so that it loads while LLVM works.
+// A run of ptxas. It is started before there is any PTX, so that it loads while LLVM works.
 // Its files are in memory, so an interrupted compile leaves none behind.
 class Ptxas {
  public:
@@ -28,6 +28,10 @@ class Ptxas {
   // Takes over the descriptor.
   void start(int input);
   int wait();
+  // Whether it made a cubin.
+  bool run(DeviceCode& code, std::string& log, llvm::function_ref<void()> meanwhile);
+  // Replaces both, if another run gives better code.
+  void improve(DeviceCode& code, std::string& log);
 
   Compilation& compilation_;
   int output_;
