@@ -11,6 +11,7 @@
 #include "sema/layout/structure.h"
 #include "sema/layout/tiling.h"
 #include "sema/python/protocols.h"
+#include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
@@ -115,6 +116,9 @@ bool isStatic(Call c, Value value) {
   if (const Tree tree = c.cx.recordTree(value)) return tree.isStatic();
   if (value.is(Kind::Tuple) || value.is(Kind::List))
     return llvm::all_of(collect(c.ev, value), [&](Value item) { return isStatic(c, item); });
+  // A pointer or a tensor value.
+  if (const auto* object = value.as<Instance>(); object && object->type->isLibrary)
+    return llvm::none_of(object->items, std::mem_fn(&Value::isDynamic));
   return !value.isDynamic();
 }
 
@@ -180,7 +184,8 @@ Value groupModes(Call c) {
 
 // A tensor knows how wide its offsets are, so it does its own slicing.
 Value sliceLike(Call c, Tree tree, Tree coord) {
-  if (c.isTensor(0)) return getItem(c.ev, c.resultLike(0, tree), c.result(coord));
+  if (c.isTensor(0))
+    return c.ev.call(c.ev.getAttribute(c.resultLike(0, tree), "_slice"_sym), c.result(coord));
   return c.result(tree.is(TreeKind::Composed) ? layout::sliceAt(c.cx, tree, coord).layout
                                               : layout::slice(c.cx, tree, coord));
 }
@@ -210,13 +215,23 @@ void defineModeFunctions(Evaluator& ev, Table* module) {
       });
 }
 
+// MLIR's integers have no sign, so CuTe DSL reads a Uint32 here as an Int32.
+Value ceilDiv(Call c) {
+  const auto asSigned = [&](Tree tree) {
+    const ir::Value* value = tree.is(TreeKind::Integer) ? tree.integer().value : nullptr;
+    if (!value || value->type.element != DType::U32) return tree;
+    return c.cx.toTree(convert(c.ev, c.result(tree), DType::I32));
+  };
+  return c.resultLike(0, layout::ceilDiv(c.cx, asSigned(c.operand(0)), asSigned(c.tree(1))));
+}
+
 void defineTupleArithmetic(Evaluator& ev, Table* module) {
   definePublic(ev, module,
                {
                    unaryNative<"product", layout::product>("a"),
                    unaryNative<"product_each", layout::productEach>("a"),
                    binaryNative<"product_like", layout::productLike>("a, target_profile"),
-                   binaryNative<"ceil_div", layout::ceilDiv>("input, tiler"),
+                   layoutNative<"ceil_div">("input, tiler", [](Call c) { return ceilDiv(c); }),
                    binaryNative<"round_up", layout::roundUp>("a, b"),
                    binaryNative<"shape_div", layout::shapeDiv>("lhs, rhs"),
                    binaryNative<"add_coords", layout::addCoords>("a, b"),
