@@ -1,5 +1,6 @@
 """Libraries bring their own pointers, caches and patches. CuTe DSL 4.9.1 gives these values."""
 
+import contextlib
 import ctypes
 import inspect
 import tempfile
@@ -116,6 +117,24 @@ try:
     raise AssertionError("a program with a fallback must get it")
 except ImportError as error:
     assert "cutec does not provide" in str(error)
+
+
+@contextlib.contextmanager
+def without_hints():
+    machinery = cutlass.cutlass_dsl.cutlass
+    with contextlib.nullcontext():
+        original = machinery._build_kernel_attrs
+    machinery._build_kernel_attrs = lambda config: {}
+    try:
+        yield
+    finally:
+        machinery._build_kernel_attrs = original
+
+
+with without_hints():
+    store(Address(first), Count(2))
+store(Address(second), Count(3))
+assert (first[0], second[0]) == (2, 3)
 
 
 @dsl_user_op

@@ -5,6 +5,7 @@ imports far more than one kernel needs.
 """
 
 import importlib.abc
+import itertools
 import sys
 from types import FrameType, ModuleType
 from typing import Any
@@ -13,10 +14,20 @@ from cutec._stand_in import library, primitives
 
 
 def _is_in_handler(frame: FrameType) -> bool:
+    """Whether an `except` is around it. `with`, `finally` and generators have handlers too."""
     import dis
 
-    entries = dis.Bytecode(frame.f_code).exception_entries  # type: ignore[attr-defined]
-    return any(each.start <= frame.f_lasti < each.end for each in entries)
+    code: Any = dis.Bytecode(frame.f_code)
+    offset = frame.f_lasti
+    while entry := next((x for x in code.exception_entries if x.start <= offset < x.end), None):
+        names = [each.opname for each in code if each.offset >= entry.target]
+        names = list(itertools.takewhile(lambda name: name != "RERAISE", names))
+        if "CHECK_EXC_MATCH" in names or names[:2] == ["PUSH_EXC_INFO", "POP_TOP"]:
+            return True
+        if entry.target <= offset:
+            break
+        offset = entry.target
+    return False
 
 
 def counts_on(frame: FrameType, *operations: str) -> bool:
