@@ -44,38 +44,41 @@ std::string explainAlignment(const ir::Function& kernel, const Sources& sources,
 
 std::string explainWidth(const ir::Function& kernel, const Sources& sources, llvm::StringRef path,
                          uint32_t line) {
-  std::vector<const ir::Op*> accesses;
+  std::vector<const ir::Op*> all;
   ir::walk(*kernel.body, [&](const ir::Op& op) {
     const bool isAccess = op.opcode == ir::Opcode::Load || op.opcode == ir::Opcode::Store;
-    if (!isAccess || !op.span || op.operands[0]->type.space == ir::Space::Register) return;
-    const SourceFile& file = sources[op.span.file];
-    if (file.path() == path && file.position(op.span.begin).line == line) accesses.push_back(&op);
+    if (isAccess && op.span && op.operands[0]->type.space != ir::Space::Register)
+      all.push_back(&op);
   });
-  if (accesses.empty())
-    return "the copy's atom or the instruction sets the width; choose a wider one";
 
-  bool hasNeighbours = false, isRepeated = false;
-  for (const auto [index, access] : llvm::enumerate(accesses)) {
+  bool hasAccess = false, hasNeighbours = false, isRepeated = false;
+  for (const auto [index, access] : llvm::enumerate(all)) {
+    const SourceFile& file = sources[access->span.file];
+    if (file.path() != path || file.position(access->span.begin).line != line) continue;
+    hasAccess = true;
     const ir::Value* address = access->operands[0];
     const auto [base, distance] = split(address);
-    const auto later = llvm::ArrayRef(accesses).drop_front(index + 1).take_front(widestAccess);
     bool isFollowed = false;
-    for (const ir::Op* other : later) {
-      if (other->span != access->span || other->opcode != access->opcode) continue;
-      isRepeated = true;
-      isFollowed |= split(other->operands[0]) == std::pair(base, distance + bytesOf(*access));
+    const size_t first = index - std::min(index, widestAccess);
+    for (const ir::Op* other : llvm::ArrayRef(all).drop_front(first).take_front(2 * widestAccess)) {
+      if (other == access || other->opcode != access->opcode) continue;
+      isRepeated |= other->span == access->span;
+      isFollowed |= other->span == access->span &&
+                    split(other->operands[0]) == std::pair(base, distance + bytesOf(*access));
+      hasNeighbours |= split(other->operands[0]) == std::pair(base, distance ^ bytesOf(*access));
     }
     hasNeighbours |= isFollowed;
     const uint64_t wanted = std::min(bytesOf(*access) << isFollowed, widestAccess);
     if (distance % wanted == 0 && ir::alignmentUpTo(address, wanted) < wanted)
       return explainAlignment(kernel, sources, address);
   }
+  if (!hasAccess) return "the copy's atom or the instruction sets the width; choose a wider one";
   if (hasNeighbours)
     return "each element is accessed by itself; use `load`, `store` or a copy on the whole slice";
   if (isRepeated)
     return "the elements are not known to be neighbours; give the layout a static stride of 1";
-  return "the elements are in different iterations of a run-time loop; take several in each, with "
-         "`load`, `store` or a copy";
+  return "the elements are in different statements, or iterations of a run-time loop; take several "
+         "at once, with `load`, `store` or a copy";
 }
 
 }  // namespace cutec::cmd

@@ -36,6 +36,11 @@ uint64_t idleLanes(const Costs& costs) {
   return costs.instructions * warpSize - costs.threadInstructions;
 }
 
+// The instructions that full warps would save. One lane that works alone is meant to.
+uint64_t wastedInstructions(const Costs& costs) {
+  return costs.threadInstructions >= 2 * costs.instructions ? idleLanes(costs) / warpSize : 0;
+}
+
 // Roughly in cycles of a multiprocessor: first what could be saved, and then all that is spent.
 std::pair<uint64_t, uint64_t> weightOf(const Costs& costs) {
   uint64_t wasted = 0, spent = costs.instructions / 4;
@@ -44,7 +49,7 @@ std::pair<uint64_t, uint64_t> weightOf(const Costs& costs) {
     wasted += excessOf(traffic) + traffic.mergeable;
     spent += traffic.transfers;
   }
-  return {wasted + costs.divergentBranches, spent};
+  return {wasted + wastedInstructions(costs) / 4, spent};
 }
 
 std::string widthsOf(const Traffic& traffic) {
@@ -126,6 +131,13 @@ std::vector<std::string> Profile::adviceOn(const Kernel& kernel, const Line& lin
     if (!isLarge(excessOf(traffic), traffic.transfers)) continue;
     const double times =
         static_cast<double>(traffic.transfers) / static_cast<double>(traffic.idealTransfers);
+    if (traffic.splitCopies * 2 > excessOf(traffic)) {
+      advice.push_back(fmt::format(
+          "these copies take {:.1f} times the passes over shared memory that they need; let "
+          "neighbouring threads copy 128 bytes that start at a multiple of 128 at both ends",
+          times));
+      continue;
+    }
     advice.push_back(
         kind.isGlobal
             ? fmt::format("the {}s move {:.1f} times the sectors that they use; give neighbouring "
@@ -139,11 +151,19 @@ std::vector<std::string> Profile::adviceOn(const Kernel& kernel, const Line& lin
     advice.push_back("these accesses could be wider, but " +
                      kernel.missingFacts.at({line.path, line.number}));
   const Costs& costs = line.costs;
-  if (isLarge(costs.divergentBranches * 2, costs.instructions))
+  const Costs total = totalOf(kernel.counted);
+  uint64_t wasted = 0;
+  for (const auto& [place, each] : kernel.counted.lines) wasted += wastedInstructions(each);
+  // Fewer idle instructions than a warp has lanes are no loss worth a change.
+  if (isLarge(costs.divergentBranches * 2, costs.instructions) && wasted >= warpSize)
     advice.push_back(
-        fmt::format("a warp's threads go different ways here {} times; test what is "
+        fmt::format("a warp's threads go different ways here {}; test what is "
                     "the same in a whole warp, or select between values",
-                    costs.divergentBranches));
+                    sim::counted(costs.divergentBranches, "time")));
+  if (wastedInstructions(costs) >= warpSize &&
+      isLarge(wastedInstructions(costs), total.instructions))
+    advice.emplace_back(
+        "a branch leaves many of a warp's threads idle here; give whole warps the same work");
   return advice;
 }
 

@@ -55,7 +55,8 @@ class DeviceRunner : public sema::TimingRunner {
     const auto flush = llvm::make_scope_exit([] { std::fflush(stdout); });
     results.resize(plan::leafCount(module->results(0)));
     Status status = module->call(0, {arguments.data(), arguments.size()}, openDriver_, results);
-    if (status && launches) status = Device(openDriver_).synchronize();
+    // The simulator has reported every fault, and a wait would hide races with the next call.
+    if (status && launches && !simulated_) status = Device(openDriver_).synchronize();
     llvm::append_range(diagnostics, describe(status));
     if (context_.call.profile) addToProfile(entry);
     return diagnostics;

@@ -3,7 +3,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 
-#include <set>
+#include <map>
 
 #include "cmd/command_line.h"
 #include "cmd/lsp/requests.h"
@@ -32,10 +32,10 @@ const json::Array& itemsAt(const json::Value& parent, llvm::StringRef key) {
 
 json::Array profileHints(const Request& request, const SourceFile& source, uint32_t begin,
                          uint32_t end) {
-  json::Array hints;
   const json::Value profile = readProfile(source.path());
   const uint32_t lastLine = source.position(source.text().size()).line;
-  std::set<int64_t> shown;
+  // Of the kernels that share a line, the one with the most advice.
+  std::map<int64_t, std::pair<size_t, json::Object>> worst;
   for (const json::Value& kernel : itemsAt(profile, "kernels")) {
     for (const json::Value& item : itemsAt(kernel, "lines")) {
       const json::Object* entry = item.getAsObject();
@@ -46,9 +46,9 @@ json::Array profileHints(const Request& request, const SourceFile& source, uint3
       // A line that has been edited or moved since has no counts.
       const llvm::StringRef text = source.line(number).trim();
       const auto offset = static_cast<uint32_t>(text.end() - source.text().begin());
-      if (entry->getString("text") != text || offset < begin || offset > end ||
-          !shown.insert(number).second)
-        continue;
+      if (entry->getString("text") != text || offset < begin || offset > end) continue;
+      const size_t faults = itemsAt(item, "advice").size();
+      if (worst.contains(number) && worst[number].first >= faults) continue;
       std::string advice;
       for (const json::Value& each : itemsAt(item, "advice"))
         advice += (advice.empty() ? "" : "\n") + each.getAsString().value_or("").str();
@@ -57,9 +57,11 @@ json::Array profileHints(const Request& request, const SourceFile& source, uint3
                                       entry->getString("summary").value_or("").str()},
                         {"paddingLeft", true}};
       if (!advice.empty()) hint["tooltip"] = advice;
-      hints.push_back(std::move(hint));
+      worst[number] = {faults, std::move(hint)};
     }
   }
+  json::Array hints;
+  for (auto& [number, hint] : worst) hints.push_back(std::move(hint.second));
   return hints;
 }
 

@@ -4,6 +4,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 
+#include <numeric>
+
 namespace cutec::codegen {
 
 namespace LLVM = mlir::LLVM;
@@ -55,19 +57,26 @@ mlir::Location LineTable::enterKernel(const ir::Function& kernel) {
       LLVM::DISubroutineTypeAttr::get(context_, {}), {}, {});
   kernel_ = &kernel;
   kernelScopes_.clear();
-  for (const auto [index, parameter] : llvm::enumerate(kernel.body->arguments))
-    if (const auto found = kernel.argumentNames.find(parameter);
-        compilation_.options.forSimulator && found != kernel.argumentNames.end())
-      annotate("cutec.parameter", kernel.name, index, found->second);
+  if (compilation_.options.forSimulator) {
+    tracer_.emplace(kernel);
+    for (const auto [index, parameter] : llvm::enumerate(kernel.body->arguments)) {
+      if (const auto found = kernel.argumentNames.find(parameter);
+          found != kernel.argumentNames.end())
+        annotate("cutec.parameter", kernel.name, index, found->second);
+      if (const uint64_t divisor = parameter->facts.divisor; parameter->type.isPointer() && divisor)
+        annotate("cutec.alignment", kernel.name, index, std::gcd(divisor, uint64_t{256}));
+    }
+  }
   return mlir::FusedLoc::get(context_, {positionOf(kernel.span)}, subprogram_);
 }
 
 mlir::Location LineTable::locate(const ir::Op& op) {
-  const auto [call, array] = op.origin;
-  const bool hasScope = compilation_.options.forSimulator && (call || array);
+  const uint32_t call = op.origin.call;
+  const Bounds bounds = tracer_ ? tracer_->boundsOf(op) : Bounds();
+  const bool hasScope = tracer_ && (call || bounds.arrays[0]);
   if (!hasScope && op.span.file == kernel_->span.file) return positionOf(op.span);
   const std::string name =
-      hasScope ? fmt::format("@{}", noteScope(op.span.file, call, array)) : pathOf(op.span.file);
+      hasScope ? fmt::format("@{}", noteScope(op.span.file, call, bounds)) : pathOf(op.span.file);
   return mlir::FusedLoc::get(context_, {positionOf(op.span)},
                              LLVM::DILexicalBlockFileAttr::get(subprogram_, fileNamed(name), 0));
 }
@@ -77,23 +86,25 @@ FileId LineTable::notePath(FileId file) {
   return file;
 }
 
-uint32_t LineTable::noteScope(FileId file, uint32_t call, uint32_t array) {
-  uint32_t& known = kernelScopes_[{file, call, array}];
+uint32_t LineTable::noteScope(FileId file, uint32_t call, const Bounds& bounds) {
+  uint32_t& known = kernelScopes_[{file, call, bounds}];
   if (known) return known;
   const ir::Call own = call ? kernel_->calls[call - 1] : ir::Call();
-  const uint32_t caller = call ? noteScope(own.site.file, own.caller, 0) : 0;
-  const uint32_t bounds = array ? noteArray(array) : 0;
+  const uint32_t caller = call ? noteScope(own.site.file, own.caller, {}) : 0;
+  const uint32_t first = noteArray(bounds.arrays[0], bounds.isTraced);
+  const uint32_t second = noteArray(bounds.arrays[1], bounds.isTraced);
   const auto [scope, isNew] =
-      scopes_.try_emplace({file, caller, own.site.begin, bounds}, scopes_.size() + 1);
+      scopes_.try_emplace({file, caller, own.site.begin, first, second}, scopes_.size() + 1);
   const LineColumn site = call ? lineOf(own.site) : LineColumn{};
   if (isNew)
     annotate("cutec.scope", scope->second, notePath(file), own.callee, caller, site.line,
-             site.column, bounds);
+             site.column, first, second);
   return known = scope->second;
 }
 
-uint32_t LineTable::noteArray(uint32_t array) {
-  const auto [noted, isNew] = arrays_.try_emplace({kernel_, array}, arrays_.size() + 1);
+uint32_t LineTable::noteArray(uint32_t array, bool isTraced) {
+  if (array == 0) return 0;
+  const auto [noted, isNew] = arrays_.try_emplace({kernel_, array, isTraced}, arrays_.size() + 1);
   if (!isNew) return noted->second;
   const ir::SharedArray& own = kernel_->arrays[array - 1];
   const auto& allocation = own.allocation->get<ir::Allocation>();
@@ -101,7 +112,7 @@ uint32_t LineTable::noteArray(uint32_t array) {
   const LineColumn position = lineOf(own.span);
   annotate("cutec.array", noted->second, kernel_->name, own.name, allocation.offset + own.start,
            bytes, std::max(bytes, own.reach), int{own.isField()}, notePath(own.span.file),
-           position.line, position.column);
+           position.line, position.column, int{isTraced});
   return noted->second;
 }
 

@@ -5,6 +5,7 @@
 #include <cutec/dlpack_check.h>
 
 #include <algorithm>
+#include <map>
 
 #include "runtime/operators/target.h"
 #include "runtime/sim/simulator.h"
@@ -14,9 +15,52 @@ namespace {
 
 bool simulating = false;
 bool usedGpu = false;
-// Ranges of host memory.
-std::vector<std::pair<uint64_t, uint64_t>> unwritten;
 thread_local bool reachedDevice = false;
+
+// Of host memory.
+using Range = std::pair<uint64_t, uint64_t>;
+
+std::string_view bytesOf(Range range) {
+  return {reinterpret_cast<const char*>(range.first), range.second - range.first};
+}
+
+Range overlapOf(Range a, Range b) {
+  const uint64_t first = std::max(a.first, b.first);
+  return {first, std::max(first, std::min(a.second, b.second))};
+}
+
+struct Mark {
+  std::vector<Range> unwritten;
+  // The tensor's bytes after the last call.
+  std::string contents;
+};
+std::map<Range, Mark> marks;
+
+// The range has just been copied to the simulator, `shift` bytes on.
+void applyMarks(Range copied, uint64_t shift) {
+  for (auto& [bounds, mark] : marks) {
+    if (mark.contents != bytesOf(bounds)) mark.unwritten.clear();
+    for (const Range& range : mark.unwritten)
+      if (const auto [from, to] = overlapOf(range, copied); from < to)
+        sim::markUnwritten(from + shift, to - from);
+  }
+}
+
+// The range has just been copied back.
+void updateMarks(Range copied, uint64_t shift) {
+  for (auto& [bounds, mark] : marks) {
+    std::vector<Range> left;
+    for (const Range& range : mark.unwritten) {
+      for (const Range& outside : {Range(0, copied.first), Range(copied.second, UINT64_MAX)})
+        if (const Range part = overlapOf(range, outside); part.first < part.second)
+          left.push_back(part);
+      const auto [from, to] = overlapOf(range, copied);
+      for (const auto& [first, end] : sim::unwrittenIn(from + shift, to - from))
+        left.emplace_back(first - shift, end - shift);
+    }
+    mark = {std::move(left), std::string(bytesOf(bounds))};
+  }
+}
 
 void waitForDevice() {
   check(unlocked([] { return Device(ops::driver).synchronize(); }));
@@ -44,9 +88,10 @@ void useSimulator(const sim::Options& options) {
 bool isSimulating() { return simulating; }
 
 void markUnwritten(const Tensor& tensor, bool isMarked) {
-  if (!simulating || tensor.view.numel() == 0) return;
-  std::erase(unwritten, tensor.bounds());
-  if (isMarked) unwritten.push_back(tensor.bounds());
+  if (!simulating || tensor.device >= 0 || !tensor.view.hasData || tensor.view.numel() == 0) return;
+  const Range bounds = tensor.bounds();
+  marks.erase(bounds);
+  if (isMarked) marks[bounds] = {{bounds}, std::string(bytesOf(bounds))};
 }
 
 DeviceScope::DeviceScope(int device) {
@@ -123,7 +168,13 @@ void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::
 void Placement::add(const Tensor& tensor, uint64_t& address, const plan::Parameter& parameter,
                     std::string_view name) {
   const bool written = !parameter.readOnly;
-  if (!parameter.onHost) return add(tensor, address, written, name);
+  if (!parameter.onHost) {
+    const size_t count = copies_.size();
+    add(tensor, address, written, name);
+    if (copies_.size() > count)
+      copies_.back().isWorkspace = parameter.traits.role == ParameterTraits::Workspace;
+    return;
+  }
   if (!tensor.view.hasData) raise(ops::refuse(name, ": the tensor has no data"));
   if (tensor.device >= 0)
     raise(ops::refuse(name, ": the tensor is on a GPU, but host code reads or writes it"));
@@ -170,13 +221,12 @@ void Placement::upload() {
     if (!allocation) throw std::bad_alloc();
     allocations_.push_back(allocation);
     check(device.upload(allocation, reinterpret_cast<void*>(begin), end - begin));
-    std::erase_if(unwritten, [&](const auto& range) {
-      const uint64_t from = std::max(range.first, begin), to = std::min(range.second, end);
-      return from < to && sim::markUnwritten(allocation + from - begin, to - from);
-    });
+    applyMarks({begin, end}, allocation - begin);
     for (; first != last; ++first) {
       first->shift = allocation - begin;
       *first->address += first->shift;
+      if (first->isWorkspace)
+        sim::markUnwritten(first->begin + first->shift, first->end - first->begin);
     }
   }
 }
@@ -193,10 +243,12 @@ void Placement::finish(const Status& outcome) const {
   usedGpu |= first_ || mustWait_ || !others_.empty();
   if (mustWait_ || streamsDiffer_) waitForDevice();
   const Device device(ops::driver);
-  for (const Copy& copy : copies_)
-    if (copy.written)
-      check(device.download(reinterpret_cast<void*>(copy.begin), copy.begin + copy.shift,
-                            copy.end - copy.begin));
+  for (const Copy& copy : copies_) {
+    if (!copy.written) continue;
+    check(device.download(reinterpret_cast<void*>(copy.begin), copy.begin + copy.shift,
+                          copy.end - copy.begin));
+    updateMarks({copy.begin, copy.end}, copy.shift);
+  }
 }
 
 }  // namespace cutec::python

@@ -15,8 +15,8 @@ namespace cutec::python {
 void useSimulator(const sim::Options& options);
 bool isSimulating();
 
-// The next simulated call that takes the tensor's memory finds it unwritten, unless the mark has
-// been taken off by then.
+// Until the mark is taken off or the host changes the tensor, simulated calls find written only
+// what they write.
 void markUnwritten(const Tensor& tensor, bool isMarked);
 
 // Makes a GPU current while it lives, as a null stream names none. -1 leaves things as they are.
@@ -82,6 +82,7 @@ class Placement {
     uint64_t begin = 0, end = 0;  // In host memory.
     uint64_t* address = nullptr;
     bool written = false;
+    bool isWorkspace = false;
     uint64_t shift = 0;  // From host memory to the simulator's.
   };
 

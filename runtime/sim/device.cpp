@@ -40,10 +40,12 @@ DeviceLimits Device::limits() const {
   return limits;
 }
 
-std::vector<Report> Device::run(Launch& launch, CUstream stream, bool isDependent) {
+std::vector<Report> Device::run(Launch& launch, CUstream handle, bool isDependent) {
   constexpr size_t mostRunning = 8;
-  if (!isDependent || stream != runningOn) running.clear();
+  Streams::Stream& stream = streams.start(handle, isDependent);
+  std::vector<std::shared_ptr<GlobalRaces>>& running = stream.running;
   launch.overlapped = running;
+  launch.watchesAll = streams.mayOverlap(stream);
   std::vector<Report> others;
   if (options.schedules > 1) others = tryOtherSchedules(launch, memory);
   Outcome outcome = sim::run(launch);
@@ -53,7 +55,12 @@ std::vector<Report> Device::run(Launch& launch, CUstream stream, bool isDependen
   if (!launch.races || !launch.races->signalledEarly) running.clear();
   if (running.size() == mostRunning) running.erase(running.begin());
   if (launch.races) running.push_back(launch.races);
-  runningOn = stream;
+  if (launch.races && launch.watchesAll) {
+    for (Report& report :
+         streams.races.record({stream.id, stream.known, memory, &launch}, usesOf(launch)))
+      if (options.keepGoing || std::ranges::all_of(outcome.reports, &Report::isWarning))
+        outcome.reports.push_back(std::move(report));
+  }
 
   if (options.keepGoing || std::ranges::all_of(outcome.reports, &Report::isWarning))
     outcome.reports.insert(outcome.reports.end(), others.begin(), others.end());

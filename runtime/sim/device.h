@@ -1,12 +1,14 @@
 // The one simulated device of a process.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <mutex>
 
 #include "runtime/sim/decode/program.h"
 #include "runtime/sim/device_limits.h"
 #include "runtime/sim/simulator.h"
+#include "runtime/sim/streams.h"
 
 namespace cutec::sim {
 
@@ -30,21 +32,19 @@ struct Device {
   template <class Function>
   static auto whenIdle(Function function) {
     return with([&](Device& device) {
-      device.running.clear();
+      device.streams.awaitAll();
       return function(device);
     });
   }
 
   DeviceLimits limits() const;
   // Runs it under each schedule, and gives the reports that are new.
-  std::vector<Report> run(Launch& launch, CUstream stream, bool isDependent);
+  std::vector<Report> run(Launch& launch, CUstream handle, bool isDependent);
 
   Options options;
   GlobalMemory memory;
   std::list<Library> libraries;
-  // The launches that a dependent launch on the same stream would overlap.
-  std::vector<std::shared_ptr<GlobalRaces>> running;
-  CUstream runningOn = nullptr;
+  Streams streams;
   // Each is given once for a kernel.
   std::map<const Kernel*, std::vector<Report>> warnings;
   std::vector<KernelProfile> profiles;
@@ -57,6 +57,17 @@ struct Device {
 
   std::mutex mutex_;
 };
+
+// A copy or a fill, by the ranges of device memory that it reads and writes. 0 is none.
+struct StreamCopy {
+  CUstream stream;
+  uint64_t to;
+  uint64_t from;
+  uint64_t bytes;
+  bool hostWaits = false;
+};
+// `move` does it, and is false if a range is not valid.
+CUresult runCopy(const StreamCopy& copy, const std::function<bool(GlobalMemory&)>& move);
 
 inline CUresult validIf(bool valid) { return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }
 

@@ -4,16 +4,27 @@
 
 using cutec::sim::Device;
 using cutec::sim::driver;
-using cutec::sim::validIf;
+using cutec::sim::GlobalMemory;
+using cutec::sim::runCopy;
+using cutec::sim::Streams;
+using cutec::sim::StreamTimes;
 
 namespace {
 
 template <class T>
-CUresult fill(CUdeviceptr address, T value, size_t count) {
-  return Device::whenIdle([&](Device& device) {
-    return validIf(!count || device.memory.fill(address, &value, sizeof value, count));
+CUresult fill(CUdeviceptr address, T value, size_t count, CUstream stream = nullptr) {
+  return runCopy({stream, address, 0, count * sizeof value}, [&](GlobalMemory& memory) {
+    return memory.fill(address, &value, sizeof value, count);
   });
 }
+
+CUresult withStreams(auto function) {
+  Device::with([&](Device& device) { function(device.streams); });
+  return CUDA_SUCCESS;
+}
+
+// An event is what had to finish before it was last recorded.
+StreamTimes& timesOf(CUevent event) { return *reinterpret_cast<StreamTimes*>(event); }
 
 }  // namespace
 
@@ -55,14 +66,43 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 }
 CUresult cuCtxSynchronize() { return driver().ctxSynchronize(); }
 
-// All work is done when its call returns, so every stream can be the same one.
-CUresult cuStreamCreate(CUstream* stream, unsigned) {
-  static char only;
-  *stream = reinterpret_cast<CUstream>(&only);
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return withStreams(
+      [&](Streams& streams) { *stream = streams.create(!(flags & CU_STREAM_NON_BLOCKING)); });
+}
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) {
+  return cuStreamCreate(stream, flags);
+}
+CUresult cuStreamDestroy(CUstream stream) {
+  return withStreams([&](Streams& streams) { streams.destroy(stream); });
+}
+CUresult cuStreamSynchronize(CUstream stream) {
+  return withStreams([&](Streams& streams) { streams.await(streams.start(stream).known); });
+}
+CUresult cuStreamQuery(CUstream stream) { return cuStreamSynchronize(stream); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  if (!event) return CUDA_ERROR_INVALID_HANDLE;
+  return withStreams([&](Streams& streams) { streams.start(stream).known.join(timesOf(event)); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  *event = reinterpret_cast<CUevent>(new StreamTimes);
   return CUDA_SUCCESS;
 }
-CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream) { return cuCtxSynchronize(); }
+CUresult cuEventDestroy(CUevent event) {
+  if (!event) return CUDA_ERROR_INVALID_HANDLE;
+  delete &timesOf(event);
+  return CUDA_SUCCESS;
+}
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  if (!event) return CUDA_ERROR_INVALID_HANDLE;
+  return withStreams([&](Streams& streams) { timesOf(event) = streams.start(stream).known; });
+}
+CUresult cuEventSynchronize(CUevent event) {
+  if (!event) return CUDA_ERROR_INVALID_HANDLE;
+  return withStreams([&](Streams& streams) { streams.await(timesOf(event)); });
+}
+CUresult cuEventQuery(CUevent event) { return cuEventSynchronize(event); }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) { return driver().memAlloc(address, size); }
 CUresult cuMemFree(CUdeviceptr address) { return driver().memFree(address); }
@@ -73,17 +113,20 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
   return driver().memcpyDtoH(to, from, size);
 }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
-  return Device::whenIdle(
-      [&](Device& device) { return validIf(!size || device.memory.copy(to, from, size)); });
+  return cuMemcpyDtoDAsync(to, from, size, nullptr);
 }
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream) {
-  return cuMemcpyHtoD(to, from, size);
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
+  return runCopy({stream, to, 0, size},
+                 [&](GlobalMemory& memory) { return memory.write(to, from, size); });
 }
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream) {
-  return cuMemcpyDtoH(to, from, size);
+// The host waits, as it does for any memory that is not pinned.
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
+  return runCopy({stream, 0, from, size, true},
+                 [&](GlobalMemory& memory) { return memory.read(to, from, size); });
 }
-CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream) {
-  return cuMemcpyDtoD(to, from, size);
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  return runCopy({stream, to, from, size},
+                 [&](GlobalMemory& memory) { return memory.copy(to, from, size); });
 }
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {
   return fill(to, value, count);
@@ -93,5 +136,14 @@ CUresult cuMemsetD16(CUdeviceptr to, unsigned short value, size_t count) {
 }
 CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
   return fill(to, value, count);
+}
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
+  return fill(to, value, count, stream);
+}
+CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) {
+  return fill(to, value, count, stream);
+}
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
+  return fill(to, value, count, stream);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -9,6 +9,7 @@ Traffic& Traffic::operator+=(const Traffic& other) {
   transfers += other.transfers;
   idealTransfers += other.idealTransfers;
   mergeable += other.mergeable;
+  splitCopies += other.splitCopies;
   for (const auto& [width, count] : other.widths) widths[width] += count;
   return *this;
 }

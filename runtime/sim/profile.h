@@ -15,9 +15,12 @@ struct Traffic {
   uint64_t transfers = 0;
   // As few as the bytes that were used could take.
   uint64_t idealTransfers = 0;
-  // Requests in which a thread's bytes follow those of its last one from the same place in the
-  // source, and the two would make one aligned access.
+  // Requests in which a thread's bytes are next to those of its last one, or its last from the same
+  // place in the source, and the two would make one aligned access.
   uint64_t mergeable = 0;
+  // The wavefronts beyond the ideal that a `cp.async` takes because of where its ends lie in their
+  // lines of 128 bytes.
+  uint64_t splitCopies = 0;
   // Requests, by each thread's bytes.
   std::map<uint32_t, uint64_t> widths;
 

@@ -240,12 +240,12 @@ void addMemoryCalls(Driver& table) {
         [&](Device& device) { return validIf(!address || device.memory.free(address)); });
   };
   table.memcpyHtoD = [](CUdeviceptr to, const void* from, size_t size) {
-    return Device::whenIdle(
-        [&](Device& device) { return validIf(!size || device.memory.write(to, from, size)); });
+    return runCopy({nullptr, to, 0, size, true},
+                   [&](GlobalMemory& memory) { return memory.write(to, from, size); });
   };
   table.memcpyDtoH = [](void* to, CUdeviceptr from, size_t size) {
-    return Device::whenIdle(
-        [&](Device& device) { return validIf(!size || device.memory.read(to, from, size)); });
+    return runCopy({nullptr, 0, from, size, true},
+                   [&](GlobalMemory& memory) { return memory.read(to, from, size); });
   };
 }
 
@@ -276,6 +276,23 @@ Driver makeDriver() {
 
 }  // namespace
 
+CUresult runCopy(const StreamCopy& copy, const std::function<bool(GlobalMemory&)>& move) {
+  lastFailure = {};
+  return Device::with([&](Device& device) {
+    if (copy.bytes && !move(device.memory)) return CUDA_ERROR_INVALID_VALUE;
+    const Streams::Stream& stream = device.streams.start(copy.stream);
+    std::vector<Report> races;
+    if (copy.bytes && device.streams.mayOverlap(stream)) {
+      std::vector<Use> uses;
+      if (copy.from) uses.push_back({Use::Read, copy.from, copy.from + copy.bytes});
+      if (copy.to) uses.push_back({Use::Write, copy.to, copy.to + copy.bytes});
+      races = device.streams.races.record({stream.id, stream.known, device.memory}, uses);
+    }
+    if (copy.hostWaits) device.streams.await(stream.known);
+    return races.empty() ? CUDA_SUCCESS : fail(device, races[0]);
+  });
+}
+
 void configure(const Options& options) {
   Device::with([&](Device& device) { device.options = options; });
 }
@@ -292,6 +309,10 @@ uint64_t allocateMisaligned(uint64_t bytes, uint64_t misalignment) {
 bool markUnwritten(uint64_t address, uint64_t bytes) {
   return Device::whenIdle(
       [&](Device& device) { return device.memory.markUnwritten(address, bytes); });
+}
+
+std::vector<std::pair<uint64_t, uint64_t>> unwrittenIn(uint64_t address, uint64_t bytes) {
+  return Device::with([&](Device& device) { return device.memory.unwrittenIn(address, bytes); });
 }
 
 std::vector<Report> takeReports() { return std::exchange(reports, {}); }

@@ -98,7 +98,7 @@ Op* Builder::State::append(Opcode opcode, llvm::ArrayRef<Value*> operands, Paylo
   Op& op = builder.module().ops.emplace_back(opcode);
   op.span = builder.span;
   op.origin = builder.origin;
-  if ((opcode == Opcode::Load || opcode == Opcode::Store) && operands[0]->array)
+  if ((opcode == Opcode::Load || opcode == Opcode::Store) && !op.origin.array)
     op.origin.array = operands[0]->array;
   op.operands.append(operands.begin(), operands.end());
   if (payload.index() != 0) op.payload = std::move(payload);

@@ -62,6 +62,14 @@ Value* rebuildLane(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operan
   return nullptr;
 }
 
+// An address stays meant for its shared array. One that two arrays claim gets their allocation.
+Value* inArrayOf(const Op& op, Value* result) {
+  const uint32_t array = op.results[0]->array;
+  if (array == 0 || result->isConstant() || result->array == array) return result;
+  result->array = result->array ? result->block->function->arrays[array - 1].whole : array;
+  return result;
+}
+
 }  // namespace
 
 Value* rebuildArithmetic(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operands, Type type,
@@ -81,7 +89,7 @@ Values rebuild(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operands) 
   if (isLaneWise(op.opcode)) {
     Value* result = rebuildArithmetic(builder, op, operands, op.results[0]->type, op.overflow);
     if (op.family && result->op && !result->op->family) result->op->family = op.family;
-    return {result};
+    return {inArrayOf(op, result)};
   }
   Values results;
   switch (op.opcode) {
@@ -90,9 +98,10 @@ Values rebuild(Builder& builder, const Op& op, llvm::ArrayRef<Value*> operands) 
     case Opcode::Extract: return {builder.extract(operands[0], operands[1])};
     case Opcode::Shuffle: return {builder.shuffle(operands[0], op.get<Lanes>().lanes)};
     case Opcode::StackSlot: return {builder.stackSlot(op.get<Allocation>())};
-    case Opcode::Offset: return {builder.offset(operands[0], operands[1], op.get<int64_t>())};
+    case Opcode::Offset:
+      return {inArrayOf(op, builder.offset(operands[0], operands[1], op.get<int64_t>()))};
     case Opcode::Store: builder.store(operands[0], operands[1]); return {};
-    case Opcode::Shared: results = {builder.shared(op.get<Allocation>())}; break;
+    case Opcode::Shared: results = {inArrayOf(op, builder.shared(op.get<Allocation>()))}; break;
     case Opcode::Load: results = {builder.load(operands[0], op.results[0]->type)}; break;
     default: {
       llvm::SmallVector<Type> types;

@@ -30,14 +30,17 @@ Value factsOf(Evaluator& ev, const Args& args) {
 }
 
 void checkDivisor(Evaluator& ev, ir::Value* value, int64_t divisor) {
-  // Kernels state more alignment than they have or use, so that is only a warning, and only as far
-  // as an access can rely on it.
+  // Kernels state more alignment than they have or use, so that is only a warning, and a strict one
+  // beyond what an access can rely on. The simulator checks the host's at each launch.
   constexpr int64_t widestAccess = 16;
   const bool isAddress = value->type.isPointer();
-  if (isAddress) divisor = std::min(divisor, widestAccess);
   if (value->facts.divisor % divisor == 0 || (isAddress && isOnHost(ev))) return;
-  const char* message =
-      isAddress ? "warning: `assumed_align` is false: the address" : "`assume` is false:";
+  const bool isStrict = isAddress && divisor > widestAccess;
+  if (isStrict) checkDivisor(ev, value, widestAccess);
+  const std::string message = isAddress
+                                  ? fmt::format("warning: {}`assumed_align` is false: the address",
+                                                isStrict ? "strict: " : "")
+                                  : "`assume` is false:";
   ir::Builder& builder = ev.builder;
   ir::Value* number = builder.cast(value, DType::I64);
   ir::Value* rest = builder.binary(ir::Opcode::Mod, number, builder.integer(DType::I64, divisor));

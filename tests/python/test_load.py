@@ -191,6 +191,15 @@ class Arguments(unittest.TestCase):
             self.exports.saxpy(1, self.x, self.y)
         self.exports.saxpy(1, self.x, self.y)
 
+    def test_only_what_calls_write_becomes_written(self) -> None:
+        with cutec.unwritten(self.y):
+            self.exports.poke(self.y.view(np.int32), 1)
+            self.exports.saxpy(1, self.x[:1], self.y[1:2])
+            with self.assertRaisesRegex(RuntimeError, "uninitialized-read"):
+                self.exports.saxpy(1, self.x[:2], self.y[:2])
+            self.y[:] = 9
+            self.exports.saxpy(1, self.x, self.y)
+
     def test_types_that_numpy_lacks_and_alignment(self) -> None:
         x, y = integers(4, dtype=np.uint16), integers(5, dtype=np.uint16)
         x[:], y[:] = 0x3F80, 0

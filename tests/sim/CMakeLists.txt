@@ -26,6 +26,8 @@ endfunction()
 
 cutec_simulator_program(simulated_program program.cpp gather.cute)
 add_test(NAME simulated/program COMMAND simulated_program)
+cutec_simulator_program(simulated_streams streams.cpp streams.cute)
+add_test(NAME simulated/streams COMMAND simulated_streams)
 cutec_simulator_program(simulated_defaults defaults.cpp defaults.cute)
 add_test(NAME simulated/defaults COMMAND simulated_defaults)
 cutec_simulator_program(simulated_families families.cpp families.cute --arch sm_80,sm_90a)

@@ -1,5 +1,5 @@
 """Removes or weakens one barrier, fence, wait or predicate at a time, and counts the mutants that the
-simulator reports. With `--gpu`, it runs the others on a GPU and under compute-sanitizer."""
+simulator reports. With `--gpu`, it runs the rest on a GPU and under compute-sanitizer."""
 
 import argparse
 import ast
@@ -20,9 +20,13 @@ FOLDER = Path(__file__).resolve().parent
 EXAMPLES = "saxpy elementwise transpose softmax rmsnorm ampere_gemm hopper_gemm attention"
 LIBRARIES = """flash_forward flash_backward quack_gemm quack_softmax quack_norm quack_norm_backward
     quack_cross_entropy quack_top_k liger_softmax liger_cross_entropy"""
+TOOLS = ("racecheck", "", "memcheck", "synccheck")
 SYNCHRONISES = re.compile(r"sync|barrier|fence|wait|arrive|acquire|release|commit|tail")
 FAULTS = {"data-race", "deadlock", "out-of-bounds", "uninitialized-read", "invalid-argument"}
 FAULTS |= {"misaligned", "step-limit", "division-by-zero", "divergent-barrier", "single-thread"}
+
+# How often each fault was reported, and what the program printed.
+type Result = tuple[Counter[str], str]
 
 
 @dataclass
@@ -63,19 +67,19 @@ class Subject:
         self.name, self.cutec = name, options.cutec
         self.root = (FOLDER / "../../examples" if name in EXAMPLES else options.packages).resolve()
 
-    def run(self, root: Path, *options: str, under: str = "") -> tuple[set[str], str]:
-        """What it reports, and what it prints."""
-        command = [*under.split(), self.cutec, "run", *options, "--diagnostics", "json"]
+    def run(self, root: Path, *options: str, tool: str = "") -> Result:
+        sanitizer = ["compute-sanitizer", "--tool", tool] if tool else []
+        command = [*sanitizer, self.cutec, "run", *options, "--diagnostics", "json"]
         command += ["--arch", "sm_90a", "-D", f"SUBJECTS={self.name}", "-I", str(root)]
         command += ["-I", f"{FOLDER}/../packages", f"{FOLDER}/subjects.cute"]
         try:
             done = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
         except subprocess.TimeoutExpired:
-            return {"timeout"}, ""
+            return Counter(["timeout"]), ""
         reports = [json.loads(line) for line in done.stderr.splitlines() if line.startswith("{")]
-        codes = {f"{report['severity']} {report['code']}" for report in reports}
-        if found := re.search(r"(?:ERROR|RACECHECK) SUMMARY: ([1-9]\d*)", done.stdout):
-            codes.add(f"sanitizer {found[0]}")
+        codes = Counter(f"{report['severity']} {report['code']}" for report in reports)
+        if found := re.search(r"(?:ERROR|RACECHECK) SUMMARY: (\d+)", done.stdout):
+            codes["flagged"] = int(found[1])
         return codes, re.sub(r"(?m)^=====.*\n", "", done.stdout)
 
     def mutants(self) -> Iterator[Mutant]:
@@ -96,14 +100,14 @@ class Subject:
                         name = str(file.relative_to(self.root))
                         yield Mutant(self.name, name, node.lineno, kind, start, end, text)
 
-    def run_mutant(self, mutant: Mutant, *options: str, under: str = "") -> tuple[set[str], str]:
+    def run_mutant(self, mutant: Mutant, *options: str, tool: str = "") -> Result:
         with tempfile.TemporaryDirectory() as folder:
             root = Path(folder, "root")
             shutil.copytree(self.root, root, ignore=shutil.ignore_patterns("*-info", "__pycache__"))
             source = (root / mutant.file).read_bytes()
             changed = source[: mutant.start] + mutant.text.encode() + source[mutant.end :]
             (root / mutant.file).write_bytes(changed)
-            return self.run(root, *options, under=under)
+            return self.run(root, *options, tool=tool)
 
 
 def simulate(subject: Subject) -> list[Mutant]:
@@ -126,19 +130,21 @@ def try_on_gpu(
     subjects: dict[str, Subject], mutants: list[Mutant], pool: ThreadPoolExecutor
 ) -> None:
     """Prints what each tool finds in a mutant and not in the original, as soon as it is known."""
-    for tool in ("", "compute-sanitizer --tool memcheck", "compute-sanitizer --tool racecheck"):
+    for tool in TOOLS:
         originals = {
-            name: pool.submit(subject.run, subject.root, "--device", "gpu", under=tool)
+            name: pool.submit(subject.run, subject.root, "--device", "gpu", tool=tool)
             for name, subject in subjects.items()
         }
         runs = [
-            pool.submit(subjects[each.subject].run_mutant, each, "--device", "gpu", under=tool)
+            pool.submit(subjects[each.subject].run_mutant, each, "--device", "gpu", tool=tool)
             for each in mutants
         ]
+        for name, original in originals.items():
+            print(f"{tool or 'gpu'}: {name} itself: {dict(+original.result()[0])}", flush=True)
         for mutant, run in zip(mutants, runs, strict=True):
             (codes, output), (known, printed) = run.result(), originals[mutant.subject].result()
             found = sorted(codes - known) + ["wrong result"] * (output != printed)
-            place = f"{mutant.subject} {mutant.file}:{mutant.line} {mutant.kind}"
+            place = f"{mutant.subject} {mutant.file}:{mutant.line} {mutant.kind} {mutant.text}"
             print(f"{tool or 'gpu'}: {place}: {', '.join(found) or 'passes'}", flush=True)
 
 
@@ -155,7 +161,7 @@ def main() -> int:
     with ThreadPoolExecutor(options.jobs) as pool:
         if options.gpu:
             mutants = [Mutant(**each) for each in json.loads(options.results.read_text())]
-            left = [m for m in mutants if m.outcome == "silent" and m.subject in subjects]
+            left = [m for m in mutants if m.outcome != "reported" and m.subject in subjects]
             try_on_gpu({m.subject: subjects[m.subject] for m in left}, left, pool)
             return 0
         mutants = [mutant for some in pool.map(simulate, subjects.values()) for mutant in some]

@@ -121,7 +121,7 @@ def use_simulator(
 
 @contextmanager
 def unwritten(tensor: object) -> Iterator[None]:
-    """In the simulator, the first call inside that takes the tensor finds nothing written there.
+    """In the simulator, calls inside find written in the tensor only what they write.
 
     On a GPU it does nothing.
     """

@@ -193,7 +193,7 @@ void KernelBuilder::emit(std::unique_ptr<Action> action) {
                          .guard = guard_,
                          .startsPtxInstruction = !started_,
                          .loc = loc_,
-                         .array = array_});
+                         .arrays = arrays_});
   started_ = true;
 }
 
@@ -246,7 +246,7 @@ void KernelBuilder::buildInstruction(const ptx::Statement& statement) {
   // A library function has no lines, and takes its caller's.
   if (statement.loc.line != 0 && statement.loc != loc_) {
     loc_ = statement.loc;
-    array_ = kernel.module->arrayOf(loc_);
+    arrays_ = kernel.module->arraysOf(loc_);
   }
   temporariesInUse_ = 0;
   started_ = false;

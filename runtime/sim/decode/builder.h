@@ -95,7 +95,7 @@ class KernelBuilder {
 
   // Of the current instruction.
   ptx::Loc loc_;
-  const ptx::Array* array_ = nullptr;
+  ptx::Arrays arrays_ = {};
   Instruction::Guard guard_ = Instruction::Always;
   Operand predicate_;
   bool started_ = false;

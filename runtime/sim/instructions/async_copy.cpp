@@ -32,7 +32,7 @@ struct Copy {
 };
 
 void decodeCopy(Decoder& d) {
-  d.requireOneOf({"ca", "cg"});
+  const bool bypassesCache = d.requireOneOf({"ca", "cg"}) == 1;
   const bool hinted = d.take("L2::cache_hint");
   d.ignore({"L2::"});
   const Address to = d.address(0, d.space());
@@ -74,8 +74,9 @@ void decodeCopy(Decoder& d) {
     }
     global.finish();
   });
-  d.touches({.kind = Footprint::Load, .address = from, .size = size, .isMade = sourceSize});
-  d.touches({Footprint::Store, to, size});
+  const Footprint::Copy copy{from, to, sourceSize, bypassesCache};
+  d.touches({Footprint::Load, from, size, allLanes, copy});
+  d.touches({Footprint::Store, to, size, allLanes, copy});
 }
 
 void decodeCommit(Decoder& d) {
@@ -141,6 +142,11 @@ void decodeBulkStore(Decoder& d, const Address& to, const Address& from, Operand
         for (uint32_t at = 0; at < bytes; ++at)
           if (written >> at % bulkAlignment & 1) writer.store(target, at, data.subspan(at, 1));
       };
+      Place last = source;
+      last.offset += bytes - 1;
+      for (const Place& end : {source, last})
+        if (const auto overrun = bytes ? checkOverrun(warp, lane, end, 1, false) : std::nullopt)
+          warp.failUndefined(lane, *overrun, globalStoreUse);
       startBulkStore(warp, laneBit(lane), source, bytes, write);
       const uint32_t step = written == everyByte ? 8 : 1;
       for (uint32_t at = 0; at < bytes; at += step)

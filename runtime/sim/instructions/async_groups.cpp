@@ -24,7 +24,17 @@ void AsyncGroups::wait(Warp& warp, Mask lanes, uint64_t pending) {
     group->lanes &= ~due;
     Clock finished;
     finishThrough(due, group->time, finished);
-    warp.acquire(due, finished);
+    if (!warp.cluster.launch.options.strict) {
+      warp.acquire(due, finished);
+      continue;
+    }
+    // A GPU waits for a warp's copies together, but each lane is promised only its own.
+    warp.acquire(due, finished, Order::Hardware);
+    for (unsigned lane : LanesOf(due)) {
+      Clock own;
+      noteFinished(laneBit(lane), group->time, own);
+      warp.acquire(laneBit(lane), own);
+    }
   }
   std::erase_if(groups_, [](const Group& group) { return !group.lanes; });
 }

@@ -45,7 +45,7 @@ struct Atomic {
     const bool signals = !type.isFloat() || ordering.acquires || ordering.releases;
     if (signals && !results.empty()) acquireThrough(warp, lanes, address, ordering);
     GlobalAccess global(warp, accessBy(warp, firstLane(lanes), Access::AtomicWrite));
-    global.scope = ordering.scope;
+    global.setScope(ordering.scope);
     for (unsigned lane : LanesOf(lanes)) {
       const Place place = locate(warp, lane, address, request);
       if (place.space == Space::Global) global.add(lane, place.address, request.size);
@@ -62,7 +62,8 @@ struct Atomic {
         warp.requireDefined(expected[i], laneBit(lane), "a compare-and-swap");
         matches &= old[i][lane] == warp.value(expected[i], lane);
       }
-      for (size_t i = 0; matches && i < operands.size(); ++i) update(warp, lane, place, i);
+      for (size_t i = 0; matches && i < operands.size(); ++i)
+        if (update(warp, lane, place, i)) global.changed(lane);
     }
     global.finish();
     if (signals) releaseThrough(warp, lanes, address, ordering);
@@ -75,7 +76,8 @@ struct Atomic {
     if (warp.cluster.changes == changes && !results.empty()) warp.polled(lanes, sight);
   }
 
-  void update(Warp& warp, unsigned lane, const Place& place, size_t part) const {
+  // Whether it changes the memory.
+  bool update(Warp& warp, unsigned lane, const Place& place, size_t part) const {
     const Operand operand = operands[part];
     const U64 old = place.load(part * size, size);
     const U64 given = warp.value(operand, lane);
@@ -93,6 +95,7 @@ struct Atomic {
     place.store(part * size, size, value,
                 unwritten || warp.undefinedBits(operand, lane) ? ~U64{0} : kept);
     warp.cluster.changes += value != old;
+    return value != old;
   }
 };
 
@@ -142,7 +145,7 @@ void decodeAtomic(Decoder& d) {
       d.unsupported("its registers do not match its type");
   noteAtomicAccess(d, atomic.address.space);
   d.run(atomic);
-  d.touches({Footprint::Store, atomic.address, bytes});
+  d.touches({Footprint::Atomic, atomic.address, bytes});
 }
 
 }  // namespace

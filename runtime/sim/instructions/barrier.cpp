@@ -98,9 +98,23 @@ class BlockBarriers : public State {
   Barrier barriers_[16];
 };
 
+// An aligned barrier counts a warp as soon as any of its lanes comes.
+void checkConverged(const Meeting& meeting) {
+  const Warp& warp = meeting.warp;
+  const unsigned first = firstLane(meeting.lanes);
+  Mask others = warp.strays();
+  for (unsigned lane : LanesOf(meeting.lanes))
+    others |= Mask{&warp.collectiveOf(lane) != &warp.collectiveOf(first)} << lane;
+  if (const uint32_t pc = warp.pcOf(first); others && warp.cluster.isNews(Verdict::Warning, pc, pc))
+    warp.report(Verdict::Warning, pc, first, "divergent-barrier",
+                text("a whole warp must reach this barrier together, but the lanes ", Hex{others},
+                     " go another way"));
+}
+
 void decodeBlockBarrier(Decoder& d) {
   enum Mode : uint8_t { Sync, Arrive, Reduce };
-  d.ignore({"cta", "aligned"});
+  d.ignore({"cta"});
+  const bool isAligned = d.take("aligned") || d.opcode() == "bar";
   const int mode = d.requireOneOf({"sync", "arrive", "red"});
   const bool reduces = mode == Reduce;
   const auto reduction =
@@ -116,6 +130,7 @@ void decodeBlockBarrier(Decoder& d) {
     sources.push_back(d.source(d.operandCount() - 1, predType));
   }
   d.meet(d.constant(allLanes, 32), sources, results, makeCollective([=](const Meeting& meeting) {
+           if (isAligned) checkConverged(meeting);
            meeting.warp.block.states.get<BlockBarriers>().arrive(meeting, counted, mode != Arrive,
                                                                  reduction);
          }),

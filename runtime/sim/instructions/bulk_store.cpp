@@ -26,7 +26,7 @@ struct BulkGroups : State {
 
 void decodeAsyncFence(Decoder& d) {
   d.run([space = d.space()](Warp& warp, Mask lanes) {
-    if (space != Space::Global) fenceSharedProxy(warp, lanes);
+    if (space != Space::Global) passFence(warp, lanes, Fence::SharedProxy);
     if (space == Space::Global || space == Space::Generic) fenceGlobalProxy(warp, lanes);
   });
 }

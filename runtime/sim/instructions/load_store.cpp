@@ -24,6 +24,14 @@ uint32_t originAt(const Warp& warp, unsigned lane, const Place& place, uint32_t 
   return stored == place.block->storedOrigins.end() ? warp.pcOf(lane) : stored->second;
 }
 
+// The lane, and those after it that read the same address and know as much.
+Mask broadcastFrom(const Warp& warp, const Address& address, Mask lanes, unsigned lane) {
+  const Lanes& bases = warp.values(address.base);
+  unsigned end = lane + 1;
+  while (end < warpSize && bases[end] == bases[lane] && warp.clocks().areAlike()) ++end;
+  return lanes & lowBits(end) & ~lowBits(lane);
+}
+
 template <unsigned size>
 void load(const Transfer& transfer, Warp& warp, Mask lanes) {
   const Address address = transfer.address;
@@ -39,8 +47,10 @@ void load(const Transfer& transfer, Warp& warp, Mask lanes) {
 
   Access access = accessBy(warp, firstLane(lanes), atomic ? Access::AtomicRead : Access::Read);
   GlobalAccess global(warp, access, transfer.path);
+  global.setScope(transfer.ordering.scope);
   const ptx::Array* array = arrayOf(warp, firstLane(lanes));
   uint64_t sight = 0;
+  Mask recorded = 0;
   for (unsigned lane : LanesOf(lanes)) {
     const uint64_t at = effectiveAddress(warp, address, lane);
     const Place place = locate(warp, lane, address.space, at, request);
@@ -51,10 +61,15 @@ void load(const Transfer& transfer, Warp& warp, Mask lanes) {
       }
     }
     if (place.block) {
-      access.lanes = laneBit(lane);
-      if (!place.block->races.recordOrderedRead(place.offset, request.size, access,
-                                                warp.clocks().of(lane)))
-        checkRace(warp, place, request.size, access);
+      if (!(recorded & laneBit(lane))) {
+        access.lanes = broadcastFrom(warp, address, lanes, lane);
+        if (place.block->races.recordOrderedRead(place.offset, request.size, access,
+                                                 warp.clocks().of(lane))) {
+          recorded = access.lanes;
+        } else {
+          checkRace(warp, place, request.size, access.narrowed(laneBit(lane)));
+        }
+      }
     } else if (place.space == Space::Global) {
       global.add(lane, place.address, request.size);
     }
@@ -100,7 +115,7 @@ void store(const Transfer& transfer, Warp& warp, Mask lanes) {
   const Access access =
       accessBy(warp, firstLane(lanes), atomic ? Access::AtomicWrite : Access::Write);
   GlobalAccess global(warp, access);
-  global.scope = transfer.ordering.scope;
+  global.setScope(transfer.ordering.scope);
   const ptx::Array* array = arrayOf(warp, firstLane(lanes));
   for (unsigned lane : LanesOf(lanes)) {
     const Place place =

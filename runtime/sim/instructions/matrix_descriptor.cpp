@@ -60,6 +60,9 @@ Place SharedMatrix::readChunk(Warp& warp, unsigned rank, unsigned line, unsigned
   const Place place =
       locate(warp, firstLane(access.lanes), Space::SharedCluster,
              rank << rankShift | address(line, chunk), {chunkBytes, chunkBytes, false});
+  if (misses(array_, place, chunkBytes)) [[unlikely]]
+    warnOfOverrun(warp, firstLane(access.lanes), access.pc, *array_, place.offset,
+                  "matrix's element");
   const Clock& known = warp.clocks().of(firstLane(access.lanes));
   if (place.block->races.hasOrdinaryWrite(place.offset))
     checkProxy(warp, place, chunkBytes, access);

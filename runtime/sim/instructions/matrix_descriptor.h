@@ -13,6 +13,13 @@ class SharedMatrix {
   // It reports the lane if the descriptor is not valid.
   static SharedMatrix ofTcgen05(const Warp& warp, unsigned lane, U64 descriptor, bool transposed);
 
+  // It is meant to lie in the array that the instruction has for this one of its `count` matrices
+  // in shared memory, if it has one for each.
+  SharedMatrix& within(const ptx::Arrays& arrays, unsigned index, unsigned count) {
+    array_ = arrays.size() - std::ranges::count(arrays, nullptr) == count ? arrays[index] : nullptr;
+    return *this;
+  }
+
   // Records the access, which `warp` has issued, to the shared memory of the block with that rank.
   Place readChunk(Warp& warp, unsigned rank, unsigned line, unsigned chunk,
                   const Access& access) const;
@@ -31,6 +38,7 @@ class SharedMatrix {
   SharedMatrix(U64 descriptor, bool transposed);
   uint32_t address(unsigned line, unsigned chunk) const;
 
+  const ptx::Array* array_ = nullptr;
   uint32_t start_;
   uint32_t leading_;
   uint32_t stride_;

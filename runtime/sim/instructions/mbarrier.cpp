@@ -6,6 +6,8 @@ namespace cutec::sim {
 namespace {
 
 constexpr int64_t greatestCount = (1 << 20) - 1;
+// What a barrier's bytes hold, unless something has overwritten them.
+constexpr uint64_t barrierMark = 0xba55'1e55'c0de'7a91;
 
 // A block's barriers, by offset. One that is invalidated stays, since operations may refer to it.
 struct MBarriers : State {
@@ -14,6 +16,11 @@ struct MBarriers : State {
     bool valid = false;
   };
   std::unordered_map<uint32_t, Slot> slots;
+
+  void threadsExited(Warp& warp) override {
+    if (warp.block.liveWarps) return;
+    for (const auto& [offset, slot] : slots) slot.barrier.checkFinished();
+  }
 };
 
 // What each lane of a warp last waited for in vain.
@@ -52,14 +59,14 @@ int64_t countOf(const Warp& warp, unsigned lane, Operand count, int64_t least,
 void decodeInit(Decoder& d) {
   d.run([address = takeAddress(d, 0), count = d.source(1, b32Type)](Warp& warp, Mask lanes) {
     for (unsigned lane : LanesOf(lanes)) {
-      const Place place = locate(warp, lane, address, MBarrier::request);
+      const Place place = locateBarrier(warp, lane, address);
       MBarriers::Slot& slot = slotAt(warp, lane, place);
       const int64_t arrivals = countOf(warp, lane, count, 1, "an mbarrier's count");
       // Threads that give a fresh barrier the same count do not race.
       const bool same =
           slot.valid && slot.barrier.phase() == 0 && slot.barrier.pending() == arrivals;
       checkRace(warp, place, MBarrier::request.size, accessBy(warp, lane, Access::Write), same);
-      place.store(0, MBarrier::request.size, arrivals);
+      place.store(0, MBarrier::request.size, barrierMark, ~U64{0});
       slot.barrier.initialize(*place.block, place.offset, arrivals);
       slot.valid = true;
     }
@@ -153,6 +160,14 @@ void decodePendingCount(Decoder& d) { d.move(d.result(), d.source(1, d.type()));
 
 }  // namespace
 
+Place locateBarrier(Warp& warp, unsigned lane, const Address& address) {
+  const Place place = locate(warp, lane, address, MBarrier::request);
+  // A pipeline's barriers often run on from one field of a struct into the next.
+  if (const ptx::Array* array = arrayOf(warp, lane); array && place.block && !array->isField)
+    warnOfOverrun(warp, lane, warp.pcOf(lane), *array, place.offset, "mbarrier");
+  return place;
+}
+
 MBarrier& MBarrier::find(Warp& warp, unsigned lane, const Address& address) {
   return find(warp, lane, locate(warp, lane, address, request));
 }
@@ -160,10 +175,12 @@ MBarrier& MBarrier::find(Warp& warp, unsigned lane, const Address& address) {
 MBarrier& MBarrier::find(Warp& warp, unsigned lane, const Place& place) {
   MBarriers::Slot& slot = slotAt(warp, lane, place);
   checkRace(warp, place, request.size, accessBy(warp, lane, Access::AtomicRead));
-  if (!slot.valid)
+  if (!slot.valid || place.load(0, request.size) != barrierMark)
     warp.fail(lane, "uninitialized-read",
               text("the mbarrier at byte ", place.offset - reservedSharedBytes, " of block ",
-                   place.block->index, " is used before it is initialised"));
+                   place.block->index,
+                   slot.valid ? " has been overwritten since it was initialised"
+                              : " is used before it is initialised"));
   return slot.barrier;
 }
 
@@ -219,7 +236,8 @@ Access MBarrier::startAsync(Warp& warp, unsigned lane, Access::Kind kind, uint32
   if (!agent_) agent_ = warp.cluster.newAgent();
   Access access = accessBy(warp, lane, kind);
   access.agent = *agent_;
-  access.time = ++asyncTime_;
+  access.time = lastAsync_.time + 1;
+  lastAsync_ = access;
   Clock issued;
   warp.release(laneBit(lane), issued);
   issued.add(access.agent, allLanes, access.time);
@@ -229,6 +247,17 @@ Access MBarrier::startAsync(Warp& warp, unsigned lane, Access::Kind kind, uint32
     expectBytes(-int64_t{bytes});
   });
   return access;
+}
+
+void MBarrier::checkFinished() const {
+  const Access& last = lastAsync_;
+  if (!last.lanes || !last.unseenIn(block_->exited.own(Order::Timing)) ||
+      !block_->cluster.isNews(Verdict::Warning, last.pc, last.pc))
+    return;
+  block_->cluster.warps[last.warp]->report(
+      Verdict::Warning, last.pc, firstLane(last.lanes), "data-race",
+      text("no thread waits for this write, so block ", block_->index,
+           " may exit before it, and leave its shared memory to another"));
 }
 
 std::string MBarrier::describe() const {

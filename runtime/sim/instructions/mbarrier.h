@@ -37,6 +37,9 @@ class MBarrier {
   Access startAsync(Warp& warp, unsigned lane, Access::Kind kind, uint32_t bytes,
                     std::function<void()> finish);
 
+  // Its block has exited. Reports an operation that no thread has waited for.
+  void checkFinished() const;
+
   std::string describe() const;
 
  private:
@@ -54,8 +57,11 @@ class MBarrier {
   Clock arrivingFromAfar_;
   Clock completedFromAfar_;
   std::optional<Agent> agent_;
-  uint32_t asyncTime_ = 0;
+  Access lastAsync_;
 };
+
+// For an instruction that has no other address.
+Place locateBarrier(Warp& warp, unsigned lane, const Address& address);
 
 // Calls `visit(barrier, lanes)` for each barrier that the lanes name, with those that name it.
 template <class Visit>
@@ -67,7 +73,7 @@ void eachBarrier(Warp& warp, Mask lanes, const Address& address, Visit visit) {
     for (unsigned lane : LanesOf(lanes))
       same |= Mask{warp.value(address.base, lane) == warp.value(address.base, first)} << lane;
     lanes &= ~same;
-    visit(MBarrier::find(warp, first, address), same);
+    visit(MBarrier::find(warp, first, locateBarrier(warp, first, address)), same);
   }
 }
 

@@ -88,12 +88,16 @@ class Printer {
 };
 
 // Only a check of an alignment is a mere warning.
-void failCheck(const Warp& warp, unsigned lane, const std::string& message) {
-  constexpr std::string_view prefix = "warning: ";
-  if (!message.starts_with(prefix)) warp.fail(lane, "invalid-argument", message);
-  const uint32_t pc = warp.pcOf(lane);
-  if (warp.cluster.isNews(Verdict::Warning, pc, pc))
-    warp.report(Verdict::Warning, pc, lane, "misaligned", message.substr(prefix.size()));
+void failCheck(const Warp& warp, unsigned lane, std::string_view message) {
+  const auto take = [&](std::string_view prefix) {
+    if (!message.starts_with(prefix)) return false;
+    message.remove_prefix(prefix.size());
+    return true;
+  };
+  if (!take("warning: ")) warp.fail(lane, "invalid-argument", std::string(message));
+  const Verdict verdict = take("strict: ") ? Verdict::Pedantic : Verdict::Warning;
+  if (const uint32_t pc = warp.pcOf(lane); warp.cluster.isNews(verdict, pc, pc))
+    warp.report(verdict, pc, lane, "misaligned", std::string(message));
 }
 
 template <bool Fails>

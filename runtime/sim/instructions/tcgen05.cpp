@@ -36,8 +36,10 @@ class Issue {
     return address;
   }
 
-  SharedMatrix matrix(Operand descriptor, bool transposed) const {
-    return SharedMatrix::ofTcgen05(warp, lane, value(descriptor), transposed);
+  // One of the instruction's `count` matrices in shared memory.
+  SharedMatrix matrix(Operand descriptor, bool transposed, unsigned index, unsigned count) const {
+    return SharedMatrix::ofTcgen05(warp, lane, value(descriptor), transposed)
+        .within(warp.kernel.code[sharedRead.pc].arrays, index, count);
   }
 
   TmemView tmem(unsigned rank, TmemRegion region, Access::Kind kind) const {
@@ -170,7 +172,8 @@ class MmaRun {
 
   void run() {
     const unsigned blocks = mma_.name.blocks, share = form_.n / blocks;
-    const SharedMatrix b = issue_.matrix(mma_.b, form_.b.transposed);
+    const unsigned matrices = mma_.aInTmem ? 1 : 2;
+    const SharedMatrix b = issue_.matrix(mma_.b, form_.b.transposed, matrices - 1, matrices);
     const ColumnMask mask{issue_.value(mma_.columnMask)};
     if (mask.shift() && form_.b.transposed)
       issue_.warp.fail(issue_.lane, "unsupported", "the simulator cannot shift an N-major B");
@@ -224,7 +227,7 @@ class MmaRun {
   // Gives `left` a row for each lane of D.
   void readLeft(unsigned rank, Factor& left) const {
     if (!mma_.aInTmem) {
-      const SharedMatrix a = issue_.matrix(mma_.a, form_.a.transposed);
+      const SharedMatrix a = issue_.matrix(mma_.a, form_.a.transposed, 0, 2);
       for (unsigned band : LanesOf(bands_))
         a.read(issue_.warp, left,
                {rank, path_.rowOf(band * bandLanes), bandLanes, band * bandLanes},
@@ -360,7 +363,7 @@ class Copy {
     const Mask bands = sparse ? 0x55 << start.lane / bandLanes : TmemRegion::allBands;
     const TmemView view =
         issue.tmem(rank, {bands, start.column, chunks_ * chunkWords}, TmemAccess::coreWrite);
-    const SharedMatrix matrix = issue.matrix(from_, false);
+    const SharedMatrix matrix = issue.matrix(from_, false, 0, 1);
     for (unsigned lane = start.lane; lane < tmemLanes; lane += sparse ? warpSize : 1) {
       for (unsigned chunk = 0; chunk < chunks_; ++chunk) {
         const Place place =

@@ -169,6 +169,10 @@ struct Store {
     startBulkStore(warp, lanes, source, box->sharedBytes(), write);
     for (const Box::Run& run : box->runs)
       eachChunk(run, [&](uint32_t offset) {
+        Place chunk = source;
+        chunk.offset += offset;
+        if (const auto overrun = checkOverrun(warp, lane, chunk, chunkBytes, false))
+          warp.failUndefined(lane, *overrun, globalStoreUse);
         if (source.undefinedBits(offset, 8) || source.undefinedBits(offset + 8, 8))
           warp.failUndefined(lane, warp.pcOf(lane), globalStoreUse);
       });

@@ -146,11 +146,14 @@ struct SharedOperand {
   // Fills `factor` with the rows from `firstRow` on.
   void read(Warp& warp, Factor& factor, unsigned firstRow, const Access& access) const {
     SharedMatrix::ofWarpgroup(uniformValue(warp, descriptor, "a matrix descriptor"), transposed)
+        .within(warp.kernel.code[access.pc].arrays, index, count)
         .read(warp, factor, {warp.block.rank, firstRow, factor.rows}, access);
   }
 
   Operand descriptor;
   bool transposed = false;
+  // Among the instruction's matrices in shared memory.
+  unsigned index = 0, count = 1;
 };
 
 void decodeProduct(Decoder& d) {
@@ -165,6 +168,8 @@ void decodeProduct(Decoder& d) {
     registers = Product::registers(d, 1, warpRows * stored / warpSize, product.a);
   } else {
     a.descriptor = d.source(1, b64Type);
+    b.index = 1;
+    a.count = b.count = 2;
   }
   std::optional<RegisterMetadata> metadata;
   if (sparse) metadata.emplace(d, 3, product);

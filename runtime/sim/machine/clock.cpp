@@ -6,6 +6,7 @@ namespace cutec::sim {
 
 void Clock::join(const Clock& other, Order most) {
   for (size_t i = 0; i < static_cast<size_t>(most); ++i) own_[i].join(other.own_[i]);
+  for (size_t i = 0; i < fenced_.size(); ++i) fenced_[i].join(other.fenced_[i]);
   if (!other.knowsOtherClusters()) return;
   // The orders mostly agree, and then go on sharing their nodes.
   const auto before = others_;

@@ -16,12 +16,24 @@ enum class Order : uint8_t {
   Promised,
 };
 
+enum class Scope : uint8_t { Block, Cluster, Device };
+
+// The fences that serve a thread even if another ran them.
+enum class Fence : uint8_t { SharedProxy, Device };
+
 class Clock {
  public:
   void add(Agent agent, Mask lanes, uint32_t time, Order most = Order::Promised) {
     for (size_t i = 0; i < static_cast<size_t>(most); ++i) own_[i].add(agent, lanes, time);
   }
+  void add(const Times& times, Order most) {
+    for (size_t i = 0; i < static_cast<size_t>(most); ++i) own_[i].join(times);
+  }
   void join(const Clock& other, Order most = Order::Promised);
+
+  // What came, in the thread's own cluster, before a fence that it knows of.
+  Times& before(Fence fence) { return fenced_[static_cast<size_t>(fence)]; }
+  const Times& before(Fence fence) const { return fenced_[static_cast<size_t>(fence)]; }
 
   // Of the thread's own cluster, and of another.
   const Times& own(Order order = Order::Promised) const { return own_[indexOf(order)]; }
@@ -36,6 +48,7 @@ class Clock {
 
   void clear() {
     for (Times& times : own_) times.clear();
+    for (Times& times : fenced_) times.clear();
     others_ = {};
   }
 
@@ -46,6 +59,7 @@ class Clock {
   static size_t indexOf(Order order) { return static_cast<size_t>(order) - 1; }
 
   std::array<Times, orders> own_;
+  std::array<Times, 2> fenced_;
   std::array<GridTimes, orders> others_;
 };
 
@@ -55,6 +69,7 @@ class LaneClocks {
   void reset(Agent agent);
 
   uint32_t now() const { return now_; }
+  bool areAlike() const { return views_.size() == 1; }
   const Clock& of(unsigned lane) const {
     const View* view = views_.data();
     while (!(view->lanes & laneBit(lane))) ++view;

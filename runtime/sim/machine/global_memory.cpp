@@ -69,6 +69,18 @@ bool GlobalMemory::markUnwritten(uint64_t address, uint64_t size) {
   return true;
 }
 
+std::vector<std::pair<uint64_t, uint64_t>> GlobalMemory::unwrittenIn(uint64_t address,
+                                                                     uint64_t size) const {
+  std::vector<std::pair<uint64_t, uint64_t>> runs;
+  const Allocation* found = find(address, size);
+  for (uint64_t at = address; found && found->defined && at < address + size; ++at) {
+    if (found->defined[offsetOf(at)]) continue;
+    if (runs.empty() || runs.back().second != at) runs.emplace_back(at, at);
+    ++runs.back().second;
+  }
+  return runs;
+}
+
 uint8_t* GlobalMemory::define(uint64_t address, uint64_t size) {
   const Allocation* found = find(address, size);
   if (!found) return nullptr;

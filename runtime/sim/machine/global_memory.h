@@ -70,6 +70,8 @@ class GlobalMemory {
   bool read(void* destination, uint64_t address, uint64_t size) const;
   bool copy(uint64_t destination, uint64_t source, uint64_t size);
   bool markUnwritten(uint64_t address, uint64_t size);
+  // The runs of bytes in the range that are wholly unwritten, by their first and end addresses.
+  std::vector<std::pair<uint64_t, uint64_t>> unwrittenIn(uint64_t address, uint64_t size) const;
 
   // The allocation in the address's window, even if it is freed or the address is outside it.
   const Allocation* near(uint64_t address) const {

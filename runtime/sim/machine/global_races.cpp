@@ -25,7 +25,8 @@ struct GlobalFences : State {
 // What another cluster has told the thread may include its wait.
 bool hasWaited(Cluster& cluster, const Clock& known) {
   const std::optional<Agent> agent = cluster.states.get<Dependence>().earlierKernels;
-  return known.knowsOtherClusters() || (agent && !known.own(Order::Timing).unseen(*agent, 1, 1));
+  return (known.knowsOtherClusters() && cluster.launch.races->hasWaited) ||
+         (agent && !known.own(Order::Timing).unseen(*agent, 1, 1));
 }
 
 Verdict verdictOn(const Conflict& conflict, const Access& access) {
@@ -55,9 +56,10 @@ GlobalRaces::GlobalRaces(const Launch& launch)
   for (const size_t index : survey.writtenParameters)
     for (const uint64_t word : launch.wordsOf(index)) visits.watch(launch.memory, word, true);
   // The next kernel may overwrite what this one only reads.
-  if (survey.writesAnywhere || survey.signalsDependents)
+  const bool mayWriteAny = survey.writesAnywhere || launch.watchesAll;
+  if (mayWriteAny || survey.signalsDependents)
     for (const uint64_t address : launch.memory.addresses())
-      visits.watch(launch.memory, address, survey.writesAnywhere);
+      visits.watch(launch.memory, address, mayWriteAny);
 }
 
 void waitForEarlierKernels(Warp& warp, Mask lanes) {
@@ -66,6 +68,7 @@ void waitForEarlierKernels(Warp& warp, Mask lanes) {
   Clock over;
   over.add(*agent, allLanes, 1);
   warp.acquire(lanes, over);
+  warp.cluster.launch.races->hasWaited = true;
 }
 
 void signalLaterKernels(Warp& warp, Mask /*lanes*/) {
@@ -103,14 +106,15 @@ void GlobalAccess::addWatched(unsigned lane, uint64_t address, uint32_t size) {
     finish();
   }
   Visits& visits = launch_.races->visits;
-  const Visits::Table* table = visits.tableOf(address);
+  if (!table_ || (table_->address ^ address) >> windowShift) table_ = visits.tableOf(address);
+  const Visits::Table* table = table_;
   if (table && !table->mayBeWritten && !run_.isLate) table = nullptr;
   if (!table && launch_.overlapped.empty()) {
     ignoredWindow_ = address >> windowShift;
     return;
   }
   page_ = table ? visits.pageOf(*table, address) : nullptr;
-  if (page_) lock_ = std::unique_lock(page_->mutex);
+  if (page_ && !warp_.kernel.communicates) lock_ = std::unique_lock(page_->mutex);
   line_ = address - address % lineBytes;
   changed_ = 0;
   run_.access.lanes = laneBit(lane);
@@ -124,10 +128,8 @@ void GlobalAccess::finish() {
   run_.isSilent = run_.access.writes() && !run_.access.isAtomic() && !changed_;
   run_.overtakes = false;
   if (!launch_.overlapped.empty()) checkEarlierKernels();
-  if (page_) {
-    record(page_->lines[line_ % Visits::Page::bytes / lineBytes]);
-    lock_.unlock();
-  }
+  if (page_) record(page_->lines[line_ % Visits::Page::bytes / lineBytes]);
+  if (lock_) lock_.unlock();
   run_.access.lanes = 0;
 }
 
@@ -136,23 +138,24 @@ void GlobalAccess::record(Line& line) {
   const bool changes = access.writes() && !access.isAtomic() && !run_.isSilent;
   for (const Visit& write : line.writes)
     if (write.overlaps(run_)) compare(line, write);
-  const bool mayConflict = access.kind == Access::AtomicWrite
-                               ? line.hasPlainReads || scope != Scope::Device
-                               : changes || (line.hasAtomicWrites && !access.isAtomic());
-  for (size_t i = 0; mayConflict && i < line.others.size(); ++i) {
+  const bool meetsAtomics =
+      access.isAtomic() ? (run_.scope != Scope::Device && access.writes()) || line.hasNarrowAtomics
+                        : changes || line.hasAtomicWrites;
+  const bool meetsPlain = changes || access.kind == Access::AtomicWrite;
+  const size_t end = meetsAtomics ? line.others.size() : line.plainCount;
+  for (size_t i = meetsPlain ? 0 : line.plainCount; i < end; ++i) {
     const Visit& other = line.others[i];
     if (!other.overlaps(run_)) continue;
     if (other.access.isAtomic() && access.isAtomic()) {
-      checkScope(other);
+      if (access.writes() || other.access.writes()) checkScope(other);
     } else if (changes || other.access.kind == Access::AtomicWrite ||
-               (access.writes() && !other.isSilent)) {
+               (access.kind == Access::AtomicWrite && (changed_ || !other.isSilent))) {
       compare(line, other);
     }
   }
-  if (!changes) return line.addOther(run_, warp_.kernel.survey.observesGlobal);
-  for (std::vector<Visit>* visits : {&line.writes, &line.others})
-    std::erase_if(*visits, [&](const Visit& earlier) { return run_.covers(earlier); });
-  line.writes.push_back(run_);
+  if (changes) return line.addWrite(run_);
+  const bool isPooled = access.isAtomic() && launch_.races->released.isPooled();
+  line.addOther(run_, warp_.kernel.survey.observesGlobal && !isPooled);
 }
 
 const Clock& GlobalAccess::knownTo(unsigned lane) const {
@@ -176,9 +179,9 @@ std::optional<Conflict> GlobalAccess::conflictWith(const Visit& earlier, unsigne
 
 // Several threads stored this value, so a reader may rely on any one of them.
 bool GlobalAccess::reliesOnSilentWrite(const Line& line, const Visit& write, unsigned lane) const {
-  if (write.access.isAtomic() || !write.access.writes()) return false;
+  if (write.access.isAtomic() || !write.access.writes() || write.isSilent) return false;
   const unsigned from = firstByteOf(lane), to = from + bytesOfLane();
-  return line.forgotSilentWrite || std::ranges::any_of(line.others, [&](const Visit& other) {
+  return line.forgotSilentWrite || std::ranges::any_of(line.plainOthers(), [&](const Visit& other) {
            return other.isSilent && other.first < to && from < other.end &&
                   !conflictWith(other, lane, other.lanesAt(from, to));
          });
@@ -217,7 +220,9 @@ void GlobalAccess::judge(const Visit& earlier, const Conflict& conflict, unsigne
     verdict = Verdict::Warning;
     run_.overtakes = true;
   }
-  report(verdict, lane, culprit, "races with", whyUnordered(conflict));
+  const bool isFar = earlier.cluster != run_.cluster && conflict.order == Order::None;
+  report(verdict, lane, culprit, "races with",
+         isFar ? "with no release and acquire between the two" : whyUnordered(conflict));
 }
 
 // The two are ordered, but the write may not have gone where this access looks.
@@ -240,37 +245,48 @@ void GlobalAccess::checkScope(const Visit& earlier) const {
                          : earlier.access.warp / warpsInBlock != warp_.block.rank ? Scope::Cluster
                                                                                   : Scope::Block;
   const unsigned lane = firstLane(run_.access.lanes);
-  if (distance > scope && conflictWith(earlier, lane, earlier.access.lanes))
-    report(Verdict::Warning, lane, earlier, "races with", "which is outside this access's scope");
+  if (distance > std::min(run_.scope, earlier.scope) &&
+      conflictWith(earlier, lane, earlier.access.lanes))
+    report(Verdict::Warning, lane, earlier, "races with",
+           distance > run_.scope ? "which is outside this access's scope"
+                                 : "whose scope leaves out this thread");
 }
 
 void GlobalAccess::checkEarlierKernels() const {
-  const unsigned lane = firstLane(run_.access.lanes);
-  if (run_.isSilent || hasWaited(warp_.cluster, knownTo(lane))) return;
+  if (hasWaited(warp_.cluster, knownTo(firstLane(run_.access.lanes)))) return;
   for (const auto& races : launch_.overlapped) {
     const Line* line = races->visits.lineAt(line_);
     if (!line) continue;
-    for (const std::vector<Visit>* visits : {&line->writes, &line->others}) {
-      for (const Visit& earlier : *visits) {
-        const Access& other = earlier.access;
-        const bool conflicts = other.writes() || (run_.access.writes() && earlier.isLate);
-        if (!conflicts || !earlier.overlaps(run_) || earlier.isSilent ||
-            (other.isAtomic() && run_.access.isAtomic()))
-          continue;
-        const Verdict verdict = earlier.isLate ? Verdict::Error : Verdict::Warning;
-        if (!warp_.cluster.isNews(verdict, run_.access.pc, other.pc)) continue;
-        warp_.report(verdict, run_.access.pc, lane, "data-race",
-                     text("this ", run_.access.name(), " of ",
-                          nameGlobal(launch_, line_ + std::max(run_.first, earlier.first)),
-                          " comes before any `griddepcontrol.wait`, so it races with an earlier "
-                          "kernel"),
-                     races->kernel.notesOn(
-                         other.pc, text("the ", other.name(), " by that kernel, ",
-                                        earlier.isLate ? "after it let this one start"
-                                                       : "which only the wait makes visible")));
-      }
-    }
+    // A flag that the earlier kernel sets may stand in for the wait.
+    const auto isFlag = [&](const Visit& earlier) {
+      return earlier.access.kind == Access::AtomicWrite && earlier.overlaps(run_);
+    };
+    if (run_.access.isAtomic() && warp_.kernel.survey.observesGlobal && !issued_ &&
+        std::ranges::any_of(line->others, isFlag))
+      return waitForEarlierKernels(warp_, run_.access.lanes);
+    for (const std::vector<Visit>* visits : {&line->writes, &line->others})
+      for (const Visit& earlier : *visits)
+        if (earlier.overlaps(run_)) compareWithEarlierKernel(races->kernel, earlier);
   }
+}
+
+void GlobalAccess::compareWithEarlierKernel(const Kernel& kernel, const Visit& earlier) const {
+  const Access &access = run_.access, &other = earlier.access;
+  const bool conflicts = other.writes() && !earlier.isSilent
+                             ? !run_.isSilent || other.isAtomic()
+                             : changed_ && (earlier.isLate || other.writes());
+  const Verdict verdict = earlier.isLate ? Verdict::Error : Verdict::Warning;
+  if (!conflicts || (other.isAtomic() && access.isAtomic()) ||
+      !warp_.cluster.isNews(verdict, access.pc, other.pc))
+    return;
+  warp_.report(
+      verdict, access.pc, firstLane(access.lanes), "data-race",
+      text("this ", access.name(), " of ",
+           nameGlobal(launch_, line_ + std::max(run_.first, earlier.first)),
+           " comes before any `griddepcontrol.wait`, so it races with an earlier kernel"),
+      kernel.notesOn(other.pc, text("the ", other.name(), " by that kernel, ",
+                                    earlier.isLate ? "after it let this one start"
+                                                   : "which only the wait makes visible")));
 }
 
 void GlobalAccess::report(Verdict verdict, unsigned lane, const Visit& earlier,

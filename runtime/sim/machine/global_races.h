@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "runtime/sim/machine/ordering.h"
+#include "runtime/sim/machine/release_table.h"
 #include "runtime/sim/machine/visits.h"
 
 namespace cutec::sim {
@@ -18,11 +19,12 @@ struct GlobalRaces {
   const Dim3 clusterSizes[2];
   Visits visits;
   // What has been released to the device at each place.
-  std::unordered_map<const uint8_t*, Clock> released;
+  ReleaseTable<Clock> released;
   // All that came before some `fence.proxy.async`.
   Clock fenced;
   // Whether a block let the next kernel start before it had waited for the last one.
   std::atomic<bool> signalledEarly = false;
+  std::atomic<bool> hasWaited = false;
 };
 
 // `griddepcontrol`, and the proxy fence that covers global memory.
@@ -41,7 +43,7 @@ class GlobalAccess {
                const Clock* issued = nullptr);
 
   // For an atomic access, which is one only to the threads in its scope.
-  Scope scope = Scope::Device;
+  void setScope(Scope scope) { run_.scope = scope; }
 
   // The bytes lie in one line.
   void add(unsigned lane, uint64_t address, uint32_t size) {
@@ -76,6 +78,7 @@ class GlobalAccess {
   void checkPath(const Visit& earlier, unsigned lane) const;
   void checkScope(const Visit& earlier) const;
   void checkEarlierKernels() const;
+  void compareWithEarlierKernel(const Kernel& kernel, const Visit& earlier) const;
   void record(Line& line);
   void report(Verdict verdict, unsigned lane, const Visit& earlier, std::string_view problem,
               std::string_view reason) const;
@@ -88,6 +91,7 @@ class GlobalAccess {
   const Path path_;
   const Clock* const issued_;
   uint64_t ignoredWindow_ = ~uint64_t{0};
+  const Visits::Table* table_ = nullptr;  // The last that was looked up.
 
   // The parts that have not been checked, if it has lanes.
   Visit run_;

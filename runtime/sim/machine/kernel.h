@@ -58,16 +58,24 @@ struct Detour {
 
 // What an instruction's lanes reach in memory, for the profile.
 struct Footprint {
-  enum Kind : uint8_t { Load, LoadRows, Store };
+  enum Kind : uint8_t { Load, LoadRows, Store, Atomic };
 
   Kind kind;
   Address address;
   uint32_t size;
   Mask lanes = allLanes;
-  // A lane in which this is 0 makes no access.
-  std::optional<Operand> isMade;
 
-  bool writes() const { return kind == Store; }
+  // For either end of a `cp.async`.
+  struct Copy {
+    Address from;
+    Address to;
+    // A lane in which this is 0 reads nothing.
+    Operand sourceSize;
+    bool bypassesCache;
+  };
+  std::optional<Copy> copy;
+
+  bool writes() const { return kind >= Store; }
 };
 
 struct Instruction {
@@ -83,8 +91,7 @@ struct Instruction {
   // Diverged lanes run in this order, in which paths join after all that leads to the join.
   uint32_t rank = 0;
   ptx::Loc loc;
-  // The shared array that it is meant to stay within, if that is known.
-  const ptx::Array* array = nullptr;
+  ptx::Arrays arrays = {};
   std::vector<Footprint> footprints;
 };
 

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "runtime/sim/machine/global_races.h"
+#include "runtime/sim/machine/names.h"
 #include "runtime/sim/machine/unstarted.h"
 #include "runtime/sim/text.h"
 
@@ -248,6 +249,28 @@ class InterleavedRun {
   Clusters spare_;
 };
 
+// Host code may have stated an alignment that it does not check.
+void checkAlignments(const Launch& launch, std::vector<Report>& reports) {
+  constexpr uint32_t widestAccess = 16;
+  const ptx::Function& function = *launch.kernel.function;
+  const auto isMisaligned = [](const Report& report) { return report.code == "misaligned"; };
+  for (auto [index, alignment] : function.parameterAlignments) {
+    if (!launch.options.strict) alignment = std::min(alignment, widestAccess);
+    const std::vector<uint64_t> words = launch.wordsOf(index);
+    if (words.size() != 1 || words[0] % alignment == 0 ||
+        std::ranges::any_of(reports, isMisaligned))
+      continue;
+    const std::string name = nameArgument(launch, words[0]);
+    reports.insert(reports.begin(),
+                   {.code = "misaligned",
+                    .message = text("`assumed_align` is false: this kernel is given an address",
+                                    name.empty() ? "" : " in " + name,
+                                    " that is not a multiple of ", alignment),
+                    .place = launch.kernel.module->place(function.firstLoc),
+                    .isWarning = true});
+  }
+}
+
 }  // namespace
 
 std::vector<uint64_t> Launch::wordsOf(size_t parameter) const {
@@ -265,6 +288,7 @@ Outcome run(Launch& launch) {
   Outcome outcome =
       launch.kernel.communicates ? InterleavedRun(launch).run() : ParallelRun(launch).run();
   std::fflush(stdout);
+  checkAlignments(launch, outcome.reports);
   return outcome;
 }
 

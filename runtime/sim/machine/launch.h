@@ -24,6 +24,8 @@ struct Launch {
   std::vector<uint8_t> parameters;
   Options options;
   bool prints = true;
+  // Work on another stream may write what this only reads.
+  bool watchesAll = false;
   uint64_t serial = 0;
   unsigned multiprocessors = 1;
   unsigned sm = 0;

@@ -56,11 +56,6 @@ Whereabouts whereabouts(const Warp& warp, Space space, uint64_t address, Request
   return within(signExtend(address, 32), size, request, text("its ", counted(size, "byte")));
 }
 
-// All that came before some `fence.proxy.async` in the cluster.
-struct SharedFences : State {
-  Clock clock;
-};
-
 Verdict verdictOn(const Warp& warp, const Place& place, const Conflict& conflict,
                   const Access& access) {
   const auto& [earlier, order] = conflict;
@@ -86,16 +81,38 @@ void reportConflict(const Warp& warp, Verdict verdict, const Place& place, const
       warp.kernel.notesOn(earlier.pc, text("the ", earlier.name(), " by ", other, ", ", reason)));
 }
 
+// Any word from one of its threads shows that a block has started.
+void checkHasStarted(const Warp& warp, const Block& block, const Access& access,
+                     const Clock& known) {
+  const unsigned count = warp.cluster.warps.size() / warp.cluster.blocks.size();
+  for (Agent agent = block.rank * count; agent < (block.rank + 1) * count; ++agent)
+    if (known.own(Order::Timing).unseen(agent, allLanes, 1) != allLanes) return;
+  if (warp.cluster.isNews(Verdict::Error, access.pc, access.pc))
+    warp.report(Verdict::Error, access.pc, firstLane(access.lanes), "out-of-bounds",
+                text("this ", access.name(), " is in the shared memory of block ", block.index,
+                     ", which may not have started, since no barrier comes before it"));
+}
+
 }  // namespace
 
-void failAccess(const Warp& warp, unsigned lane, Space space, uint64_t address, Request request) {
+Place failAccess(const Warp& warp, unsigned lane, Space space, uint64_t address, Request request) {
   resolveGeneric(space, address);
   const Whereabouts found = whereabouts(warp, space, address, request);
   const std::string access =
       text("a ", request.writes ? "write" : "read", " of ", counted(request.size, "byte"),
            request.writes ? " to " : " from ", nameOf(space), " is ", found.text);
-  if (found.outside || address % request.alignment == 0) warp.fail(lane, "out-of-bounds", access);
-  warp.fail(lane, "misaligned", text(access, ", but must be at a multiple of ", request.alignment));
+  if (!found.outside && address % request.alignment)
+    warp.fail(lane, "misaligned",
+              text(access, ", but must be at a multiple of ", request.alignment));
+  constexpr size_t widestAccess = 32;
+  thread_local uint8_t zeros[widestAccess], sink[widestAccess];
+  if (!warp.cluster.launch.options.keepGoing || space != Space::Global ||
+      request.size > widestAccess)
+    warp.fail(lane, "out-of-bounds", access);
+  if (const uint32_t pc = warp.pcOf(lane); warp.cluster.isNews(Verdict::Error, pc, Warp::noOrigin))
+    warp.report(Verdict::Error, pc, lane, "out-of-bounds", access);
+  std::ranges::fill(sink, 0);
+  return {request.writes ? sink : zeros, nullptr, Space::Local};
 }
 
 Place locate(Warp& warp, unsigned lane, const Address& address, Request request) {
@@ -120,15 +137,13 @@ void checkRace(const Warp& warp, const Place& place, uint32_t size, const Access
        place.block->races.record(place.offset, size, access, known, sameValue, content))
     reportConflict(warp, verdictOn(warp, place, conflict, access), place, access, conflict.earlier,
                    "races with", whyUnordered(conflict));
-}
-
-void fenceSharedProxy(Warp& warp, Mask lanes) {
-  warp.release(lanes, warp.cluster.states.get<SharedFences>().clock);
+  if (place.block != &warp.block && access.writes())
+    checkHasStarted(warp, *place.block, access, known);
 }
 
 void checkProxy(Warp& warp, const Place& place, uint32_t size, const Access& access) {
-  const Times& fenced = warp.cluster.states.get<SharedFences>().clock.own(Order::Timing);
-  const Times& over = warp.clocks().of(firstLane(access.lanes)).own(Order::Timing);
+  const Clock& known = warp.clocks().of(firstLane(access.lanes));
+  const Times &fenced = known.before(Fence::SharedProxy), &over = known.own(Order::Timing);
   const bool withReads = access.writes() && warp.cluster.launch.options.strict;
   place.block->races.eachEarlier(place.offset, size, withReads, [&](const Access& earlier) {
     if (earlier.agent != earlier.warp || !earlier.unseenIn(fenced)) return;
@@ -148,6 +163,10 @@ std::optional<uint32_t> checkOverrun(const Warp& warp, unsigned lane, const Plac
   const ptx::Array* array = arrayOf(warp, lane);
   if (!misses(array, place, size)) return std::nullopt;
   const uint32_t pc = warp.pcOf(lane), offset = place.offset - reservedSharedBytes - array->offset;
+  if (array->isField && array->isTraced) {
+    warnOfOverrun(warp, lane, pc, *array, place.offset, "access");
+    return std::nullopt;
+  }
   const bool isOverlaid = offset < array->reach;
   if (!isOverlaid && !writes) return pc | Warp::overrunFlag;
   // Kernels lay one tensor over several fields of a struct on purpose.
@@ -160,6 +179,16 @@ std::optional<uint32_t> checkOverrun(const Warp& warp, unsigned lane, const Plac
              " of ", array->describe(), isOverlaid ? ", over which a larger tensor is laid" : ""),
         {array->note()});
   return std::nullopt;
+}
+
+void warnOfOverrun(const Warp& warp, unsigned lane, uint32_t pc, const ptx::Array& array,
+                   uint32_t offset, std::string_view access) {
+  offset -= reservedSharedBytes + array.offset;
+  if (offset >= array.reach && warp.cluster.isNews(Verdict::Warning, pc, Warp::noOrigin))
+    warp.report(Verdict::Warning, pc, lane, "out-of-bounds",
+                text("this ", access, " is at byte ", static_cast<int32_t>(offset), " of ",
+                     array.describe()),
+                {array.note()});
 }
 
 void checkWhollyWithin(const Warp& warp, unsigned lane, const Place& place, uint32_t size) {

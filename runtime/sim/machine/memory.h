@@ -43,8 +43,9 @@ struct Request {
   bool writes;
 };
 
-[[noreturn]] void failAccess(const Warp& warp, unsigned lane, Space space, uint64_t address,
-                             Request request);
+// Reports the access. If the launch goes on, it gives bytes that stand in for those it missed.
+[[gnu::cold]] Place failAccess(const Warp& warp, unsigned lane, Space space, uint64_t address,
+                               Request request);
 
 inline void resolveGeneric(Space& space, uint64_t& address) {
   if (space != Space::Generic) return;
@@ -100,8 +101,7 @@ inline void resolveGeneric(Space& space, uint64_t& address) {
 [[gnu::always_inline]] inline Place locate(Warp& warp, unsigned lane, Space space, uint64_t address,
                                            Request request) {
   const Place place = tryLocate(warp, lane, space, address, request);
-  if (!place.data) failAccess(warp, lane, space, address, request);
-  return place;
+  return place.data ? place : failAccess(warp, lane, space, address, request);
 }
 
 // The caller has required the base to be defined.
@@ -129,11 +129,10 @@ void checkRace(const Warp& warp, const Place& place, uint32_t size, const Access
 // Reports an earlier ordinary write that an access through the asynchronous proxy may not see, or
 // an earlier read that it may overtake. It comes before that access's `checkRace`.
 void checkProxy(Warp& warp, const Place& place, uint32_t size, const Access& access);
-void fenceSharedProxy(Warp& warp, Mask lanes);
 
 // The array that the lane's instruction is meant for, or null.
 inline const ptx::Array* arrayOf(const Warp& warp, unsigned lane) {
-  return warp.kernel.code[warp.pcOf(lane)].array;
+  return warp.kernel.code[warp.pcOf(lane)].arrays[0];
 }
 
 // LLVM may join accesses to neighbouring arrays, so one that has any byte in the array is within
@@ -147,6 +146,9 @@ inline bool misses(const ptx::Array* array, const Place& place, uint32_t size) {
 // which is a fault only if it is used.
 std::optional<uint32_t> checkOverrun(const Warp& warp, unsigned lane, const Place& place,
                                      uint32_t size, bool writes);
+// Warns unless the byte is within the array, or a tensor that is laid over it. `access` is a noun.
+void warnOfOverrun(const Warp& warp, unsigned lane, uint32_t pc, const ptx::Array& array,
+                   uint32_t offset, std::string_view access);
 // For an instruction that LLVM leaves as it is.
 void checkWhollyWithin(const Warp& warp, unsigned lane, const Place& place, uint32_t size);
 

@@ -19,11 +19,14 @@ std::string nameArgument(const Launch& launch, uint64_t address) {
   return found;
 }
 
+std::string nameGlobal(const GlobalMemory& memory, uint64_t address) {
+  return text("global memory at byte ",
+              GlobalMemory::offsetOf(address) - memory.near(address)->start);
+}
+
 std::string nameGlobal(const Launch& launch, uint64_t address) {
   const std::string name = nameArgument(launch, address);
-  return text("global memory at byte ",
-              GlobalMemory::offsetOf(address) - launch.memory.near(address)->start,
-              name.empty() ? "" : text(" (in ", name, ")"));
+  return nameGlobal(launch.memory, address) + (name.empty() ? "" : text(" (in ", name, ")"));
 }
 
 std::string nameShared(const Kernel& kernel, uint32_t offset) {
@@ -38,7 +41,8 @@ std::string nameShared(const Kernel& kernel, uint32_t offset) {
 
 const char* whyUnordered(const Conflict& conflict) {
   if (conflict.order == Order::Hardware)
-    return "which a GPU orders here, but the manual does not: a fence or an acquire is missing";
+    return "which the manual does not order before this: an acquire is missing, or a fence in the "
+           "thread that signals";
   if (conflict.order == Order::Timing)
     return "which is not released to this thread: a fence is missing, or a scope is too narrow";
   return conflict.earlier.agent != conflict.earlier.warp ? "which may not have finished"

@@ -10,6 +10,7 @@ namespace cutec::sim {
 std::string nameArgument(const Launch& launch, uint64_t address);
 // "global memory at byte 8 (in `x`)", with the byte counted from the start of the allocation.
 std::string nameGlobal(const Launch& launch, uint64_t address);
+std::string nameGlobal(const GlobalMemory& memory, uint64_t address);
 // The same for an offset in a block's shared memory.
 std::string nameShared(const Kernel& kernel, uint32_t offset);
 

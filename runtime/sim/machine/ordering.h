@@ -5,8 +5,6 @@
 
 namespace cutec::sim {
 
-enum class Scope : uint8_t { Block, Cluster, Device };
-
 // How an access or a fence takes part in synchronisation.
 struct Ordering {
   bool atomic = false;
@@ -30,6 +28,9 @@ Ordering inSharedMemory(const Warp& warp, Ordering ordering);
 
 // What it releases has at most the order `most`.
 void fence(Warp& warp, Mask lanes, Ordering ordering, Order most);
+
+// All that the lanes have done or seen comes before this fence, for whoever they tell of it.
+void passFence(Warp& warp, Mask lanes, Fence kind);
 
 // The two halves of a strong access to ordinary memory, before and after the access itself.
 void acquireThrough(Warp& warp, Mask lanes, const Address& address, Ordering ordering);

@@ -1,73 +1,79 @@
 #include "runtime/sim/machine/profiler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/sim/machine/memory.h"
+#include "runtime/sim/machine/transfers.h"
 
 namespace cutec::sim {
 namespace {
 
-constexpr unsigned sectorBytes = 32, banks = 32, bankBytes = 4, widestAccess = 16;
+constexpr unsigned widestAccess = 16;
 
-// Where each of a warp's accesses ended, by its place in the source.
+// A warp's last accesses, by whether they are to global memory and whether they write.
 struct LastAccesses : State {
-  std::map<std::tuple<uint32_t, uint32_t, uint32_t, bool, bool>, uint64_t> ends;
+  struct Last {
+    Lanes addresses;
+    Mask lanes = 0;
+    uint32_t size = 0;
+    // The first lane's address, by its place in the source.
+    std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint64_t> byPlace;
+  } ofKind[2][2];
 };
 
-// The distinct units that the lanes reach, in order.
-std::vector<uint64_t> unitsOf(const Lanes& addresses, Mask lanes, uint32_t size, uint32_t unit) {
-  std::vector<uint64_t> units;
+// Whether one aligned access could have made this one and the last, or the last from this place.
+bool completesPair(LastAccesses::Last& last, ptx::Loc loc, const WarpAccess& access) {
+  const auto& [addresses, lanes, size] = access;
+  const uint64_t first = addresses[firstLane(lanes)];
+  const bool pairsInPlace =
+      std::exchange(last.byPlace[{loc.file, loc.line, loc.column}], first) == (first ^ size);
+  bool pairs = std::exchange(last.lanes, lanes) == lanes && last.size == size;
   for (unsigned lane : LanesOf(lanes))
-    for (uint32_t at = 0; at < size; at += unit) units.push_back((addresses[lane] + at) / unit);
-  std::ranges::sort(units);
-  units.erase(std::ranges::unique(units).begin(), units.end());
-  return units;
+    pairs &= std::exchange(last.addresses[lane], addresses[lane]) == (addresses[lane] ^ size);
+  last.size = size;
+  return size < widestAccess && (pairs || pairsInPlace);
 }
 
-void countSectors(Traffic& traffic, const Lanes& addresses, Mask lanes, uint32_t size) {
-  traffic.transfers += unitsOf(addresses, lanes, size, sectorBytes).size();
-  traffic.idealTransfers +=
-      alignUp(unitsOf(addresses, lanes, size, size).size() * size, sectorBytes) / sectorBytes;
-}
-
-// Whether each lane reads what its neighbour at that distance does, if both are active.
-bool readsInPairs(const Lanes& addresses, Mask lanes, unsigned distance) {
+WarpAccess accessAt(const Warp& warp, const Address& address, Mask lanes, uint32_t size) {
+  WarpAccess access{.lanes = lanes, .size = size};
   for (unsigned lane : LanesOf(lanes))
-    if (lanes & laneBit(lane ^ distance) && addresses[lane] != addresses[lane ^ distance])
-      return false;
-  return true;
+    access.addresses[lane] = effectiveAddress(warp, address, lane);
+  return access;
 }
 
-// A wavefront has one word from each bank, so wide accesses go a half or a quarter of a warp at a
-// time. Twice as many lanes go together if they read in pairs.
-void countWavefronts(Traffic& traffic, const Lanes& addresses, Mask lanes,
-                     const Footprint& footprint) {
-  unsigned together = banks * bankBytes / std::max(footprint.size, bankBytes);
-  if (together < warpSize && footprint.kind == Footprint::Load &&
-      (readsInPairs(addresses, lanes, 1) || readsInPairs(addresses, lanes, 2)))
-    together *= 2;
-  for (unsigned first = 0; first < warpSize; first += together) {
-    const Mask group = lanes & lowBits(together) << first;
-    unsigned words[banks] = {};
-    for (const uint64_t word : unitsOf(addresses, group, footprint.size, bankBytes))
-      ++words[word % banks];
-    traffic.transfers += std::ranges::max(words);
-    traffic.idealTransfers += group != 0;
-  }
+void add(Traffic& traffic, uint64_t transfers, uint64_t fewest) {
+  traffic.transfers += transfers;
+  traffic.idealTransfers += std::min(transfers, fewest);
+}
+
+void countShared(Traffic& traffic, WarpAccess access, const Footprint& footprint,
+                 const WarpAccess& source) {
+  // Each block has its own banks.
+  for (unsigned lane : LanesOf(access.lanes)) access.addresses[lane] &= lowBits(rankShift);
+  const uint64_t own = wavefrontsOf(access, footprint.kind);
+  // Through the cache, a copy's source lies in the same banks.
+  const uint64_t all = !footprint.copy ? own
+                       : footprint.copy->bypassesCache
+                           ? wavefrontsOfFill(source, access)
+                           : std::max(own, wavefrontsOf(source, Footprint::Store));
+  add(traffic, all, fewestWavefronts(access));
+  traffic.splitCopies += all - own;
 }
 
 void countTraffic(Warp& warp, const Instruction& instruction, const Footprint& footprint,
                   Mask lanes, Costs& costs) {
   lanes &= footprint.lanes;
-  Lanes addresses;
-  for (unsigned lane : LanesOf(lanes)) {
-    addresses[lane] = effectiveAddress(warp, footprint.address, lane);
-    if (footprint.isMade && !warp.value(*footprint.isMade, lane)) lanes &= ~laneBit(lane);
-  }
-  if (!lanes) return;
-  const uint64_t first = addresses[firstLane(lanes)];
-  const Space space =
-      footprint.address.space == Space::Generic ? spaceOf(first) : footprint.address.space;
+  const std::optional<Footprint::Copy>& copy = footprint.copy;
+  Mask readers = 0;
+  for (unsigned lane : LanesOf(copy ? lanes : 0))
+    readers |= Mask{warp.value(copy->sourceSize, lane) != 0} << lane;
+  const WarpAccess access = accessAt(warp, footprint.address,
+                                     copy && !footprint.writes() ? readers : lanes, footprint.size);
+  if (!access.lanes) return;
+  const Space space = footprint.address.space == Space::Generic
+                          ? spaceOf(access.addresses[firstLane(access.lanes)])
+                          : footprint.address.space;
   const bool isGlobal = space == Space::Global;
   if (!isGlobal && space != Space::Shared && space != Space::SharedCluster) return;
   const auto kind = footprint.writes() ? (isGlobal ? &Costs::globalStores : &Costs::sharedStores)
@@ -75,17 +81,18 @@ void countTraffic(Warp& warp, const Instruction& instruction, const Footprint& f
   Traffic& traffic = costs.*kind;
   ++traffic.requests;
   ++traffic.widths[footprint.size];
-  if (isGlobal) {
-    countSectors(traffic, addresses, lanes, footprint.size);
+  if (!isGlobal) {
+    countShared(traffic, access, footprint,
+                copy ? accessAt(warp, copy->from, readers, footprint.size) : WarpAccess());
+  } else if (copy && copy->bypassesCache) {
+    add(traffic, sectorsOfFill(access, accessAt(warp, copy->to, lanes, footprint.size)),
+        fewestSectors(access));
   } else {
-    countWavefronts(traffic, addresses, lanes, footprint);
+    add(traffic, sectorsOf(access), fewestSectors(access));
   }
-
-  const ptx::Loc loc = instruction.loc;
-  uint64_t& end = warp.states.get<LastAccesses>()
-                      .ends[{loc.file, loc.line, loc.column, isGlobal, footprint.writes()}];
-  traffic.mergeable += footprint.size < widestAccess && end == first && first / footprint.size % 2;
-  end = first + footprint.size;
+  traffic.mergeable +=
+      completesPair(warp.states.get<LastAccesses>().ofKind[isGlobal][footprint.writes()],
+                    instruction.loc, access);
 }
 
 }  // namespace

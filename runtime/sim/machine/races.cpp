@@ -1,6 +1,8 @@
 #include "runtime/sim/machine/races.h"
 
+#include <ranges>
 #include <tuple>
+#include <utility>
 
 namespace cutec::sim {
 namespace {
@@ -8,6 +10,14 @@ namespace {
 // Without the lanes that make `access` themselves.
 Access byOthers(const Access& earlier, const Access& access) {
   return earlier.narrowed(earlier.lanes & ~(earlier.agent == access.warp ? access.lanes : 0));
+}
+
+// The best order that any one lane of `write` has before the access.
+Order orderOfAny(const Access& write, const Access& access, const Clock& known) {
+  if (byOthers(write, access).lanes != write.lanes) return Order::Promised;
+  for (const Order order : {Order::Promised, Order::Hardware, Order::Timing})
+    if (write.unseenIn(known.own(order)) != write.lanes) return order;
+  return Order::None;
 }
 
 // Keeps each lane's latest access of each kind.
@@ -68,10 +78,35 @@ void RaceDetector::compare(const Access& earlier, const Access& access, const Cl
   if (!others.lanes || (earlier.isAtomic() && access.isAtomic())) return;
   const auto conflict =
       findConflict(others, access, [&](Order order) -> const Times& { return known.own(order); });
-  const bool repeats = conflict && !conflicts_.empty() &&
-                       conflicts_.back().earlier.pc == earlier.pc &&
-                       conflicts_.back().order == conflict->order;
-  if (conflict && !repeats) conflicts_.push_back(*conflict);
+  if (conflict) addConflict(*conflict);
+}
+
+void RaceDetector::addConflict(const Conflict& conflict) {
+  if (conflicts_.empty() || conflicts_.back().earlier.pc != conflict.earlier.pc ||
+      conflicts_.back().order != conflict.order)
+    conflicts_.push_back(conflict);
+}
+
+// A writer that follows another adds nothing for a reader to rely on.
+void RaceDetector::addWriter(Cell& cell, const Access& access, const Clock& known) {
+  if (!std::exchange(cell.manyWriters, true)) cell.displaced.push_back(cell.write);
+  for (Access& writer : std::views::reverse(cell.displaced)) {
+    if (!writer.writes()) continue;
+    if (writer.agent == access.agent && writer.time == access.time && writer.pc == access.pc) {
+      writer.lanes |= access.lanes;
+      return;
+    }
+    if (orderOfAny(writer, access, known) == Order::Promised) return;
+  }
+  cell.displaced.push_back(access);
+}
+
+void RaceDetector::compareWithWriters(const Cell& cell, const Access& read, const Clock& known) {
+  Order best = orderOfAny(cell.write, read, known);
+  for (size_t i = 0; i < cell.displaced.size() && best != Order::Promised; ++i)
+    if (cell.displaced[i].writes())
+      best = std::max(best, orderOfAny(cell.displaced[i], read, known));
+  if (best != Order::Promised) addConflict({cell.write, best});
 }
 
 void RaceDetector::recordWrite(Cell& cell, const Access& access, const Clock& known, bool sameValue,
@@ -79,12 +114,12 @@ void RaceDetector::recordWrite(Cell& cell, const Access& access, const Clock& kn
   const Mask writers = byOthers(cell.write, access).unseenIn(known.own(Order::Timing));
   const bool inFlight = writers && cell.write.isAsync();
   if (access.isAsync() ? inFlight && cell.content == content : sameValue && !inFlight) {
-    cell.manyWriters |= writers && !access.isAsync();
+    if (!access.isAsync() && (writers || cell.manyWriters)) addWriter(cell, access, known);
     cell.write = access;
     return;
   }
-  if (!(cell.manyWriters && access.isAtomic())) compare(cell.write, access, known);
-  if (!access.isAtomic() || cell.hasPlainReads)
+  compare(cell.write, access, known);
+  if (!access.isAtomic() || cell.hasPlainReads || cell.manyWriters)
     cell.eachOther([&](const Access& other) { compare(other, access, known); });
   if (!access.isAtomic()) {
     std::ranges::fill(cell.reads, Access());
@@ -114,8 +149,8 @@ const std::vector<Conflict>& RaceDetector::record(uint32_t offset, uint32_t size
       recordWrite(cell, access, known, sameValue, content);
       continue;
     }
-    if (!cell.manyWriters) compare(cell.write, access, known);
-    if (cell.write.isAtomic() && !access.isAtomic())
+    cell.manyWriters ? compareWithWriters(cell, access, known) : compare(cell.write, access, known);
+    if (cell.write.isAtomic() && !access.isAtomic() && !cell.manyWriters)
       for (const Access& other : cell.displaced)
         if (other.writes()) compare(other, access, known);
     addRead(cell, access, known);

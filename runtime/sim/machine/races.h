@@ -111,10 +111,11 @@ class RaceDetector {
   struct Cell {
     Access write;
     Access reads[readSlots];
-    // The reads and atomic writes that lost their place to one that is not known to follow them.
+    // The accesses that lost their place to one that is not known to follow them.
     std::vector<Access> displaced;
     uint32_t content = 0;
-    // Several threads stored this value, so a reader may rely on any one of them.
+    // Several threads stored this value, so a reader may rely on any one of them. They are among
+    // the displaced.
     bool manyWriters = false;
     bool hasPlainReads = false;
 
@@ -138,11 +139,14 @@ class RaceDetector {
 
   static void addRead(Cell& cell, const Access& access, const Clock& known) {
     cell.hasPlainReads |= !access.isAtomic();
-    Access& slot = cell.reads[access.warp % readSlots];
+    Access& slot = cell.reads[access.agent % readSlots];
     if (slot.time == access.time && slot.agent == access.agent && slot.pc == access.pc) {
       slot.lanes |= access.lanes;
       return;
     }
+    // The warps of a warpgroup share an agent, and one may be behind.
+    if (slot.agent == access.agent && slot.time > access.time && !(access.lanes & ~slot.lanes))
+      return;
     if (slot.lanes & (slot.agent == access.agent ? ~access.lanes : allLanes))
       displace(cell, slot, access, known);
     slot = access;
@@ -150,6 +154,9 @@ class RaceDetector {
 
   void recordWrite(Cell& cell, const Access& access, const Clock& known, bool sameValue,
                    uint32_t content);
+  static void addWriter(Cell& cell, const Access& access, const Clock& known);
+  void compareWithWriters(const Cell& cell, const Access& read, const Clock& known);
+  void addConflict(const Conflict& conflict);
   void compare(const Access& earlier, const Access& access, const Clock& known);
 
   std::vector<Page> pages_;

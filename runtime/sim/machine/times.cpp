@@ -23,9 +23,8 @@ void Times::addLanes(Agent agent, Mask lanes, uint32_t time) {
   dropOvertaken();
 }
 
-void Times::join(const Times& other) {
+void Times::joinSome(const Times& other) {
   const size_t count = other.wholeAgents_.size();
-  if (count == 0) return;
   if (count > wholeAgents_.size()) wholeAgents_.resize(count);
   for (size_t agent = 0; agent < count; ++agent)
     wholeAgents_[agent] = std::max(wholeAgents_[agent], other.wholeAgents_[agent]);

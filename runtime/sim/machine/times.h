@@ -21,7 +21,9 @@ class Times {
       return addLanes(agent, lanes, time);
     wholeAgents_[agent] = std::max(wholeAgents_[agent], time);
   }
-  void join(const Times& other);
+  void join(const Times& other) {
+    if (!other.wholeAgents_.empty()) joinSome(other);
+  }
 
   // Those of `lanes` whose accesses at `time` may still be to come.
   Mask unseen(Agent agent, Mask lanes, uint32_t time) const {
@@ -47,6 +49,7 @@ class Times {
   };
 
   void addLanes(Agent agent, Mask lanes, uint32_t time);
+  void joinSome(const Times& other);
   void dropOvertaken();
 
   std::vector<uint32_t> wholeAgents_;

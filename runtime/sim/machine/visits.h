@@ -3,8 +3,10 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <map>
 #include <mutex>
-#include <unordered_map>
+#include <span>
 
 #include "runtime/sim/machine/global_memory.h"
 #include "runtime/sim/machine/races.h"
@@ -27,6 +29,8 @@ struct Visit {
   bool overtakes : 1 = false;
   // Its block had let the next kernel start.
   bool isLate : 1 = false;
+  // An atomic access is one only to the threads in this.
+  Scope scope : 2 = Scope::Device;
 
   bool overlaps(const Visit& other) const { return first < other.end && other.first < end; }
   bool covers(const Visit& other) const { return first <= other.first && other.end <= end; }
@@ -37,12 +41,18 @@ struct Visit {
 struct Line {
   // The writes that changed it, unless they were atomic.
   std::vector<Visit> writes;
-  // The other accesses since.
+  // The other accesses since, of which the first `plainCount` are not atomic.
   std::vector<Visit> others;
-  bool hasPlainReads = false;
+  uint32_t plainCount = 0;
+  // The words of which enough atomic writes are kept.
+  Mask saturated = 0;
   bool hasAtomicWrites = false;
+  bool hasNarrowAtomics = false;
   bool forgotSilentWrite = false;
 
+  std::span<const Visit> plainOthers() const { return {others.data(), plainCount}; }
+  // It takes the place of the accesses that it covers.
+  void addWrite(const Visit& visit);
   // Unless clusters can be ordered, the accesses of any two stand for those of all.
   void addOther(const Visit& visit, bool ordersClusters);
 };
@@ -57,6 +67,7 @@ class Visits {
 
   // Of one allocation.
   struct Table {
+    uint64_t address;
     uint64_t bytes;
     LazyArray<Page*> pages;
     bool mayBeWritten;
@@ -71,9 +82,11 @@ class Visits {
   Page* pageOf(const Table& table, uint64_t address);
   // Once the launch has ended. Null if nothing is recorded.
   const Line* lineAt(uint64_t address) const;
+  // Likewise. Calls `visit(address, line)`, in order of address.
+  void eachLine(const std::function<void(uint64_t, const Line&)>& visit) const;
 
  private:
-  std::unordered_map<uint64_t, Table> tables_;  // By window.
+  std::map<uint64_t, Table> tables_;  // By window.
   std::mutex mutex_;
   std::deque<Page> pages_;
 };

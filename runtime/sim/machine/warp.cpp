@@ -27,7 +27,7 @@ Warp::Warp(Block& block, unsigned index, Agent agent)
 
 void Warp::start() {
   live_ = lowBits(std::min<uint64_t>(warpSize, cluster.launch.block.volume() - index * warpSize));
-  active_ = suspended_ = meeting_ = 0;
+  active_ = suspended_ = meeting_ = strays_ = 0;
   steps_ = fullTurns_ = sightCount_ = 0;
   std::ranges::fill(nextPc_, 0);
   std::ranges::fill(local_, 0);
@@ -132,6 +132,7 @@ void Warp::jump(Mask lanes, uint32_t target) {
 }
 
 void Warp::exit(Mask lanes) {
+  if (meeting_ && cluster.changes != changesAtMeeting_) strays_ |= lanes;
   stop(lanes, pc_);
   release(lanes, block.exited);
   live_ &= ~lanes;
@@ -194,6 +195,7 @@ void Warp::meet(const Collective& collective, Mask lanes) {
   }
   suspend(lanes);
   meeting_ |= lanes;
+  changesAtMeeting_ = cluster.changes;
   completeMeetings();
 }
 
@@ -213,6 +215,7 @@ void Warp::completeMeetings() {
     resume(group);
     clocks_.synchronize(group | (members_[first] & ~live_));
     collective.complete(*this, group);
+    strays_ = 0;
   }
 }
 
@@ -290,7 +293,7 @@ void Warp::failUndefined(unsigned lane, uint32_t origin, std::string_view use) c
   if (origin == noOrigin) fail(lane, code, text("a value that nothing has written reaches ", use));
   const std::vector<Note> used = kernel.notesOn(pcOf(lane), text("it reaches ", use, " here"));
   if (origin & overrunFlag) {
-    const ptx::Array& array = *kernel.code[origin & ~overrunFlag].array;
+    const ptx::Array& array = *kernel.code[origin & ~overrunFlag].arrays[0];
     std::vector<Note> notes = used;
     notes.push_back(array.note());
     failAt(origin & ~overrunFlag, lane, "out-of-bounds",

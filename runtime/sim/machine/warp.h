@@ -111,6 +111,8 @@ class Warp {
   void meet(const Collective& collective, Mask lanes);
   // Where the lane met the others.
   const Collective& collectiveOf(unsigned lane) const { return *collectives_[lane]; }
+  // Lanes that went on to write memory, and then exited, while the others waited to meet them.
+  Mask strays() const { return strays_; }
   // For a deadlock report. Empty if the lane is in a loop.
   std::string describeWait(unsigned lane) const;
 
@@ -185,6 +187,8 @@ class Warp {
   Mask suspended_ = 0;
   Mask resting_ = 0;  // Until the next turn.
   Mask meeting_ = 0;
+  Mask strays_ = 0;
+  uint64_t changesAtMeeting_ = 0;
   uint32_t pc_ = 0;  // The active lanes' next instruction.
   bool pathChanged_ = false;
   uint32_t loopsLeft_ = 0;

@@ -19,19 +19,17 @@ void Module::annotate(const std::vector<std::string>& words) {
     return std::strtoul(words[index].c_str(), nullptr, 10);
   };
   if (is("cutec.path", 3)) paths[number(1)] = words[2];
-  if (is("cutec.scope", 8))
-    scopes["@" + words[1]] = {number(2), words[3], "@" + words[4], number(5), number(6), number(7)};
-  if (is("cutec.array", 11))
-    arrays[number(1)] = {words[2],
-                         words[3],
-                         number(4),
-                         number(5),
-                         number(6),
-                         number(7) != 0,
-                         {paths[number(8)], number(9), number(10)}};
-  if (is("cutec.parameter", 4))
-    if (const auto kernel = functions.find(words[1]); kernel != functions.end())
-      kernel->second.parameterNames[number(2)] = words[3];
+  if (is("cutec.scope", 9))
+    scopes["@" + words[1]] = {number(2), words[3],  "@" + words[4],
+                              number(5), number(6), {number(7), number(8)}};
+  if (is("cutec.array", 12))
+    arrays[number(1)] = {
+        words[2],  words[3],       number(4),       number(5),
+        number(6), number(7) != 0, number(11) != 0, {paths[number(8)], number(9), number(10)}};
+  const auto kernel = words.size() == 4 ? functions.find(words[1]) : functions.end();
+  if (kernel == functions.end()) return;
+  if (is("cutec.parameter", 4)) kernel->second.parameterNames[number(2)] = words[3];
+  if (is("cutec.alignment", 4)) kernel->second.parameterAlignments[number(2)] = number(3);
 }
 
 const Scope* Module::scopeOf(Loc loc) const {
@@ -64,10 +62,13 @@ std::vector<Call> Module::callsOf(Loc loc) const {
   return calls;
 }
 
-const Array* Module::arrayOf(Loc loc) const {
+Arrays Module::arraysOf(Loc loc) const {
   const Scope* scope = loc.isExact ? scopeOf(loc) : nullptr;
-  const auto array = scope ? arrays.find(scope->array) : arrays.end();
-  return array == arrays.end() ? nullptr : &array->second;
+  Arrays found = {};
+  for (size_t i = 0; scope && i < found.size(); ++i)
+    if (const auto array = arrays.find(scope->arrays[i]); array != arrays.end())
+      found[i] = &array->second;
+  return found;
 }
 
 }  // namespace cutec::sim::ptx

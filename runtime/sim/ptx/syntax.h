@@ -1,6 +1,7 @@
 // PTX text as a tree. It knows no instruction, and its views point into the text.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct Array {
   // As far as any tensor that was laid over it reaches.
   uint32_t reach;
   bool isField;
+  // The address came from it through an integer or a variable, so it may be meant for a neighbour.
+  bool isTraced;
   SourcePlace place;
 
   // "the 32 bytes of `tile`".
@@ -37,7 +40,10 @@ struct Array {
   Note note() const { return {place, "that array is allocated here"}; }
 };
 
-// What a `.loc`'s file can stand for: one call of a function, and the array that is accessed.
+// Those that an instruction is meant to stay within, or null. Only an MMA has two.
+using Arrays = std::array<const Array*, 2>;
+
+// What a `.loc`'s file can stand for: one call of a function, and the arrays that are accessed.
 struct Scope {
   uint32_t path;
   std::string function;
@@ -45,7 +51,7 @@ struct Scope {
   // Of the call, in the caller.
   uint32_t line;
   uint32_t column;
-  uint32_t array;
+  std::array<uint32_t, 2> arrays;
 };
 
 struct Call {
@@ -96,6 +102,8 @@ struct Function {
   std::map<std::string_view, Dim3> directives;
   // By index: the argument that each comes from, if that is known.
   std::map<uint32_t, std::string> parameterNames;
+  // Likewise: what the kernel assumes each address to be a multiple of.
+  std::map<uint32_t, uint32_t> parameterAlignments;
   Loc firstLoc;
   Statement body;
 };
@@ -114,8 +122,7 @@ struct Module {
   SourcePlace place(Loc loc) const;
   // The innermost comes first.
   std::vector<Call> callsOf(Loc loc) const;
-  // The array that an access here is meant for, or null.
-  const Array* arrayOf(Loc loc) const;
+  Arrays arraysOf(Loc loc) const;
 
  private:
   const Scope* scopeOf(Loc loc) const;
