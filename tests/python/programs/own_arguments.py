@@ -1,6 +1,7 @@
 """Libraries bring their own pointers, caches and patches. CuTe DSL 4.9.1 gives these values."""
 
 import contextlib
+import contextvars
 import ctypes
 import inspect
 import tempfile
@@ -80,6 +81,25 @@ with tempfile.NamedTemporaryFile() as file:
     file.flush()
     ExternalBinaryModule(file.name).kept(Address(first), Count(9))
 assert first[0] == 9
+
+# Without TVM FFI, a buffer may have another length than its fake.
+SETTING = contextvars.ContextVar("setting", default=6)
+
+
+@cute.jit
+def start(buffer: cute.Tensor):
+    buffer[0] = Float32(buffer.shape[0] + SETTING.get())
+
+
+one = make_fake_compact_tensor(Float32, (1,), memspace=cute.AddressSpace.generic)
+buffer = np.zeros(40, np.float32)
+cute.compile(start, one)(from_dlpack(buffer))
+assert buffer[0] == 7
+try:
+    cute.compile(start, one, options="--enable-tvm-ffi")(buffer)
+    raise AssertionError("the length is checked")
+except ValueError:
+    pass
 
 # What the keys of their caches are made from.
 columns = make_fake_compact_tensor(Float32, (4, 2))

@@ -11,17 +11,28 @@ from typing import Any
 from cutec._loading import CompileWarning
 from cutec._stand_in import cache, library, primitives, settings
 from cutec._stand_in.compiled import Compiled
-from cutec._stand_in.convention import Signature, example_of
+from cutec._stand_in.convention import Signature, example_of, loosened
 from cutec._stand_in.conversation import Conversation
 from cutec._stand_in.errors import compile_error
 
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-def _request(compiler: Any, options: Any) -> dict[str, Any]:
+def _options(compiler: Any, options: Any) -> tuple[dict[str, Any], dict[str, str]]:
+    """Those in `cute.compile[…]` by their classes' names, and those in the text by their own."""
     chosen = {cls.__name__: each.value for cls, each in getattr(compiler, "_options", {}).items()}
     parse = library.module("cutlass.cute.compiling").parse_options
-    named = parse(options) if isinstance(options, str) else {}
+    return chosen, parse(options) if isinstance(options, str) else {}
+
+
+def _uses_tvm_ffi(compiler: Any, options: Any) -> bool:
+    chosen, named = _options(compiler, options)
+    is_default = os.environ.get("CUTE_DSL_ENABLE_TVM_FFI") == "1"
+    return is_default or "enable-tvm-ffi" in named or bool(chosen.get("EnableTVMFFI"))
+
+
+def _request(compiler: Any, options: Any) -> dict[str, Any]:
+    chosen, named = _options(compiler, options)
     has_lines = "generate-line-info" in named or os.environ.get("CUTE_DSL_LINEINFO") == "1"
     return {
         "target": named.get("gpu-arch") or chosen.get("GPUArch") or settings.target(),
@@ -95,8 +106,11 @@ def _compile(
     forms, given = entries.forms_of_call(
         function, count, primitives.bind(function, *args, **kwargs)
     )
+    is_strict = _uses_tvm_ffi(compiler, options)
     for name in bound.arguments.keys() & given.keys():
-        bound.arguments[name] = example_of(forms[name], given[name])
+        example = example_of(forms[name], given[name])
+        is_kept = is_strict or example is not given[name]
+        bound.arguments[name] = example if is_kept else loosened(example)
     target = function
     for receiver in args[:count]:
         target = types.MethodType(target, receiver)

@@ -1,5 +1,6 @@
 """From the forms that the library gives an entry's arguments: how to call it, and what to compile."""
 
+import copy
 import enum
 from typing import Any, Self
 
@@ -100,6 +101,17 @@ def example_of(form: Any, value: Any) -> Any:
         adapter = library.module("cutec._protocols").adapters.get(type(value))
         return adapter(value) if adapter else value
     return form.join(list(map(example_of, form.fields.values(), form.split(value))))
+
+
+def loosened(value: Any) -> Any:
+    """Without TVM FFI, CuTe DSL reads no static extent. So libraries compile for a fake vector of
+    one length, and pass a buffer of another."""
+    fakes = library.module("cutec._fakes")
+    if type(value) is not fakes.FakeTensor or list(map(type, value.shape)) != [int]:
+        return value
+    loose = copy.copy(value)
+    loose.any_length = True
+    return loose
 
 
 def is_current_stream(value: object) -> bool:

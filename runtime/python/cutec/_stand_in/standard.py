@@ -123,9 +123,10 @@ def _builtin_method(value: Any) -> Recipe | None:
 
 
 def _context_variable(value: Any) -> Recipe:
-    missing = object()
-    now = value.get(missing)
-    return type(value), [value.name], {} if now is missing else {"default": now}, {}
+    try:
+        return type(value), [value.name], {"default": value.get()}, {}
+    except LookupError:
+        return _made(type(value), value.name)
 
 
 _CONTEXT_MANAGER: Any = contextlib.contextmanager(iter)

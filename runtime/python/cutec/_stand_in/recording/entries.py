@@ -36,7 +36,7 @@ def _tensor(values: "Values", fake: Any) -> str | None:
     if fake.read_only or fake.is_output:
         return None
     options = {"memspace": _space(fake.space, "gmem"), "assumed_align": fake.assumed_align}
-    if fake.declared_stride is not None:
+    if fake.declared_stride is not None and not fake.any_length:
         plain = type(fake)(fake.dtype, fake.shape, fake.declared_stride, None)
         if plain.order == fake.order:
             make = "cute.runtime.make_fake_tensor"
@@ -51,7 +51,7 @@ def _tensor(values: "Values", fake: Any) -> str | None:
         fake.assumed_align,
         fake.space,
     )
-    return _call(values, cls, *parts, fake.use_32bit_stride)
+    return _call(values, cls, *parts, fake.use_32bit_stride, *[True] * fake.any_length)
 
 
 def _compiler(values: "Values", compiler: Any) -> str:
