@@ -78,6 +78,21 @@ class StandIn(unittest.TestCase):
         self.assertNotEqual(process.returncode, 0)
         return errors
 
+    def test_a_false_assumption_has_its_line(self) -> None:
+        script = self.write(
+            "assumes.py",
+            """
+            import cutlass.cute as cute
+
+            @cute.jit
+            def main(n):
+                cute.printf("%d", cute.assume(n, 128))
+
+            main(192)
+            """,
+        )
+        self.assertRegex(self.failure(script), r"not a multiple of 128\nchecked at .*assumes.py:6")
+
     def test_plain_python_computes_with_tuples_as_in_cute_dsl(self) -> None:
         script = self.write(
             "tuples.py",
