@@ -1,29 +1,9 @@
-// Function objects and their annotations.
-#include <llvm/Support/SaveAndRestore.h>
-
-#include "sema/eval/transaction.h"
+// Function objects.
+#include "sema/eval/annotations.h"
 #include "sema/python/scalars.h"
 
 namespace cutec::sema {
 namespace {
-
-const ast::Expr* annotationExpr(const ast::Code& code, size_t index) {
-  return index < code.parameters.size() ? code.parameters[index].annotation : code.returns;
-}
-
-// An annotation may name what only a type checker sees, so one that fails is as good as none.
-Value quietly(Evaluator& ev, llvm::function_ref<Value()> evaluateAnnotation) {
-  const llvm::SaveAndRestore span(ev.builder.span);
-  const size_t reported = diagnosticsOf(ev).size();
-  const llvm::SaveAndRestore holds(ev.session.reports.holdsErrors, false);
-  const llvm::SaveAndRestore catching(ev.session.doubts.catching, Doubts::Catching::Nothing);
-  const llvm::SaveAndRestore quiet(ev.session.reports.isQuiet, true);
-  Value annotation;
-  attempt(ev, [&] { annotation = evaluateAnnotation(); });
-  if (diagnosticsOf(ev).size() == reported) return annotation;
-  takeBackDiagnostics(ev, reported);
-  return {};
-}
 
 void remember(Evaluator& ev, Function* function) {
   const bool isCheckable = function->enclosing->module == ev.session.modules.main && !isStaging(ev);
@@ -68,27 +48,10 @@ Function* makeFunction(Evaluator& ev, Frame& frame, const ast::Code& code) {
   for (const auto [index, parameter] : llvm::enumerate(code.parameters))
     if (parameter.defaultValue)
       function->defaults[index] = evaluate(ev, frame, parameter.defaultValue);
-  // A name in a parameter's annotation can be rebound before the function is compiled. In stdlib
-  // that never happens, and waiting saves loading what the annotation names.
-  if (frame.isUser) {
-    function->annotations.resize(code.parameters.size() + 1);
-    for (const auto [index, parameter] : llvm::enumerate(code.parameters))
-      if (parameter.annotation && parameter.annotation->kind != ast::Kind::String)
-        function->annotations[index] = tryAnnotation(ev, frame, parameter.annotation);
-  }
+  // In stdlib no name is ever rebound, so its annotations can wait.
+  if (frame.isUser) bindAnnotations(ev, *function);
   remember(ev, function);
   return function;
-}
-
-Value tentatively(Evaluator& ev, llvm::function_ref<Value()> body) {
-  Transaction transaction(ev);
-  const Value result = quietly(ev, body);
-  if (!result.isBound() || result.isUnknown()) {
-    transaction.undoReports();
-    return {};
-  }
-  transaction.commit();
-  return result;
 }
 
 Function* stageFunction(Evaluator& ev, const Function& function, Function::Role role) {
@@ -96,44 +59,6 @@ Function* stageFunction(Evaluator& ev, const Function& function, Function::Role 
   staged->role = role;
   remember(ev, staged);
   return staged;
-}
-
-Value tryAnnotation(Evaluator& ev, Frame& frame, const ast::Expr* annotation) {
-  return quietly(ev, [&] { return evaluate(ev, frame, annotation); });
-}
-
-Value resolveAnnotation(Evaluator& ev, Module& module, Value annotation) {
-  const auto* text = annotation.as<Str>();
-  if (!text) return annotation;
-  const ParsedFile& file = *ev.session.workspace.parseAnnotation(text->text);
-  const ast::Expr* expr = soleExpression(file);
-  if (!expr) return {};
-
-  return quietly(ev, [&] {
-    Module* scope = makeModule(ev, module.name, &file);
-    for (const auto [slot, name] : llvm::enumerate(file.resolution.scopes[0].slots))
-      if (module.loader.isBound() || module.find(name) >= 0)
-        scope->items[slot] = readGlobal(ev, module, globalSlot(ev, module, name));
-    return evaluate(ev, *makeModuleFrame(ev, *scope), expr);
-  });
-}
-
-Value annotationOf(Evaluator& ev, Function& function, size_t index, bool strict) {
-  const ast::Expr* expr = annotationExpr(*function.code, index);
-  if (!expr) return {};
-  function.annotations.resize(function.code->parameters.size() + 1);
-  Value& annotation = function.annotations[index];
-  Frame& frame = *function.enclosing;
-  annotation = fetched(ev, annotation);
-  if (!annotation.isBound()) {
-    const llvm::SaveAndRestore span(ev.builder.span);
-    const llvm::SaveAndRestore<const Frame*> running(ev.session.running.frame, &frame);
-    const llvm::SaveAndRestore primitive(ev.session.running.inPrimitive, false);
-    annotation = strict ? evaluate(ev, frame, expr) : tryAnnotation(ev, frame, expr);
-  }
-  if (const Value resolved = resolveAnnotation(ev, *frame.module, annotation); resolved.isBound())
-    annotation = resolved;
-  return annotation;
 }
 
 Value functionAttribute(Evaluator& ev, Function& function, Symbol name) {
