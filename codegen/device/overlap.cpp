@@ -57,6 +57,8 @@ size_t groupsLeftBy(const Instruction& instruction) {
 // How many slow instructions go before the wait. They all come after the other work that they need.
 int slowOnesToCover(int cycles, llvm::ArrayRef<Instruction*> work, int slowCount) {
   constexpr int slowCycles = 8, otherCycles = 2;
+  // A few always fit among that other work, but they should fill no more than half of a short MMA.
+  const int fewest = std::min(slowCount * 3 / 16, cycles / 2 / slowCycles);
   llvm::SmallPtrSet<const llvm::Value*, 32> needed;
   for (const Instruction* instruction : llvm::reverse(work)) {
     if (!isSlow(*instruction) && !needed.contains(instruction)) continue;
@@ -66,8 +68,8 @@ int slowOnesToCover(int cycles, llvm::ArrayRef<Instruction*> work, int slowCount
                         instruction->getOpcode() == Instruction::FMul;
     if (!isSlow(*instruction) && !isFree) cycles -= otherCycles;
   }
-  // A few always fit among that other work, and half are kept to mix with what follows the wait.
-  return std::clamp(cycles / slowCycles, slowCount * 3 / 16, slowCount / 2);
+  // Half are kept to mix with what follows the wait.
+  return std::clamp(cycles / slowCycles, fewest, slowCount / 2);
 }
 
 void holdBack(Instruction& wait, llvm::ArrayRef<Instruction*> work, int cycles) {
