@@ -72,7 +72,7 @@ Status checkApartFromFactors(std::string_view name, const TensorWrapper& written
 
 Status checkAliasing(const GemmArguments& args) {
   if (!args.epilogue) return checkApartFromFactors("out", args.out.tensor, args);
-  const auto& [function, values] = *args.epilogue;
+  const auto& [function, values, _] = *args.epilogue;
   for (size_t i = 0; i < values.size(); ++i) {
     const EpilogueFunction::Parameter& output = function->parameters[i];
     const auto* written = std::get_if<TensorWrapper>(&values[i].value);

@@ -32,9 +32,26 @@ Status checkMatrices(const GemmArguments& args) {
   return {};
 }
 
+// PyTorch would reduce a smaller value as it is, where a kernel sees it broadcast.
+Status checkReducesWhole(const GemmArguments& args, const EpilogueFunction::Parameter& reduction) {
+  if (reduction.sources.empty()) return {};
+  const TensorWrapper whole = args.accumulatorShape();
+  for (int mode = 0; mode < whole.rank; ++mode) {
+    const auto spans = [&](const EpilogueValue& each) {
+      const auto* tensor = std::get_if<TensorWrapper>(&each.value);
+      return tensor && std::ranges::count(reduction.sources, each.name) && mode < tensor->rank &&
+             tensor->extentFromEnd(mode) == whole.extentFromEnd(mode);
+    };
+    if (std::ranges::none_of(args.epilogue->values, spans))
+      return refuse("the reduction ", reduction.name,
+                    " must be of a value that has the accumulator's shape, ", whole);
+  }
+  return {};
+}
+
 Status checkEpilogueShapes(const GemmArguments& args) {
   if (!args.epilogue) return {};
-  const auto& [function, values] = *args.epilogue;
+  const auto& [function, values, _] = *args.epilogue;
   if (!function || values.size() != function->parameters.size())
     return refuse("the epilogue's values do not match its function: use EpilogueArguments::make");
   const TensorWrapper whole = args.accumulatorShape();
@@ -48,6 +65,7 @@ Status checkEpilogueShapes(const GemmArguments& args) {
     }
     if (ReductionView view; parameter.isReduction) {
       CUTEC_TRY(viewReduction(args, parameter, *tensor, view));
+      CUTEC_TRY(checkReducesWhole(args, parameter));
       continue;
     }
     if (parameter.isBesideHalf && tensor->extentFromEnd(0) != 1)

@@ -5,83 +5,6 @@
 namespace cutec::ops {
 namespace {
 
-// Chosen by timing many more on an H100, with tests/bench/layers.py.
-constexpr Design hopperDense[] = {
-    {.tile = {256, 192}, .cluster = {1, 2}, .pace = {1.013, 1.09}},
-    {.tile = {256, 160}, .cluster = {1, 2}, .pace = {1.011, 1.05}},
-    {.tile = {256, 144}, .cluster = {1, 2}, .pace = {1.021, 0.99}},
-    {.tile = {128, 256}, .cluster = {1, 2}, .pace = {0.999, 1.03}},
-    {.tile = {128, 256}, .cluster = {2, 1}, .pace = {1.000, 0.96}},
-    {.tile = {128, 256}, .cluster = {2, 2}, .pace = {1.010, 0.99}},
-    {.tile = {128, 224}, .cluster = {1, 2}, .pace = {1.012, 1.08}},
-    {.tile = {128, 224}, .cluster = {2, 1}, .pace = {1.015, 1.07}},
-    {.tile = {128, 192}, .cluster = {1, 2}, .pace = {0.997, 0.98}},
-    {.tile = {128, 192}, .cluster = {2, 1}, .pace = {0.999, 0.91}},
-    {.tile = {128, 192}, .cluster = {2, 2}, .pace = {0.999, 0.96}},
-    {.tile = {128, 160}, .cluster = {1, 2}, .pace = {0.988, 1.10}},
-    {.tile = {128, 160}, .cluster = {2, 1}, .pace = {0.997, 1.05}},
-    {.tile = {128, 144}, .pace = {0.925, 1.05}},
-    {.tile = {128, 128}, .pingpong = true, .pace = {0.962, 1.07}},
-    {.tile = {128, 128}, .cluster = {1, 2}, .pingpong = true, .pace = {0.953, 1.18}},
-    {.tile = {128, 128}, .cluster = {2, 1}, .pingpong = true, .pace = {1.036, 0.94}},
-    {.tile = {128, 128}, .cluster = {1, 2}, .pace = {0.972, 0.96}},
-    {.tile = {128, 128}, .cluster = {2, 1}, .pace = {1.004, 0.86}},
-    {.tile = {128, 128}, .cluster = {2, 2}, .pingpong = true, .pace = {1.004, 0.94}},
-    {.tile = {128, 96}, .cluster = {1, 2}, .pace = {1.021, 1.03}},
-    {.tile = {128, 96}, .cluster = {2, 1}, .pace = {0.975, 0.94}},
-    {.tile = {128, 96}, .cluster = {1, 4}, .pace = {0.969, 0.96}},
-    {.tile = {128, 80}, .pace = {0.949, 1.02}},
-    {.tile = {64, 128}, .pingpong = true, .pace = {0.921, 0.93}},
-    {.tile = {64, 128}, .cluster = {1, 2}, .pace = {0.947, 0.87}},
-    {.tile = {64, 128}, .cluster = {2, 1}, .pace = {1.102, 1.04}},
-    {.tile = {128, 64}, .cluster = {2, 1}, .pace = {0.982, 0.93}},
-    {.tile = {64, 128}, .cluster = {2, 2}, .pace = {1.009, 0.91}},
-    {.tile = {128, 64}, .split = 4, .pace = {0.990, 1.04}},
-    {.tile = {128, 48}, .cluster = {1, 4}, .pace = {0.972, 0.98}},
-    {.tile = {64, 64}, .pace = {0.950, 0.91}},
-    {.tile = {64, 64}, .cluster = {1, 2}, .pace = {1.018, 0.97}},
-    {.tile = {64, 64}, .cluster = {2, 1}, .pace = {1.069, 0.95}},
-    {.tile = {64, 64}, .split = 2, .pace = {1.028, 1.09}},
-    {.tile = {64, 64}, .split = 3, .pace = {1.005, 1.01}},
-    {.tile = {64, 64}, .split = 4, .pace = {0.988, 1.02}},
-    {.tile = {64, 64}, .split = 8, .pace = {1.093, 1.26}},
-    {.tile = {64, 48}, .cluster = {2, 1}, .pace = {0.983, 1.00}},
-    {.tile = {64, 32}, .pace = {0.983, 1.03}},
-    {.tile = {64, 32}, .cluster = {1, 2}, .pace = {1.093, 1.05}},
-    {.tile = {128, 224}, .cluster = {2, 1}, .swap = true, .pace = {1.024, 1.04}},
-    {.tile = {256, 96}, .swap = true, .pace = {0.984, 1.06}},
-    {.tile = {128, 192}, .cluster = {2, 1}, .swap = true, .pace = {1.009, 0.94}},
-    {.tile = {128, 176}, .swap = true, .pace = {0.940, 0.92}},
-    {.tile = {128, 160}, .cluster = {2, 1}, .swap = true, .pace = {1.007, 1.02}},
-    {.tile = {128, 160}, .cluster = {1, 2}, .swap = true, .pace = {0.997, 0.98}},
-    {.tile = {128, 144}, .swap = true, .pace = {0.950, 1.05}},
-    {.tile = {128, 144}, .cluster = {2, 1}, .swap = true, .pace = {0.991, 0.99}},
-    {.tile = {128, 128}, .cluster = {1, 2}, .swap = true, .pace = {0.975, 0.95}},
-    {.tile = {128, 96}, .swap = true, .pace = {1.021, 1.07}},
-    {.tile = {128, 96}, .cluster = {1, 2}, .swap = true, .pace = {0.979, 0.91}},
-    {.tile = {128, 64}, .swap = true, .pace = {1.005, 0.99}},
-    {.tile = {128, 64}, .swap = true, .split = 2, .pace = {1.033, 0.87}},
-    {.tile = {128, 32}, .swap = true, .pace = {0.945, 1.15}},
-    {.tile = {64, 48}, .swap = true, .pace = {1.059, 1.04}},
-    {.tile = {64, 48}, .cluster = {2, 1}, .swap = true, .pace = {1.093, 0.98}},
-    {.tile = {64, 48}, .swap = true, .split = 2, .pace = {1.067, 1.04}},
-    {.tile = {64, 32}, .swap = true, .pace = {1.016, 1.21}},
-    {.tile = {128, 16}, .swap = true, .pace = {0.970, 1.11}},
-    {.tile = {64, 32}, .cluster = {2, 1}, .swap = true, .pace = {1.004, 1.00}},
-    {.tile = {64, 32}, .swap = true, .split = 2, .pace = {1.038, 0.98}},
-    {.tile = {128, 16}, .swap = true, .split = 3, .pace = {1.065, 1.10}},
-    {.tile = {64, 16}, .swap = true, .pace = {1.038, 1.11}},
-    {.tile = {64, 16}, .swap = true, .split = 4, .pace = {1.044, 0.91}},
-    {.tile = {128, 32}, .swap = true, .resident = 2, .pace = {0.941, 0.99}},
-    {.tile = {128, 32}, .swap = true, .split = 2, .resident = 2, .pace = {0.941, 0.89}},
-    {.tile = {128, 16}, .swap = true, .resident = 2, .pace = {0.946, 1.00}},
-    {.tile = {128, 16}, .swap = true, .split = 2, .resident = 2, .pace = {0.927, 0.96}},
-    {.tile = {128, 16}, .swap = true, .split = 8, .resident = 2, .pace = {1.033, 1.05}},
-    {.tile = {64, 32}, .swap = true, .split = 2, .resident = 3, .pace = {1.023, 0.90}},
-    {.tile = {64, 32}, .swap = true, .split = 4, .resident = 3, .pace = {1.004, 0.99}},
-    {.tile = {64, 16}, .swap = true, .split = 2, .resident = 3, .pace = {1.008, 0.91}},
-    {.tile = {64, 16}, .swap = true, .split = 4, .resident = 3, .pace = {0.999, 0.98}},
-};
 constexpr Design hopperGrouped[] = {
     {.tile = {128, 256}, .cluster = {1, 2}},
     {.tile = {128, 128}, .cluster = {1, 2}, .pingpong = true},
@@ -151,6 +74,13 @@ Kernel describe(int family, const Design& design, bool grouped) {
           .design = design};
 }
 
+// For other factors, tensor cores or TMA take a wide tile's columns only 16 at a time.
+bool suitsColumns(const Design& design, const Problem& problem) {
+  const MatrixForm& factor = design.swap ? problem.a : problem.b;
+  return design.tile[1] % 16 == 0 || design.tile[1] <= 24 ||
+         (elementBits(factor.dtype) >= 16 && factor.rowMajor == design.swap);
+}
+
 bool suitsEpilogue(DType type) {
   return isFp8(type) ||
          ((isFloat(type) || isInteger(type)) && bitWidth(type) >= 8 && bitWidth(type) <= 32);
@@ -166,7 +96,7 @@ std::span<const Kernel> catalogue() {
     };
     add(100, blackwellDense, false);
     add(100, blackwellGrouped, true);
-    add(90, hopperDense, false);
+    add(90, hopperDenseDesigns(), false);
     add(90, hopperGrouped, true);
     add(80, ampereDense, false);
     return all;
@@ -183,6 +113,8 @@ Status checkOperands(const Kernel& kernel, const Problem& problem) {
   CUTEC_TRY(checkTypes(kernel, problem));
   if (promotes(kernel, problem) && kernel.design.tile[0] * kernel.design.tile[1] > 128 * 256)
     return refuse("this tile multiplies ", problem.a.dtype, " only with fast accumulation");
+  if (!suitsColumns(kernel.design, problem))
+    return refuse("this tile's width needs a factor of 16 bits or more, with stride 1 along K");
   if (!suitsEpilogue(problem.out.dtype)) return refuse("out cannot be ", problem.out.dtype);
   if (problem.a.alignment < 16 || problem.b.alignment < 16)
     return refuse(problem.a.alignment < 16 ? "A" : "B",

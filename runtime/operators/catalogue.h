@@ -17,7 +17,7 @@ struct MatrixForm {
 };
 
 struct EpilogueOperand {
-  // Number is passed by value. Scalar is one element in memory, Row has N and Column has M.
+  // Number is passed by value. Scalar is one element for each batch, Row has N and Column has M.
   enum Kind : uint8_t { Number, Scalar, Row, Column, Matrix } kind = Number;
   MatrixForm form;
   bool isInput = false;
@@ -47,6 +47,7 @@ struct Signature {
   MatrixForm a, b, out;  // With an epilogue, `out` is its D.
   DType accumulator = DType::F32;
   bool fastAccum = false;  // Only where it can matter: for 8-bit floats.
+  bool roundsEachStep = false;
   Scaling aScaling, bScaling;
   const EpilogueFunction* epilogue = nullptr;
   // One for each of the epilogue's parameters.
@@ -88,6 +89,7 @@ struct Kernel {
 };
 
 std::span<const Kernel> catalogue();
+std::span<const Design> hopperDenseDesigns();
 
 bool isFp8(DType type);
 // Whether one factor has 16 bits, and the other is widened to that.

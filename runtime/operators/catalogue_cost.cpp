@@ -10,11 +10,22 @@ namespace {
 
 double divideUp(double a, double b) { return std::ceil(a / b); }
 
+double squared(double x) { return x * x; }
+
 // The time of work that overlaps: a little more than that of the longest part.
 template <class... Times>
 double overlapped(Times... times) {
-  const auto squared = [](double x) { return x * x; };
   return std::sqrt(std::sqrt(std::sqrt((... + squared(squared(squared(times)))))));
+}
+
+// Likewise, for work that overlaps less well.
+double contending(double a, double b, double c) {
+  return std::sqrt(std::sqrt(squared(squared(a)) + squared(squared(b)) + squared(squared(c))));
+}
+
+// How many different ones of `count` things that many random draws find.
+double distinct(double count, double draws) {
+  return count <= 1 ? 1 : count * (1 - std::pow(1 - 1 / count, draws));
 }
 
 // The result's extents as the kernel sees them.
@@ -23,10 +34,19 @@ std::array<double, 2> extents(const Design& design, const Problem& problem) {
   return design.swap ? std::array{n, m} : std::array{m, n};
 }
 
-// How far the average tile reaches beyond the edge. The last one moves back by whole units.
+// How far the last tile reaches beyond the edge, once it has moved back by whole units.
 double overhang(double extent, double side, double unit) {
   if (extent < side) return side - extent;
-  return (divideUp(extent, unit) * unit - extent) / divideUp(extent, side);
+  const double excess = divideUp(extent, side) * side - extent;
+  return excess - std::floor(excess / unit) * unit;
+}
+
+// How many clusters run at once. Large ones leave some of an H100's multiprocessors idle.
+double clusterSlots(int blocks, int multiprocessors, bool areSmall) {
+  if (blocks <= 2) return static_cast<double>(multiprocessors) / blocks;
+  const double slots = (multiprocessors - 12.0) / blocks;
+  if (areSmall) return slots;
+  return blocks == 3 ? slots - 1 : (blocks == 6 ? slots - 3 : (blocks > 8 ? 7 : slots));
 }
 
 // What the epilogue reads and writes for each element of the result.
@@ -39,72 +59,96 @@ double epilogueBytes(const Problem& problem) {
   return bytes;
 }
 
+bool halvesColumns(const Problem& problem) {
+  return std::ranges::any_of(problem.operands(), &EpilogueOperand::isHalf);
+}
+
 // Microseconds, fitted to an H100 whose cache holds none of B. A step covers 128 bytes of K of the
 // wider factor, and a line is that much of a row.
-constexpr double productTime = 2.23e-05;  // For each element of the tile, in a step.
-constexpr double promotionFactor = 1.08;
-constexpr double scalingFactor = 1.08;
+constexpr double productTime = 1.95e-05;  // For each element of the tile, in a step.
+constexpr double promotionFactor = 1.1;
 // The tensor cores idle while a warpgroup promotes its sums, unless another is multiplying.
-constexpr double lonePromotionFactor = 1.66;
-constexpr double sharedLineTime = 0.000562;
-constexpr double stepTime = 0.0262;
-constexpr double widenRowTime = 0.000992;
-constexpr double widenTime = 0.0425;
-constexpr double tmaLineTime = 0.000108;       // For a line that a block asks for.
-constexpr double receivedLineTime = 0.000226;  // For one that it gets, whoever asked.
-constexpr double multicastStepTime = 0.00732;
-constexpr double zeroLineTime = 0.00174;  // For a line beyond the matrix's edge.
+constexpr double lonePromotionFactor = 1.56;
+constexpr double sharedLineTime = 0.00052;
+constexpr double stepTime = 0.0301;
+constexpr double scaleStepTime = 0.137;
+constexpr double widenRowTime = 0.000726;
+constexpr double widenTime = 0.0654;
+constexpr double tmaLineTime = 0.000105;       // For a line that a block asks for.
+constexpr double receivedLineTime = 0.000394;  // For one that it gets, whoever asked.
+constexpr double multicastStepTime = 0.00416;
+constexpr double zeroLineTime = 0.00426;  // For a line beyond the matrix's edge.
+constexpr double narrowBoxFactor = 2.13;  // For the parts of lines that an N-major B is cut into.
+constexpr double latency = 0.793;         // Of a stage's round trip.
 // All blocks share these.
-constexpr double cacheLineTime = 6.38e-06;
-constexpr double multicastLineTime = 3.55e-06;
-constexpr double weightLineTime = 2.12e-06;  // For a line of B.
-constexpr double farLineTime = 3.74e-06;     // For an operand of `farBytes` or more.
-constexpr double memoryByteTime = 3.55e-07;
+constexpr double cacheLineTime = 4.07e-06;
+constexpr double multicastLineTime = 9.66e-07;
+constexpr double weightLineTime = 7.86e-07;  // For a line of B that several clusters read.
+// Requests for one line merge within each eighth of the GPU, which gets clusters as if at random.
+constexpr double distinctLineTime = 1.44e-05;
+constexpr double unclusteredFactor = 0.703;
 constexpr double straddledTmaFactor = 5.5;
 constexpr double straddledCacheFactor = 1.56;
+constexpr double memoryByteTime = 3.04e-07;
+constexpr double shallowFactor = 1.03;     // For stages that read only one line of each row.
+constexpr double idleMemoryFactor = 0.22;  // Fewer blocks draw on memory less evenly.
+constexpr double rereadFactor = 1.11;
 // A GPU at its limit of power slows down with the work that it does.
-constexpr double heatProductTime = 8.58e-06;
-constexpr double heatLineTime = 0.000279;
-constexpr double heatByteTime = 1.01e-05;
+constexpr double heatProductTime = 3.78e-06;
+constexpr double heatLineTime = 0.000293;
+constexpr double heatByteTime = 6.55e-06;
 
-constexpr double epilogueByteTime = 1.63e-05;
-constexpr double epilogueTime = 0.466;
-constexpr double swappedEpilogueFactor = 1.35;
-constexpr double narrowEpilogueFactor = 1.71;  // For chunks of 16 columns.
-constexpr double lastEpilogueFactor = 1.07;
-constexpr double splitTime = 0.721;
-constexpr double splitBlockTime = 0.0793;
-constexpr double splitElementTime = 0.000151;
-constexpr double launchTime = 1.64;
-constexpr double clusterTime = 0.367;
+constexpr double epilogueByteTime = 2.19e-05;
+constexpr double halfEpilogueTime = 5.29e-05;  // For each element of the tile.
+constexpr double epilogueTime = 0.1;
+constexpr double swappedEpilogueFactor = 1.47;
+constexpr double narrowEpilogueFactor = 1.17;  // For a width that is no multiple of 32.
+constexpr double lastEpilogueFactor = 0.513;
+constexpr double splitBlockTime = 0.0982;
+constexpr double splitElementTime = 0.000117;
+constexpr double splitRoundTime = 0.938;  // For clusters that must wait for others to end.
+constexpr double launchTime = 0.983;
+constexpr double fillLineTime = 0.000537;
+constexpr double clusterTime = 0.197;
+constexpr double largeClusterTime = 0.114;
 
-constexpr double farBytes = 30e6;
+// Not fitted: a tile that leaves few registers may spill with an epilogue that needs many.
+constexpr double crowdedFactor = 1.06;
+
+// Roughly as the kernels have them.
+constexpr double stagedLines = 1750, mostStages = 12, bandRows = 2048, mostDeepLines = 160;
 
 // One kernel's time on one problem, part by part.
 class Estimate {
  public:
   Estimate(const Kernel& kernel, const Problem& problem, unsigned cc)
       : kernel_(kernel), design_(kernel.design), problem_(problem) {
-    // Large clusters leave some multiprocessors idle.
     multiprocessors_ = cc < 90 ? 108 : (cc == 90 ? 132 : 148);
-    const int slots = (multiprocessors_ - (blocks_ > 2 ? 12 : 0)) / blocks_;
-    const double tiles = countTiles(design_, problem, 0.5);
-    waves_ = std::max(divideUp(tiles, slots), 1.0);
+    const double slots = clusterSlots(blocks_, multiprocessors_, design_.resident > 1);
+    const double tiles = std::max(countTiles(design_, problem, 0.5), 1.0);
+    waves_ = divideUp(tiles, slots);
+    rounds_ = divideUp(waves_, design_.resident);
     running_ = tiles / waves_ * blocks_;
-    together_ = std::min<double>(design_.resident, waves_);
+    firstWave_ = std::min(tiles, slots);
   }
 
   double microseconds() const {
     const double steps = divideUp(divideUp(depth_, 128), design_.split);
-    const double loop = steps * step() * design_.pace.loop, end = epilogue();
-    const double work = design_.pingpong ? waves_ * overlapped(loop, end) + end * lastEpilogueFactor
-                                         : waves_ * (loop + end / together_);
+    const double loop = steps * step() * design_.pace.loop * (isCrowded() ? crowdedFactor : 1),
+                 end = epilogue();
+    double work = design_.pingpong ? waves_ * overlapped(loop, end) + end * lastEpilogueFactor
+                                   : waves_ * loop + rounds_ * end;
+    if (design_.split > 1 || blocks_ > 4) work += (rounds_ - 1) * splitRoundTime;
     const double heat = steps * (area_ * heatProductTime + lines() * heatLineTime) +
                         area_ * resultBytes_ * heatByteTime;
     const double bytes =
         bytesOf(0) + bytesOf(1) + extents_[0] * extents_[1] * resultBytes_ * batchesOf(0);
-    return launchTime + (blocks_ > 1 ? clusterTime : 0) +
-           overlapped(work, heat * waves_ * running_ / multiprocessors_, bytes * memoryByteTime);
+    const double idle = 1 - running_ / multiprocessors_;
+    const double memory = bytes * memoryByteTime * (1 + idle * idleMemoryFactor) *
+                          (isDeep() ? 1 : shallowFactor) * (rereads() ? rereadFactor : 1);
+    return launchTime + (blocks_ > 1 ? clusterTime : 0) + (blocks_ > 2 ? largeClusterTime : 0) +
+           receivedLines() * fillLineTime +
+           contending(work, heat * waves_ * running_ / multiprocessors_, memory);
   }
 
  private:
@@ -120,11 +164,38 @@ class Estimate {
     return extents_[side] * depth_ * narrowness(side) * batchesOf(side);
   }
   double receivedLines(int side) const { return design_.tile[side] * narrowness(side); }
+  double receivedLines() const { return receivedLines(0) + receivedLines(1); }
   double askedLines(int side) const { return receivedLines(side) / design_.cluster[1 - side]; }
+  double clusterSide(int side) const { return design_.tile[side] * design_.cluster[side]; }
+  double clustersAlong(int side) const { return divideUp(extents_[side], clusterSide(side)); }
+  bool rereads() const { return clustersAlong(design_.swap) > 1; }
+  bool isDeep() const { return design_.tile[0] + design_.tile[1] <= mostDeepLines; }
+
+  bool isCrowded() const {
+    const auto needsRegisters = [](const EpilogueOperand& each) {
+      return each.kind == EpilogueOperand::Matrix ? each.isInput : each.isOutput;
+    };
+    return design_.tile[0] >= 192 && design_.tile[1] >= 144 &&
+           std::ranges::any_of(problem_.operands(), needsRegisters);
+  }
 
   double lines() const {
     const bool isKMajor = factor(1).rowMajor == design_.swap;
-    return askedLines(0) + askedLines(1) * (isKMajor ? 1 : 64 / chunk_);
+    const double parts = isKMajor ? 0 : (64 / box_ - 1) * narrowBoxFactor;
+    return askedLines(0) + askedLines(1) * (1 + parts);
+  }
+
+  // What the eighths of the GPU ask for in a step, as the first wave goes down a band of M.
+  double distinctLines() const {
+    const int m = design_.swap, n = 1 - m;
+    const double across = std::max(clustersAlong(n), 1.0), draws = std::max(firstWave_ / 8, 1.0);
+    const double band = std::max(std::floor(bandRows / clusterSide(m)), firstWave_ / across);
+    const double down = std::clamp(clustersAlong(m), 1.0, band);
+    const auto linesOf = [&](int side, double count) {
+      return distinct(count, draws) * clusterSide(side) * narrowness(side);
+    };
+    return 8.0 * design_.split *
+           (linesOf(m, down) + linesOf(n, std::min(across, firstWave_ / down)));
   }
 
   // If the pitch is not whole lines, as it is taken to be, each line straddles two of the cache's.
@@ -139,36 +210,42 @@ class Estimate {
   double product() const {
     if (!promotes(kernel_, problem_)) return area_ * productTime;
     const bool idles = design_.pingpong || design_.tile[0] == 64;
-    return area_ * productTime * (idles ? lonePromotionFactor : promotionFactor) *
-           (problem_.aScaling.block != 0 ? scalingFactor : 1);
+    return area_ * productTime * (idles ? lonePromotionFactor : promotionFactor);
   }
 
   double step() const {
-    double shared = (receivedLines(0) + area_ / 64) * sharedLineTime + stepTime / together_;
-    if (isMixed(problem_)) shared += design_.tile[0] * widenRowTime + widenTime / together_;
-    double far = 0, zeros = 0;
-    for (const int side : {0, 1}) {
-      far += askedLines(side) * std::min(bytesOf(side) / farBytes, 1.0);
-      zeros += overhang(extents_[side], design_.tile[side], side ? chunk_ : 16) * narrowness(side) /
-               design_.cluster[1 - side];
+    const double together = waves_ / rounds_;  // The blocks on one multiprocessor.
+    double shared = (receivedLines(0) + area_ / 64) * sharedLineTime + stepTime / together;
+    if (isMixed(problem_)) {
+      shared += design_.tile[0] * widenRowTime + widenTime / together;
+    } else if (problem_.aScaling.block != 0) {
+      shared += scaleStepTime;
     }
+    double zeros = 0;
+    for (const int side : {0, 1})
+      zeros += overhang(extents_[side], design_.tile[side], side ? 8 : 16) * narrowness(side) /
+               design_.cluster[1 - side];
     const bool isStraddled = straddles(), multicasts = design_.cluster != std::array{1, 1};
-    const double asked = lines(), received = receivedLines(0) + receivedLines(1);
+    const double asked = lines(), received = receivedLines();
     const double tma = asked * (isStraddled ? straddledTmaFactor : 1) * tmaLineTime +
                        zeros * zeroLineTime + received * receivedLineTime +
                        (multicasts ? multicastStepTime : 0);
-    const double cache = asked * (isStraddled ? straddledCacheFactor : 1) * cacheLineTime +
-                         far * farLineTime + askedLines(!design_.swap) * weightLineTime +
-                         received * multicastLineTime;
-    return overlapped(product(), shared, tma, running_ * cache);
+    const double own = asked * (isStraddled ? straddledCacheFactor : 1) * cacheLineTime +
+                       (rereads() ? askedLines(!design_.swap) * weightLineTime : 0) +
+                       received * multicastLineTime;
+    const double cache =
+        running_ * own + distinctLines() * distinctLineTime * (blocks_ > 1 ? 1 : unclusteredFactor);
+    const double ahead = std::min(std::floor(stagedLines / design_.resident / received),
+                                  mostStages * (1 + isDeep()));
+    return overlapped(product(), shared, tma, cache, latency / (ahead * together));
   }
 
   double epilogue() const {
-    double time = area_ * resultBytes_ * epilogueByteTime *
-                  (design_.swap ? swappedEpilogueFactor : 1) *
-                  (chunk_ < 32 ? narrowEpilogueFactor : 1);
-    if (design_.split > 1)
-      time += splitTime + design_.split * splitBlockTime + area_ * splitElementTime;
+    double time =
+        area_ *
+        (resultBytes_ * epilogueByteTime + (halvesColumns(problem_) ? halfEpilogueTime : 0)) *
+        (design_.swap ? swappedEpilogueFactor : 1) * (box_ < 32 ? narrowEpilogueFactor : 1);
+    if (design_.split > 1) time += design_.split * splitBlockTime + area_ * splitElementTime;
     return (time + epilogueTime) * design_.pace.epilogue;
   }
 
@@ -177,12 +254,15 @@ class Estimate {
   const Problem& problem_;
   const std::array<double, 2> extents_ = extents(design_, problem_);
   const int blocks_ = design_.cluster[0] * design_.cluster[1] * design_.split;
-  const double area_ = design_.tile[0] * design_.tile[1], chunk_ = std::gcd(design_.tile[1], 64);
+  const double area_ = design_.tile[0] * design_.tile[1], box_ = std::gcd(design_.tile[1], 64);
   const double bits_ = std::max(elementBits(problem_.a.dtype), elementBits(problem_.b.dtype));
   const double depth_ = static_cast<double>(problem_.size.K) * bits_ / 8;  // In bytes.
   const double resultBytes_ = epilogueBytes(problem_);
   int multiprocessors_;
-  double waves_, running_, together_;  // How many blocks run: in all, and on a multiprocessor.
+  double waves_;      // The most tiles that a multiprocessor takes,
+  double rounds_;     // and in how many turns, if it runs several at once.
+  double running_;    // How many blocks run, on average.
+  double firstWave_;  // How many clusters start together.
 };
 
 }  // namespace

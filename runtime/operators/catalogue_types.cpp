@@ -1,6 +1,5 @@
 // Which types, layouts and scales each kernel multiplies.
 #include <algorithm>
-#include <bit>
 
 #include "runtime/operators/catalogue.h"
 
@@ -32,7 +31,7 @@ Status checkMixed(const Kernel& kernel, const Problem& problem) {
   const MatrixForm &narrow = isB ? problem.b : problem.a, &wide = isB ? problem.a : problem.b;
   const Scaling& scaling = isB ? problem.bScaling : problem.aScaling;
   if (kernel.family == 100 || design.swap != isB ||
-      (kernel.family == 90 && (design.pingpong || design.tile[0] > 128 || design.tile[1] > 128)))
+      (kernel.family == 90 && (design.pingpong || design.tile[0] > 192 || design.tile[1] > 128)))
     return refuse("this operator does not widen ", isB ? "B" : "A", " to ", wide.dtype);
   if (narrow.rowMajor == isB || problem.size.K * elementBits(narrow.dtype) % 8 != 0)
     return refuse(narrow.dtype, " meets ", wide.dtype,
@@ -45,10 +44,10 @@ Status checkMixed(const Kernel& kernel, const Problem& problem) {
   // Any other would be rounded on its way to the wider type.
   if (!isAmong(scaling.dtype, {wide.dtype, F8E4M3FN, wide.dtype == BF16 ? F8E8M0FNU : F16}))
     return refuse("beside ", wide.dtype, ", scales cannot be ", scaling.dtype);
-  if (scaling.rows != 1 || scaling.block < 16 || !std::has_single_bit(unsigned(scaling.block)) ||
+  if (scaling.rows != 1 || scaling.block % 16 != 0 ||
       scaling.swizzle != ScaleSwizzleMode::SwizzleNone)
     return refuse("beside ", wide.dtype,
-                  ", scales are unswizzled, and each covers a power of two along K, from 16 up");
+                  ", scales are unswizzled, and each covers a multiple of 16 along K");
   return {};
 }
 
@@ -60,7 +59,8 @@ Status checkBlockwise(const Kernel& kernel, const Problem& problem) {
                     "for blocks of 1x128 or 128x128");
   if (!isFp8(problem.a.dtype) || !isFp8(problem.b.dtype))
     return refuse("on sm90, scaled A and B must both be 8-bit floats");
-  if (kernel.design.tile[0] * kernel.design.tile[1] > 128 * 192)
+  const auto [rows, columns] = kernel.design.tile;
+  if (rows * columns > 128 * 192 && columns % 128 != 0)
     return refuse("this tile leaves no registers for scales");
   // A thread holds the scale of each of its columns.
   const Scaling& across = kernel.design.swap ? problem.aScaling : problem.bScaling;

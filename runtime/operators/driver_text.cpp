@@ -51,7 +51,7 @@ std::string driverText(const Kernel& kernel, const Signature& signature) {
          ", a=" + matrixText(signature.a, scalingText(signature.aScaling)) +
          ", b=" + matrixText(signature.b, scalingText(signature.bScaling)) + ", " +
          resultsText(signature) + (signature.fastAccum ? ", use_fast_accum=True" : "") +
-         ")\n__export()\n";
+         (signature.roundsEachStep ? ", rounds_each_step=True" : "") + ")\n__export()\n";
 }
 
 }  // namespace cutec::ops

@@ -44,6 +44,8 @@ struct EpilogueFunction {
     bool isBesideHalf = false;  // An input that meets such a value, so its columns must be alike.
     bool isReduction = false;
     std::vector<int> dims;  // Those that it reduces, as the function has them. None means all.
+    // The inputs of a reduction that does not depend on the accumulator.
+    std::vector<std::string> sources;
   };
 
   // The inputs after `accum`, then the other outputs.
@@ -60,6 +62,8 @@ struct EpilogueArguments {
   const EpilogueFunction* function = nullptr;
   // In the order of the function's parameters.
   std::vector<EpilogueValue> values;
+  // If D is Float16 or BFloat16, rounds the result of each step to that, as NVIDIA's package does.
+  bool roundsEachStep = false;
 
   // Matches the keywords, in any order, with the function's inputs and outputs.
   static Status make(const EpilogueFunction& function, std::vector<EpilogueValue> keywords,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <regex>
 #include <sstream>
 
 #include "runtime/operators/compiler.h"
@@ -36,10 +37,26 @@ EpilogueFunction::Parameter readParameter(const std::string& line) {
     parameter.isOutput |= role == "output";
     parameter.isHalf |= role == "half";
     parameter.isBesideHalf |= role == "beside_half";
+    if (role.starts_with("of:")) parameter.sources.push_back(role.substr(3));
     parameter.isReduction = role == "reduction";
   }
   for (int dim = 0; words >> dim;) parameter.dims.push_back(dim);
   return parameter;
+}
+
+// Keeps the first diagnostic, in the user's own lines, since the others lead to those around them.
+std::string inUsersLines(const std::string& message, std::string_view source) {
+  const std::string first = message.substr(0, message.find("\nepilogue.py:"));
+  std::smatch place;
+  if (!std::regex_search(first, place, std::regex(R"(epilogue\.py:(\d+)(:\d+: )(.*)\n *\d+( \|))")))
+    return first;
+  const int line = std::stoi(place[1]) - 1;
+  const std::string before = place.prefix().str() + "epilogue.py";
+  if (line > std::ranges::count(source, '\n') + 1) return before + ": " + place.str(3);
+  const std::string number = std::to_string(line);
+  return before + ":" + number + place.str(2) + place.str(3) + "\n" +
+         std::string(place.length(1) - number.size(), ' ') + number + place.str(4) +
+         place.suffix().str();
 }
 
 }  // namespace
@@ -68,9 +85,7 @@ Status readEpilogue(std::string_view source, const Closure& closure, EpilogueFun
                                          "from cutec.kernels.scope import describe as __describe\n"
                                          "__describe(__epilogue, __outputs)\n",
                                      roles);
-  // Its notes lead back to the lines above, which are not the user's.
-  if (!status)
-    return {status.code(), status.message().substr(0, status.message().find("\nepilogue.py:"))};
+  if (!status) return {status.code(), inUsersLines(status.message(), source)};
   function = {.definition = std::move(text)};
   std::istringstream lines(roles);
   for (std::string line; std::getline(lines, line);)

@@ -120,6 +120,7 @@ Status TensorWrapper::fromDLPack(const DLTensor& source, TensorWrapper& tensor) 
                  {source.strides, source.strides ? rank : 0}, tensor, packed));
   const DLDeviceType device = source.device.device_type;
   tensor.onDevice = device == kDLCUDA || device == kDLCUDAHost || device == kDLCUDAManaged;
+  if (device == kDLCUDA) tensor.device = source.device.device_id;
   tensor.hasData = source.data || tensor.numel() == 0;
   return {};
 }

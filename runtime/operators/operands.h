@@ -29,6 +29,7 @@ struct TensorWrapper {
   bool hasData = true;   // False for a tensor that only serves to compile ahead.
   bool onDevice = true;  // False in host memory, which only the simulator can take.
   bool readOnly = false;
+  int device = -1;  // The number of its GPU, if that is known.
   int rank = 0;
   std::array<int64_t, maxRank> shape{};
   std::array<int64_t, maxRank> strides{};

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "runtime/operators/reduction.h"
+#include "runtime/operators/scales.h"
 
 namespace cutec::ops {
 namespace {
@@ -76,47 +77,24 @@ Scaling scalingOf(const Operand& factor) {
   return {bounded(mode.block[2]), bounded(mode.block[1]), tensor.dtype, swizzle};
 }
 
-// Scales that are shaped like their factor's grid of blocks show their order, which must be ours.
-bool contradictsOrder(const Scale& scale, const TensorWrapper& factor, int kMode) {
-  const auto blocks = [&](int mode) {
-    const int64_t side = scale.mode.block[mode == kMode ? 2 : 1];
-    return (factor.extentFromEnd(mode) + side - 1) / side;
-  };
-  return scale.tensor.extentFromEnd(Rows) == blocks(Rows) && steps(scale.tensor, 1 - kMode) &&
-         scale.tensor.extentFromEnd(Columns) == blocks(Columns) && !isCompact(scale.tensor, kMode);
-}
-
-Status checkScale(const char* name, const Operand& factor, int kMode, bool showsOrder) {
+Status checkScale(const char* name, const Operand& factor, int kMode, bool isGathered) {
   if (!factor.scale) return {};
-  const Scale& scale = *factor.scale;
-  const std::array shape{factor.tensor.extentFromEnd(Batches),
-                         factor.tensor.extentFromEnd(1 - kMode),
-                         factor.tensor.extentFromEnd(kMode)};
-  int64_t count = 0;
-  CUTEC_TRY(numelScale(shape, scale.mode, scale.swizzle, count));
-  if (!scale.tensor.isContiguous()) return refuse(name, "'s scale tensor must be contiguous");
-  if (scale.tensor.numel() != count)
-    return refuse(name, "'s scale tensor must have ", count, " elements, but has ",
-                  scale.tensor.numel());
-  if (count > INT32_MAX) return refuse(name, " must have under 2^31 scales");
-  if (scale.mode.block[0] != 1) return refuse(name, "'s batches cannot share scales");
-  if (scale.tensor.address % 16 != 0)
-    return refuse(name, "'s scale tensor must be aligned to 16 bytes");
-  if (showsOrder && contradictsOrder(scale, factor.tensor, kMode))
-    return refuse(name,
-                  "'s scale tensor is shaped like its blocks, so it must have stride 1 along K");
-  return {};
+  TensorWrapper view;
+  CUTEC_TRY(viewScales(name, factor, kMode, view));
+  if (!isGathered || isRowMajor(view)) return {};
+  return refuse(name, "'s scale tensor is shaped like its blocks, so its order in memory must be ",
+                "(L, blocks of M or N, blocks of K)");
 }
 
 Status describeScales(const GemmArguments& args, Problem& problem) {
   if (args.out.scale) return refuse("out must be a dense tensor");
   problem.aScaling = scalingOf(args.A);
   problem.bScaling = scalingOf(args.B);
-  // The shape of the scales that sm100's tensor cores read means nothing.
+  // The scales that sm100's tensor cores read are gathered several at once.
   const int least = std::min(problem.aScaling.block, problem.bScaling.block);
-  const bool showsOrder = least == 0 || least > 32;
-  CUTEC_TRY(checkScale("A", args.A, Columns, showsOrder));
-  return checkScale("B", args.B, Rows, showsOrder);
+  const bool isGathered = least > 0 && least <= 32;
+  CUTEC_TRY(checkScale("A", args.A, Columns, isGathered));
+  return checkScale("B", args.B, Rows, isGathered);
 }
 
 const Operand& offsetsOf(const GemmArguments& args) {
@@ -143,11 +121,13 @@ const TensorWrapper& resultOf(const GemmArguments& args) {
   return args.out.tensor;
 }
 
-EpilogueOperand::Kind kindOf(const TensorWrapper& tensor) {
-  if (varies(tensor, Rows))
-    return varies(tensor, Columns) ? EpilogueOperand::Matrix : EpilogueOperand::Column;
-  return varies(tensor, Columns) || varies(tensor, Batches) ? EpilogueOperand::Row
-                                                            : EpilogueOperand::Scalar;
+EpilogueOperand::Kind kindOf(const TensorWrapper& tensor, const GemmProblemSize& size) {
+  const auto isWhole = [&](int mode, int64_t extent) {
+    return varies(tensor, mode) || (extent == 1 && mode < tensor.rank);
+  };
+  if (isWhole(Rows, size.M) && isWhole(Columns, size.N)) return EpilogueOperand::Matrix;
+  if (varies(tensor, Rows)) return EpilogueOperand::Column;
+  return varies(tensor, Columns) ? EpilogueOperand::Row : EpilogueOperand::Scalar;
 }
 
 // A tensor of the epilogue's, as a kernel takes it.
@@ -160,7 +140,10 @@ struct Taken {
 Status take(const GemmArguments& args, size_t index, const GemmProblemSize& size, Taken& taken) {
   const EpilogueFunction::Parameter& parameter = args.epilogue->function->parameters[index];
   taken = {std::get<TensorWrapper>(args.epilogue->values[index].value), size};
-  if (!parameter.isOutput) taken.kind = kindOf(taken.tensor);
+  if (!parameter.isOutput) {
+    taken.kind = kindOf(taken.tensor, size);
+    if (taken.tensor.dtype == DType::Bool) taken.tensor.dtype = DType::U8;
+  }
   if (parameter.isHalf) taken.size.N /= 2;
   if (!parameter.isReduction) return {};
 
@@ -185,15 +168,17 @@ bool hasLayout(const TensorWrapper& tensor, const EpilogueOperand& wanted,
   };
   switch (wanted.kind) {
     case EpilogueOperand::Number: return false;
-    case EpilogueOperand::Scalar:
-      return !varies(tensor, Columns) && !varies(tensor, Rows) && !varies(tensor, Batches);
+    case EpilogueOperand::Scalar: return !varies(tensor, Columns) && !varies(tensor, Rows);
     case EpilogueOperand::Row:
       return !varies(tensor, Rows) && isWhole(Columns) && isCompact(tensor, Columns);
     case EpilogueOperand::Column:
       return !varies(tensor, Columns) && isWhole(Rows) && isCompact(tensor, Rows);
     case EpilogueOperand::Matrix: break;
   }
-  return isWhole(Rows) && isWhole(Columns) && isCompact(tensor, compactModeOf(wanted));
+  // An input's rows or columns may all be the same one.
+  const int compact = compactModeOf(wanted);
+  return isWhole(compact) && isCompact(tensor, compact) &&
+         (isWhole(1 - compact) || (wanted.isInput && !wanted.isOutput));
 }
 
 Status describeTensor(const EpilogueValue& value, const TensorWrapper& tensor,
@@ -228,12 +213,6 @@ Status describeTensor(const EpilogueValue& value, const TensorWrapper& tensor,
   return {};
 }
 
-Status checkData(std::string_view name, const TensorWrapper& tensor) {
-  if (!tensor.hasData) return refuse(name, " has no data, so it serves only to compile");
-  if (!tensor.onDevice && !driver().simulated) return refuse(name, " is not in CUDA memory");
-  return {};
-}
-
 bool wantsFastAccum(const GemmArguments& args) {
   return args.useFastAccum && isFp8(args.A.tensor.dtype) && isFp8(args.B.tensor.dtype) &&
          !args.A.scale;
@@ -263,11 +242,12 @@ Status describeOperands(const GemmArguments& args, Problem& problem) {
 
 Status describeEpilogueOperands(const GemmArguments& args, Problem& problem) {
   if (!args.epilogue) return {};
-  const auto& [function, values] = *args.epilogue;
+  const auto& [function, values, roundsEachStep] = *args.epilogue;
   if (values.size() > Signature::maxEpilogueOperands)
     return refuse("the epilogue has ", values.size(), " inputs and outputs, but the limit is ",
                   Signature::maxEpilogueOperands);
   problem.epilogue = function;
+  problem.roundsEachStep = roundsEachStep;
   problem.operandCount = values.size();
   for (size_t i = 0; i < values.size(); ++i) {
     const EpilogueFunction::Parameter& parameter = function->parameters[i];
@@ -283,6 +263,15 @@ Status describeEpilogueOperands(const GemmArguments& args, Problem& problem) {
   return {};
 }
 
+Status Leaves::checkData(std::string_view name, const TensorWrapper& tensor) {
+  if (!tensor.hasData) return refuse(name, " has no data, so it serves only to compile");
+  if (!tensor.onDevice && !driver().simulated) return refuse(name, " is not in CUDA memory");
+  if (device_ < 0) device_ = tensor.device;
+  if (tensor.device >= 0 && tensor.device != device_)
+    return refuse(name, " is on GPU ", tensor.device, ", but another tensor is on GPU ", device_);
+  return {};
+}
+
 Status Leaves::addTensor(std::string_view name, const TensorWrapper& tensor,
                          const EpilogueOperand& wanted, const GemmProblemSize& size) {
   CUTEC_TRY(checkData(name, tensor));
@@ -294,7 +283,7 @@ Status Leaves::addTensor(std::string_view name, const TensorWrapper& tensor,
   const bool isMatrix = wanted.kind == EpilogueOperand::Matrix;
   const int64_t extents[] = {isMatrix || wanted.kind == EpilogueOperand::Row ? size.N : 1,
                              isMatrix || wanted.kind == EpilogueOperand::Column ? size.M : 1,
-                             wanted.kind == EpilogueOperand::Scalar ? 1 : size.L};
+                             size.L};
   // A mode of one element may have any stride, so it gets one that TMA accepts.
   const int64_t aligned = (extents[compact] / 128 + 1) * 128;
   add(tensor.address);
@@ -302,8 +291,9 @@ Status Leaves::addTensor(std::string_view name, const TensorWrapper& tensor,
   for (const int mode : {Batches, Rows, Columns}) {
     const int64_t own = steps(tensor, mode) ? tensor.strideFromEnd(mode) : 0;
     const int64_t stride = extents[mode] > 1 ? own : aligned;
-    const bool isShared =
-        wanted.kind == EpilogueOperand::Scalar || (!isMatrix && mode != compact && mode != Batches);
+    const bool isShared = wanted.kind == EpilogueOperand::Scalar
+                              ? mode != Batches || wanted.isOutput
+                              : !isMatrix && mode != compact && mode != Batches;
     add(isShared ? 0 : (mode == compact ? 1 : stride));
   }
   return {};
@@ -314,6 +304,16 @@ Status Leaves::addVector(std::string_view name, const TensorWrapper& tensor) {
   add(tensor.numel());
   add(1);
   return checkData(name, tensor);
+}
+
+Status Leaves::addScales(const Operand& factor, int kMode) {
+  if (!factor.scale) return {};
+  TensorWrapper view;
+  CUTEC_TRY(viewScales("a factor", factor, kMode, view));
+  add(view.address);
+  for (const auto& each : {view.shape, view.strides})
+    for (int mode = 0; mode < view.rank; ++mode) add(each[mode]);
+  return checkData("a scale tensor", factor.scale->tensor);
 }
 
 Status Leaves::addEpilogue(const Signature& signature, const GemmArguments& args,
@@ -338,7 +338,8 @@ Status Leaves::bind(const Signature& signature, const GemmArguments& args, CUstr
   const auto matrix = [](MatrixForm form) {
     return EpilogueOperand{.kind = EpilogueOperand::Matrix, .form = form};
   };
-  if (signature.epilogue != (args.epilogue ? args.epilogue->function : nullptr))
+  if (signature.epilogue != (args.epilogue ? args.epilogue->function : nullptr) ||
+      signature.roundsEachStep != (args.epilogue && args.epilogue->roundsEachStep))
     return mismatch("the epilogue");
   if (signature.fastAccum != wantsFastAccum(args))
     return refuse("the artifact was compiled ", signature.fastAccum ? "with" : "without",
@@ -351,8 +352,8 @@ Status Leaves::bind(const Signature& signature, const GemmArguments& args, CUstr
   if (signature.grouped) CUTEC_TRY(addVector("offsets", offsetsOf(args).tensor));
   if (signature.aScaling != scalingOf(args.A) || signature.bScaling != scalingOf(args.B))
     return mismatch("a scale tensor");
-  for (const Operand* factor : {&args.A, &args.B})
-    if (factor->scale) CUTEC_TRY(addVector("a scale tensor", factor->scale->tensor));
+  CUTEC_TRY(addScales(args.A, Columns));
+  CUTEC_TRY(addScales(args.B, Rows));
   const GemmProblemSize size{M, N, K, L};
   CUTEC_TRY(args.epilogue ? addEpilogue(signature, args, size)
                           : addTensor("out", args.out.tensor, matrix(signature.out), size));

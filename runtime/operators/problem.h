@@ -24,11 +24,14 @@ class Leaves {
   Status addEpilogue(const Signature& signature, const GemmArguments& args,
                      const GemmProblemSize& size);
   Status addVector(std::string_view name, const TensorWrapper& tensor);
+  Status addScales(const Operand& factor, int kMode);
+  Status checkData(std::string_view name, const TensorWrapper& tensor);
   void add(uint64_t value) { values_[count_++] = value; }
 
   static constexpr size_t perTensor = 7;
-  uint64_t values_[(Signature::maxEpilogueOperands + 4) * perTensor];
+  uint64_t values_[(Signature::maxEpilogueOperands + 6) * perTensor];
   size_t count_ = 0;
+  int device_ = -1;
 };
 
 // The .cute file that exports the kernel.

@@ -51,7 +51,7 @@ struct Epilogue {
   nb::dict values;
 
   Epilogue(const std::string& source, const ops::Closure& closure, nb::dict keywords,
-           const std::map<std::string, ops::Movement>& movements)
+           const std::map<std::string, ops::Movement>& movements, bool roundsEachStep)
       : values(std::move(keywords)) {
     const ops::EpilogueFunction& function = parse(source, closure);
     std::vector<ops::EpilogueValue> given;
@@ -66,6 +66,7 @@ struct Epilogue {
         each.movement = found->second;
     }
     check(ops::EpilogueArguments::make(function, std::move(given), arguments));
+    arguments.roundsEachStep = roundsEachStep;
   }
 };
 
@@ -197,7 +198,7 @@ class Arguments {
   }
 
   void setEpilogue(const Epilogue& epilogue) {
-    auto& [function, values] = arguments_->epilogue.emplace(epilogue.arguments);
+    auto& [function, values, _] = arguments_->epilogue.emplace(epilogue.arguments);
     for (size_t i = 0; i < values.size(); ++i)
       if (auto* view = std::get_if<ops::TensorWrapper>(&values[i].value))
         set(*view, nb::cast<Tensor>(epilogue.values[values[i].name.c_str()]), values[i].name,
@@ -293,7 +294,7 @@ void bindArguments(nb::module_& module) {
       .def_static("make", movement, nb::arg(), nb::arg(), nb::arg().none());
   nb::class_<Epilogue>(module, "Epilogue")
       .def(nb::init<const std::string&, const ops::Closure&, nb::dict,
-                    const std::map<std::string, ops::Movement>&>())
+                    const std::map<std::string, ops::Movement>&, bool>())
       .def_prop_ro("names", [](const Epilogue& self) { return namesOf(*self.arguments.function); });
   module.def("epilogue_names", [](const std::string& source, const ops::Closure& closure) {
     const ops::EpilogueFunction& function = parse(source, closure);

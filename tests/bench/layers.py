@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Times the operators on language models' layers, with weights that do not stay in L2.
 
-layers.py [SECTION…] [--seed N] [--shapes N] [--operators N] [--times FILE]
+layers.py [SECTION…] [--seed N] [--shapes N] [--operators N] [--times FILE] [--alone]
 
 Each row is for the first of `get_operators`. With `--operators`, it also times that many of the next,
 and `--times` keeps every time as a line of JSON, which is what the cost model is fitted to.
+Calls follow each other, as a model's layers do. With `--alone`, each is timed by itself.
 """
 
 import argparse
@@ -50,7 +51,7 @@ LARGE_LAYERS = (
     (8192, 28672),
     (10240, 8192),
 )
-COLD_BYTES, MOST_PRODUCTS, ROUNDS = 160 << 20, 5e11, 3
+COLD_BYTES, MOST_PRODUCTS, ROUNDS = 160 << 20, 5e11, 7
 PLAIN = ops.ScaleSwizzleMode.SwizzleNone
 
 
@@ -77,8 +78,10 @@ def normal(*shape: int) -> Any:
     return torch.randn(shape, device="cuda", dtype=torch.bfloat16)
 
 
-def copies(weights: Any) -> list[Any]:
-    return [weights.clone() for _ in range(min(math.ceil(COLD_BYTES / weights.nbytes), 48))]
+def copies(weights: Any, rows: int) -> list[Any]:
+    """Each call has its own, and there are enough for about a millisecond."""
+    microseconds = 2 + max(rows * weights.numel() / 3.5e8, weights.nbytes / 3e6)
+    return [weights.clone() for _ in range(min(max(round(1000 / microseconds), 3), 64))]
 
 
 def cublas(x: Any, weights: list[Any]) -> list[Call]:
@@ -87,17 +90,36 @@ def cublas(x: Any, weights: list[Any]) -> list[Call]:
 
 
 def dense(m: int, n: int, k: int) -> Case:
-    x, weights, out = normal(m, k), copies(normal(n, k)), normal(m, n)
+    x, weights, out = normal(m, k), copies(normal(n, k), m), normal(m, n)
     arguments = [ops.GemmArguments(x, each.T, out, torch.float32) for each in weights]
     return Case(arguments, cublas(x, weights), lambda: x @ weights[0].T)
 
 
+def fp8(m: int, n: int, k: int) -> Case:
+    x, w = (normal(rows, k).to(torch.float8_e4m3fn) for rows in (m, n))
+    weights, out, one = copies(w, m), normal(m, n), torch.ones((), device="cuda")
+    arguments = [ops.GemmArguments(x, each.T, out, torch.float32) for each in weights]
+    reference: list[Call] = [
+        functools.partial(torch._scaled_mm, x, each.T, one, one, out_dtype=out.dtype)
+        for each in weights
+    ]
+    return Case(arguments, reference, reference[0])
+
+
 def gated(m: int, n: int, k: int) -> Case:
-    """The reference is the product alone, which anything that does not fuse must also run."""
-    x, weights, out = normal(m, k), copies(normal(n, k) / k**0.5), normal(m, n // 2)
+    """torch.compile gets the gate's weights and the others as two halves, which suits it best."""
+
+    def unfused(x: Any, weights: Any) -> Any:
+        gate, up = (x @ weights.T).chunk(2, -1)
+        return torch.nn.functional.silu(gate) * up
+
+    x, weights, out = normal(m, k), copies(normal(n, k) / k**0.5, m), normal(m, n // 2)
     fused = ops.EpilogueArguments("def f(accum): D = swiglu(accum); return D", D=out)
     arguments = [ops.GemmArguments(x, each.T, out, torch.float32, fused) for each in weights]
-    return Case(arguments, cublas(x, weights), lambda: swiglu((x @ weights[0].T).float()))
+    torch.compiler.reset()
+    compiled = torch.compile(unfused, dynamic=False)
+    reference: list[Call] = [functools.partial(compiled, x, each) for each in weights]
+    return Case(arguments, reference, lambda: swiglu((x @ weights[0].T).float()))
 
 
 def int4(m: int, n: int, k: int) -> Case:
@@ -106,11 +128,11 @@ def int4(m: int, n: int, k: int) -> Case:
     codes = torch.stack([packed & 15, packed >> 4], -1).view(n, -1, 128)
     wide = (((codes ^ 8).bfloat16() - 8) * scales[..., None]).view(n, k)
     weights = [
-        ops.ScaledOperand(ops.TensorWrapper(each.T, "Int4"), scales.T, (1, 128), PLAIN)
-        for each in copies(packed)
+        ops.ScaledOperand(ops.TensorWrapper(each.T, "Int4"), scales.clone().T, (1, 128), PLAIN)
+        for each in copies(packed, m)
     ]
     arguments = [ops.GemmArguments(x, each, out, torch.float32) for each in weights]
-    return Case(arguments, cublas(x, copies(wide)), lambda: x @ wide.T)
+    return Case(arguments, cublas(x, copies(wide, m)), lambda: x @ wide.T)
 
 
 def blockwise(m: int, n: int, k: int) -> Case:
@@ -119,7 +141,7 @@ def blockwise(m: int, n: int, k: int) -> Case:
     across, down = (torch.rand(rows, k // 128, device="cuda") for rows in (m, n // 128))
     a = ops.ScaledOperand(x8, across, ops.ScaleMode.Blockwise1x128, PLAIN)
     weights = [
-        ops.ScaledOperand(y.T, down.T, ops.ScaleMode.Blockwise128x128, PLAIN) for y in copies(w8)
+        ops.ScaledOperand(y.T, down.T, ops.ScaleMode.Blockwise128x128, PLAIN) for y in copies(w8, m)
     ]
 
     def expected() -> Any:
@@ -127,32 +149,34 @@ def blockwise(m: int, n: int, k: int) -> Case:
         return (x8.float() * across.repeat_interleave(128, 1)) @ right.T
 
     arguments = [ops.GemmArguments(a, each, out, torch.float32) for each in weights]
-    return Case(arguments, cublas(x, copies(w)), expected)
+    return Case(arguments, cublas(x, copies(w, m)), expected)
 
 
 def int8(m: int, n: int, k: int) -> Case:
     x, w, out = normal(m, k).mul(9).round(), normal(n, k).mul(9).round(), normal(m, n)
-    x8, weights = x.to(torch.int8), copies(w.to(torch.int8))
+    x8, weights = x.to(torch.int8), copies(w.to(torch.int8), m)
     arguments = [ops.GemmArguments(x8, each.T, out, torch.int32) for each in weights]
-    return Case(arguments, cublas(x, copies(w)), lambda: x @ w.T)
+    return Case(arguments, cublas(x, copies(w, m)), lambda: x @ w.T)
 
 
-def microseconds(contenders: list[list[Call]], count: int) -> list[float]:
-    """Each is a CUDA graph that goes through its calls. They take turns, in changing order."""
-    timed = []
+def microseconds(contenders: list[list[Call]]) -> list[float]:
+    """Each is a CUDA graph that goes through its calls. They take turns, in changing order, and
+    each finds L2 full of something else."""
+    timed, other = [], torch.ones(COLD_BYTES // 4, device="cuda")
     for calls in contenders:
         calls[0]()
-        graph, length = torch.cuda.CUDAGraph(), max(count, len(calls))
+        graph = torch.cuda.CUDAGraph()
         graph.capture_begin()
-        for i in range(length):
-            calls[i % len(calls)]()
+        for call in calls:
+            call()
         graph.capture_end()
-        timed.append((graph, length, list[tuple[Any, Any]]()))
+        timed.append((graph, len(calls), list[tuple[Any, Any]]()))
     for turn in range(ROUNDS + 1):
         for graph, _, events in timed[:: -1 if turn % 2 else 1]:
             events.append(
                 (torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True))
             )
+            other.sum()
             events[-1][0].record()
             graph.replay()
             events[-1][1].record()
@@ -163,7 +187,9 @@ def microseconds(contenders: list[list[Call]], count: int) -> list[float]:
     ]
 
 
-def measure(make: Callable[..., Case], shape: Shape, limit: int) -> dict[str, float]:
+def measure(
+    make: Callable[..., Case], shape: Shape, limit: int, is_alone: bool
+) -> dict[str, float]:
     case = make(*shape)
     first: Any = case.arguments[0]
     operators = ops.get_operators(first, limit=limit)
@@ -180,8 +206,8 @@ def measure(make: Callable[..., Case], shape: Shape, limit: int) -> dict[str, fl
     runs: list[list[Call]] = [
         [functools.partial(each.run, args) for args in case.arguments] for each in operators
     ]
-    times = microseconds([case.reference, *runs], min(math.ceil(2e11 / math.prod(shape)), 8))
-    return dict(zip(["cuBLAS", *(each.metadata.operator_name for each in operators)], times))
+    times = microseconds([calls[: 1 if is_alone else None] for calls in (case.reference, *runs)])
+    return dict(zip(["PyTorch", *(each.metadata.operator_name for each in operators)], times))
 
 
 def sections(seed: int, count: int) -> dict[Callable[..., Case], list[Shape]]:
@@ -190,9 +216,10 @@ def sections(seed: int, count: int) -> dict[Callable[..., Case], list[Shape]]:
 
     return {
         int4: large(1, 16, 32),
-        gated: large(16, 512, 4096),
+        gated: [(m, 2 * n, k) for m, n, k in layer_shapes(seed, count // 3)],
         blockwise: large(16, 4096),
         int8: large(4096),
+        fp8: layer_shapes(seed, count),
         dense: layer_shapes(seed, count),
     }
 
@@ -203,17 +230,16 @@ def main() -> None:
     for name, default in ("--seed", 0), ("--shapes", 100), ("--operators", 1):
         parser.add_argument(name, type=int, default=default)
     parser.add_argument("--times", type=argparse.FileType("a"))
+    parser.add_argument("--alone", action="store_true")
     options = parser.parse_args()
     torch.cuda.set_stream(torch.cuda.Stream())
     for make, shapes in sections(options.seed, options.shapes).items():
         if options.names and make.__name__ not in options.names:
             continue
-        print(
-            f"\n| {make.__name__}, M×N×K | cutec, µs | bf16 cuBLAS, µs | Speed |\n|---|---|---|---|"
-        )
+        print(f"\n| {make.__name__}, M×N×K | cutec, µs | PyTorch, µs | Speed |\n|---|---|---|---|")
         speeds = []
         for shape in shapes:
-            times = measure(make, shape, options.operators)
+            times = measure(make, shape, options.operators, options.alone)
             theirs, ours, *_ = times.values()
             speeds.append(theirs / ours)
             print(f"| {'×'.join(map(str, shape))} | {ours:.1f} | {theirs:.1f} | {speeds[-1]:.2f} |")

@@ -154,3 +154,26 @@ class Providers(unittest.TestCase):
         manifest = ops.Manifest()
         manifest.add_operators([operator, *ops.get_operators(gemm())])
         self.assertEqual(manifest.filter_operators(args), [operator])
+
+
+class Promises(unittest.TestCase):
+    def test_a_wrapper_keeps_and_checks_its_alignment(self) -> None:
+        x = integers(8, 24)
+        self.assertEqual(ops.TensorWrapper(ops.TensorWrapper(x, 4)).alignment_bytes, 4)
+        ops.TensorWrapper(x).check_alignment()
+        with self.assertRaisesRegex(ValueError, "power of two"):
+            ops.TensorWrapper(x, alignment_bytes=3)
+        with self.assertRaisesRegex(ValueError, "aligned to 16 bytes"):
+            ops.TensorWrapper(x[:, 1:]).check_alignment()
+        with self.assertRaisesRegex(ValueError, "divisible by 16"):
+            ops.TensorWrapper(x, 32).check_alignment()
+
+    def test_a_manifest_gives_each_kernel_for_the_arguments_own_types(self) -> None:
+        def arguments(dtype: str) -> ops.GemmArguments:
+            x = ops.TensorWrapper.fake((64, 64), dtype)
+            return ops.GemmArguments(x, x, x, "Float32")
+
+        manifest, half = ops.Manifest(), arguments("Float16")
+        for args in half, arguments("BFloat16"):
+            manifest.add_operators(ops.get_operators(args))
+        self.assertEqual(manifest.filter_operators(half), ops.get_operators(half))

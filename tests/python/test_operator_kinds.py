@@ -1,5 +1,6 @@
 """Each kind of product and of epilogue, from arguments to results, against NumPy."""
 
+import itertools
 import unittest
 from typing import Any
 
@@ -45,8 +46,39 @@ class Products(unittest.TestCase):
         run(x, ops.ScaledOperand(quantized, scales.T, (1, 64), PLAIN), out, np.float32)
         assert_array_equal(out, product(x, (weights * scales.repeat(64, 1)).T))
 
-        across = ops.ScaledOperand(quantized, aligned(scales.T, np.float16), (1, 64), PLAIN)
-        self.assertEqual(ops.get_operators(ops.GemmArguments(x, across, out, np.float32)), [])
+    def test_scales_are_read_by_their_strides(self) -> None:
+        x, weights = integers(2, M, K), integers(2, N, K, dtype=np.int8)
+        scales, out = integers(2, N, K // 64), integers(2, M, N, dtype=np.float32)
+        expected = product(x, (weights * scales.repeat(64, 2)).swapaxes(1, 2))
+        for order in itertools.permutations(range(3)):
+            stored = aligned(scales.transpose(order), np.float16).transpose(np.argsort(order))
+            for given in stored, stored.swapaxes(1, 2):
+                out[...] = 0
+                run(
+                    x,
+                    ops.ScaledOperand(weights.swapaxes(1, 2), given, (1, 64), PLAIN),
+                    out,
+                    "float32",
+                )
+                assert_array_equal(out, expected)
+
+    def test_scales_whose_order_is_in_doubt_are_refused(self) -> None:
+        def reasons(b: Any, a: Any = None, target: str = "90a") -> list[str]:
+            a, out = fake((M, K), "Float16") if a is None else a, fake((M, b.shape[1]), "Float32")
+            args = ops.GemmArguments(a, b, out, "Float32")
+            self.assertEqual(ops.get_operators(args, target), [])
+            return ops.why_unsupported(args, target)
+
+        def scaled(dtype: str, rows: int, scales: Any, block: int) -> Any:
+            return ops.ScaledOperand(fake((K, rows), dtype, (1, K)), scales, (1, block), PLAIN)
+
+        fake = ops.TensorWrapper.fake
+        self.assertIn("square", reasons(scaled("Int8", 4, fake((4, 4), "Float16"), 64))[0])
+        jumbled = fake((2, 32), "Float16", (1, 2))
+        self.assertIn("row-major", reasons(scaled("Int8", 16, jumbled, 64))[0])
+        element, power = "Float8E4M3FN", "Float8E8M0FNU"
+        a = ops.ScaledOperand(fake((M, K), element), fake((M, 8), power), (1, 32), PLAIN)
+        self.assertIn("order", reasons(scaled(element, N, fake((8, N), power), 32), a, "100a")[0])
 
     def test_every_8_bit_weight_on_every_generation(self) -> None:
         self.addCleanup(cutec.use_simulator, "sm_90a", multiprocessors=4)

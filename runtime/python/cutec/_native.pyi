@@ -136,6 +136,7 @@ class Epilogue:
         closure: Mapping[str, str | float],
         values: dict[str, Tensor | float],
         movements: Mapping[str, Movement],
+        rounds_each_step: bool,
         /,
     ) -> None: ...
     @property

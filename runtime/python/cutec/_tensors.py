@@ -64,14 +64,23 @@ class TensorWrapper(_native.Tensor):
     alignment_bytes, static_layout = 16, False
 
     def __init__(
-        self, tensor: "TensorLike", dtype: NumericLike | int | None = None, **assumed: Any
+        self,
+        tensor: "TensorLike",
+        dtype: NumericLike | int | None = None,
+        static_layout: bool | None = None,
+        *,
+        alignment_bytes: int | None = None,
     ) -> None:
         if type(dtype) is int:
-            dtype, assumed["alignment_bytes"] = None, dtype
-        for name, value in assumed.items():
-            if name not in ("alignment_bytes", "static_layout"):
-                raise TypeError(f"TensorWrapper takes no keyword {name!r}")
-            setattr(self, name, value)
+            dtype, alignment_bytes = None, dtype
+        if type(tensor) is TensorWrapper:
+            self.alignment_bytes, self.static_layout = tensor.alignment_bytes, tensor.static_layout
+        if alignment_bytes is not None:
+            if type(alignment_bytes) is not int or max(alignment_bytes, 0).bit_count() != 1:
+                raise ValueError(f"alignment_bytes must be a power of two, not {alignment_bytes!r}")
+            self.alignment_bytes = alignment_bytes
+        if static_layout is not None:
+            self.static_layout = static_layout
         source: Any = tensor
         if _is_cute_tensor(source):
             source = source._memory
@@ -91,6 +100,17 @@ class TensorWrapper(_native.Tensor):
     def dtype(self) -> Any:
         return public_type(super().dtype)
 
+    def check_alignment(self) -> None:
+        """Raises unless it is as aligned as `compile_time_tensor` says."""
+        if self.data_ptr % self.alignment_bytes:
+            raise ValueError(f"{self} must be aligned to {self.alignment_bytes} bytes")
+        unit = 1 if self.static_layout else self._aligned_elements()
+        if any(n > 1 and x != 1 and x % unit for n, x in zip(self.shape, self.stride)):
+            raise ValueError(f"the strides of {self} must be 1, or divisible by {unit}")
+
+    def _aligned_elements(self) -> int:
+        return max(8 * self.alignment_bytes // super().dtype.width, 1)
+
     @property
     def compile_time_tensor(self) -> Any:
         """Its like, with no data. In a process that has imported `cutlass`, that is a fake tensor."""
@@ -101,7 +121,7 @@ class TensorWrapper(_native.Tensor):
         cute = importlib.import_module("cutlass.cute")
         # A mode of one element is never the innermost.
         ranks = get_stride_rank([2 * x + (n == 1) for n, x in zip(self.shape, self.stride)])
-        unit = max(8 * self.alignment_bytes // self.dtype.width, 1)
+        unit = self._aligned_elements()
         free = [cute.sym_int(divisibility=1 if rank else unit) for rank in ranks]
         return cute.runtime.make_fake_compact_tensor(
             self.dtype,

@@ -46,7 +46,7 @@ TEST_CASE_METHOD(Sandbox, "an epilogue's names resolve") {
   fails(parse("def f(accum): D = accum @ accum; return D"), "@");
   fails(parse("def f(accum): D = tanh(accum, 1); return D"), "cannot take 2");
   fails(parse("def f(accum): D = clamp(accum, 0, min=1); return D"), "min");
-  fails(parse("def f(accum): D = elu(accum, alpha='exit'); return D"), "epilogue.py:2");
+  fails(parse("def f(accum): D = elu(accum, alpha='exit'); return D"), "epilogue.py:1");
   fails(parse("def f(accum): D = accum[0]; return D"), "only slices");
   fails(parse("def f(accum): D = swiglu(accum) + accum; return D"), "mixes all of the columns");
   fails(parse("def f(accum): D = gelu(accum, approximate='x'); return D"), "'none' or 'tanh'");

@@ -217,6 +217,14 @@ TEST_CASE_METHOD(Sandbox, "block-scaled operands are scaled") {
   multiply(DType::F4E2M1FN, DType::F8E4M3FN, Blockwise1x16, Swizzle32x4x4);
 }
 
+TEST_CASE("tensors on different GPUs are refused") {
+  const Array a(DType::F16, 1, 8, 16), b(DType::F16, 1, 16, 8), out(DType::F32, 1, 8, 8);
+  GemmArguments args(a.tensor, b.tensor, out.tensor);
+  args.A.tensor.device = 1;
+  args.B.tensor.device = 0;
+  fails(getOperators(args).at(0)->run(args), "B is on GPU 0");
+}
+
 TEST_CASE("sm100 refuses scaling that it has no instruction for") {
   const auto widest = getOperators(fakeGemm(8192, 8192, 8192), target("100a")).at(0);
   CHECK(widest->metadata().name.starts_with("sm100"));

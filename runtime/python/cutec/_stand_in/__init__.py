@@ -39,10 +39,14 @@ def stand_in(sim: TargetSm | str | int | None = None, record: PathLike | None = 
         sources.keep_compiled_texts()
 
 
+def is_standing_in() -> bool:
+    importer = sys.modules.get(f"{__name__}.importer")
+    return importer is not None and bool(importer.is_installed())
+
+
 def language_name(name: str) -> Any:
     """While standing in, this package also has `export`, `In` and the rest of the language's."""
-    importer = sys.modules.get(f"{__name__}.importer")
-    if importer and importer.is_installed() and not name.startswith("_"):
+    if is_standing_in() and not name.startswith("_"):
         language = importlib.import_module("cutec._language")
         if name in dir(language):
             return getattr(language, name)

@@ -35,6 +35,7 @@ from cutec.operators.manifest import (
     get_operators,
     register_operator,
     unregister_operator,
+    why_unsupported,
 )
 from cutec.operators.metadata import OperatorMetadata
 from cutec.operators.providers import (
@@ -88,5 +89,6 @@ __all__ = [
     "register_provider",
     "unregister_operator",
     "utils",
+    "why_unsupported",
     "workspace",
 ]

@@ -10,6 +10,7 @@ from cutec.operators.base import MetadataFilter, Operator
 from cutec.operators.heuristics import Heuristic
 from cutec.operators.providers import Provider, available_providers
 from cutec.operators.providers.cutedsl.gemm import BuiltInOperator, Query
+from cutec.operators.providers.cutedsl.gemm.operator import refusals
 
 
 class _Registered(Provider):
@@ -66,6 +67,12 @@ class Manifest:
             if (providers is None or each.metadata.provider in providers)
             and query.likes(each.metadata)
             and query.is_served_by(each)
+            # A built-in one takes more than its metadata says, and would be here for each type.
+            and (
+                args is None
+                or not isinstance(each, BuiltInOperator)
+                or each.metadata.supports(args)
+            )
         ]
 
     @staticmethod
@@ -108,6 +115,12 @@ def get_operators(
     return _search(args, *rest, **keywords)
 
 
+def why_unsupported(args: RuntimeArguments, target_sm: TargetLike | None = None) -> list[str]:
+    """Each reason for which built-in operators refuse the arguments, from the most usual."""
+    reasons = Counter(refusals(args, TargetSm.ensure(target_sm) or device_target()))
+    return [reason for reason, _ in reasons.most_common()]
+
+
 def _search(
     args: RuntimeArguments | None,
     metadata_filter: MetadataFilter | None = None,
@@ -118,6 +131,8 @@ def _search(
 ) -> list[Operator]:
     if limit is not None and limit <= 0:
         raise ValueError(f"limit must be a positive integer, not {limit}")
+    if not isinstance(heuristic, Heuristic | None):
+        raise TypeError(f"heuristic must be a Heuristic, not {heuristic!r}; see get_heuristic")
     found = Manifest.get_operators(args, metadata_filter, target_sm, providers)
     if heuristic is not None:
         ranked = heuristic.rank(args, list(found), target_sm=target_sm, limit=limit)

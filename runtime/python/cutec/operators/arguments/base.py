@@ -7,6 +7,7 @@ from typing import Any, Self, final, get_args, get_type_hints
 
 from cutec import _native
 from cutec._native import Numeric
+from cutec._stand_in import is_standing_in
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper, public_type, to_numeric
 
 type Conversion = Callable[[Any, Mapping[str, Any]], object]
@@ -122,6 +123,14 @@ class RuntimeArguments:
         given = {name: fields[name] for name in self._conversions() if name in fields}
         fields.update({name: self._convert(name, x) for name, x in given.items()}, _given=given)
 
+    def _check_alignments(self) -> None:
+        """Without TVM FFI, NVIDIA's package holds each tensor to its wrapper's promise at once."""
+        for name in self._conversions():
+            value = getattr(self, name, None)
+            for part in (value._parts() or ()) if isinstance(value, Operand) else (value,):
+                if isinstance(part, TensorWrapper) and part.data_ptr:
+                    part.check_alignment()
+
     def _operand_parts(self) -> tuple[object, ...]:
         """What the built-in operators take: A, B, out and perhaps offsets, or else nothing."""
         return ()
@@ -131,6 +140,8 @@ class RuntimeArguments:
         """The library's form of them, which it has checked."""
         self._validate_and_convert()
         parts, epilogue = self._operand_parts(), getattr(self, "epilogue", None)
+        if not parts and is_standing_in() and not _native.use_tvm_ffi():
+            self._check_alignments()
         return _native.Arguments(
             parts,
             to_numeric(vars(self)["accumulator_type"]) if parts else Numeric.Float32,

@@ -11,6 +11,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, ClassVar, Self
 
 from cutec import _native
+from cutec._stand_in import is_standing_in
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper, is_tensor, to_numeric, to_wrapper
 
 # The first is much the quicker to test.
@@ -124,6 +125,18 @@ def _value(name: str, value: Any) -> TensorWrapper | float:
     return float(value)
 
 
+class _Tensors(dict[str, Any]):
+    """A run uses the values that the constructor checked, so a change here would be lost."""
+
+    def _refuse(self, *args: Any, **keywords: Any) -> Any:
+        raise TypeError("an epilogue's tensors cannot change; make new EpilogueArguments")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
 class EpilogueArguments:
     """A function of `accum` to fuse into the kernel, with a keyword for each input and output."""
 
@@ -139,21 +152,22 @@ class EpilogueArguments:
                 self.transports[name], movements[name] = value, value._movement()
                 kwargs[name] = value = value.tensor
             values[name] = _value(name, value)
-        self._epilogue = _native.Epilogue(source, closure, values, movements)
+        self._epilogue = _native.Epilogue(source, closure, values, movements, is_standing_in())
         if not isinstance(epilogue_fn, str):
             _check_is_current(epilogue_fn.__code__)
         self.epilogue_fn = epilogue_fn
-        self._given, self._values = kwargs, values
+        self._given, self._values, self._is_wrapped = kwargs, values, False
 
-    @functools.cached_property
+    @property
     def tensors(self) -> dict[str, Any]:
         """Its inputs and outputs: as they were given, or after `to_tensor_wrappers`, wrapped."""
-        return {name: self._given[name] for name in self.parameter_names}
+        values = self._values if self._is_wrapped else self._given
+        return _Tensors({name: values[name] for name in self.parameter_names})
 
     def copy(self) -> Self:
         """Shares the tensors."""
         other = copy.copy(self)
-        vars(other).pop("tensors", None)
+        other._is_wrapped = False
         return other
 
     def trace(self, accumulator_shape: Sequence[int], accumulator_type: NumericLike) -> None:
@@ -168,7 +182,7 @@ class EpilogueArguments:
 
     def to_tensor_wrappers(self) -> dict[str, TensorWrapper]:
         """The parameters that are tensors, which the constructor has wrapped."""
-        self.tensors = dict(zip(self.parameter_names, self.parameters))
+        self._is_wrapped = True
         return {name: x for name, x in self.tensors.items() if isinstance(x, TensorWrapper)}
 
     @property

@@ -15,6 +15,14 @@ class GemmProblemSize(NamedTuple):
     L: int
 
 
+def _is_packed_across_k(a: Any, b: Any) -> bool:
+    """Whether K agrees in their bytes but not in their elements, which no operator multiplies."""
+    if min(len(a.shape), len(b.shape)) < 2 or a.shape[-1] == b.shape[-2]:
+        return False
+    given = [getattr(each.runtime_tensor, "shape", each.shape) for each in (a, b)]
+    return bool(a.dtype == b.dtype and given[0][-1] == given[1][-2])
+
+
 @dataclass
 class MatrixArguments(RuntimeArguments):
     """What dense and grouped GEMMs share."""
@@ -82,7 +90,7 @@ class MatrixArguments(RuntimeArguments):
             raise ValueError("expected an Operand or a tensor, not NoneType")
         parts = tuple(each._parts() for each in operands)
         if None not in parts:
-            return parts
+            return () if _is_packed_across_k(*operands[:2]) else parts
         # An operand of the user's own kind must still have the right shape, if it has one.
         if all(hasattr(each, "shape") for each in operands):
             self._shaped_like(operands)

@@ -67,8 +67,8 @@ class ScaleMode(Enum):
         return _native.scale_block(_extents(mode1)) == _native.scale_block(_extents(mode2))
 
     @staticmethod
-    def numel(mode: "ScaleMode | Sequence[int]") -> int:
-        return math.prod(_native.scale_block(_extents(mode)))
+    def numel(scale: "ScaleMode | Sequence[int]") -> int:
+        return math.prod(_native.scale_block(_extents(scale)))
 
 
 def _extents(mode: ScaleMode | Sequence[int]) -> Sequence[int]:

@@ -26,4 +26,11 @@ class CuteDslOperator(Operator):
 
     def cute_run(self, entry_point_fn: Callable[..., Any], *fn_args: Any) -> Any:
         given = [x.runtime_tensor if isinstance(x, TensorWrapper) else x for x in fn_args]
-        return entry_point_fn(*given)
+        try:
+            return entry_point_fn(*given)
+        except ValueError:
+            # The wrapper can say better which of its promises was broken.
+            for each in fn_args:
+                if isinstance(each, TensorWrapper):
+                    each.check_alignment()
+            raise

@@ -135,8 +135,15 @@ class BuiltInOperator(Operator):
             found += [
                 x for x in _listed() if type(x) is cls and x.metadata.supports_target(target_sm)
             ]
-        elif type((operators := _operators_for(args) or [None])[0]) is cls:
-            found = [operators[i] for i in _native.get_operators(args._arguments, target_sm)]
+        elif (key := args._arguments.form) and _kind(key) is cls:
+            places = _native.get_operators(args._arguments, target_sm)
+            if args.epilogue is None:
+                operators = _operators_for(key)
+                found = [operators[i] for i in places]
+            else:
+                # Their metadata has this epilogue's tensors, so no other search can share them.
+                form = Form(key, args.epilogue)
+                found = [cls(_KERNELS[i], form) for i in places]
         query = metadata_filter if type(metadata_filter) is Query else None
         if wanted := query.own_filter if query else metadata_filter:
             found = [each for each in found if wanted(each.metadata)]
@@ -157,18 +164,24 @@ class GroupedGemmOperator(BuiltInOperator):
     supported_args_type = arguments.IndexPtrGroupedGemmArguments
 
 
-_by_form: dict[object, list[Any]] = {None: []}
+@functools.cache
+def _kind(key: tuple[Any, ...]) -> type[BuiltInOperator]:
+    form = Form(key, None)
+    dense = ScaledGemmOperator if form.is_scaled else GemmOperator
+    return GroupedGemmOperator if form.is_grouped else dense
 
 
-def _operators_for(args: Any) -> list[Any]:
-    """An operator for each kernel, whether or not it takes these arguments."""
-    key = args._arguments.form
-    if key not in _by_form:
-        form = Form(key, args.epilogue)
-        dense = ScaledGemmOperator if form.is_scaled else GemmOperator
-        kind = GroupedGemmOperator if form.is_grouped else dense
-        _by_form[key] = [kind(kernel, form) for kernel in _KERNELS]
-    return _by_form[key]
+@functools.cache
+def _operators_for(key: tuple[Any, ...]) -> list[BuiltInOperator]:
+    """An operator for each kernel, whether or not it takes arguments of this form."""
+    form = Form(key, None)
+    return [_kind(key)(kernel, form) for kernel in _KERNELS]
+
+
+def refusals(args: arguments.RuntimeArguments, target: TargetSm | None) -> list[str]:
+    """Why each kernel that runs on the target refuses the arguments, if it does."""
+    suited = [x for x in _KERNELS if not target or target.supports_operators_from(x.targets)]
+    return [str(error) for x in suited if (error := x.supports(args._arguments, target))]
 
 
 @functools.cache
@@ -176,6 +189,7 @@ def _listed() -> list[BuiltInOperator]:
     return [
         operator
         for args in samples()
-        for operator in _operators_for(args)
+        if (key := args._arguments.form)
+        for operator in _operators_for(key)
         if operator.supports(args)
     ]
