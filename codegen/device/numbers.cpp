@@ -86,8 +86,9 @@ class IntegerPair {
     const bool mayOverflow =
         isSigned(element_) && includes(bFacts_, -1) && aFacts_.min == ir::Facts::of(element_).min;
     const Value divisor = includes(bFacts_, 0) || mayOverflow ? hide(b_) : b_;
-    const bool isExact = isKnown && aFacts_.divisor % known == 0;
-    if (aFacts_.min >= 0 && bFacts_.min >= 0) return divideNonNegative(divisor, isExact);
+    // A CeilDiv of a multiple is left only where that rests on a promise.
+    const bool isExact = op_.opcode != Opcode::CeilDiv && isKnown && aFacts_.divisor % known == 0;
+    if (aFacts_.min >= 0 && bFacts_.min >= 0) return divideNonNegative(divisor);
 
     const Value quotient = emit_.binary("arith.divsi", a_, divisor);
     const Value rest = emit_.binary("arith.subi", a_, emit_.binary("arith.muli", quotient, b_));
@@ -126,9 +127,9 @@ class IntegerPair {
     return aFacts_.max + bFacts_.max <= ir::Wide{1} << bitWidth(element_);
   }
 
-  Value divideNonNegative(Value divisor, bool isExact) {
+  Value divideNonNegative(Value divisor) {
     if (op_.opcode == Opcode::Mod) return emit_.binary("arith.remui", a_, divisor);
-    if (op_.opcode == Opcode::FloorDiv || isExact) return emit_.binary("arith.divui", a_, divisor);
+    if (op_.opcode == Opcode::FloorDiv) return emit_.binary("arith.divui", a_, divisor);
     if (canRoundUpByAdding()) {
       const Value slack = emit_.binary("arith.subi", b_, number(1));
       return emit_.binary("arith.divui", emit_.binary("arith.addi", a_, slack), divisor);

@@ -12,6 +12,18 @@ using enum Overflow;
 
 // Constants move outwards in sums and products, so that unrolled iterations share the rest of an
 // index and differ by an immediate. No rule loses the knowledge that a result does not wrap.
+// If in doubt, it does.
+bool restsOnAssumedDivisor(const Value* value, int depth) {
+  constexpr int deepest = 6;
+  if (value->isConstant() || value->facts.divisor == 1) return false;
+  const Op* op = value->op;
+  if (!op || !op->blocks.empty() || depth == deepest) return true;
+  if (op->opcode == Assume && op->operands[0]->facts.divisor != value->facts.divisor) return true;
+  return llvm::any_of(op->operands, [&](const Value* operand) {
+    return restsOnAssumedDivisor(operand, depth + 1);
+  });
+}
+
 class Simplifier {
  public:
   Simplifier(Builder& builder, Value* a, Value* b, const Facts& facts, Overflow overflow)
@@ -70,7 +82,9 @@ class Simplifier {
     if (!b_->isConstant() || of(b_) < 0) return nullptr;
     if (opcode == Mod) return remainder(of(b_));
     if (opcode == FloorDiv) return quotient(of(b_));
-    return isMultiple(a_->facts, of(b_)) ? builder_.binary(FloorDiv, a_, b_) : nullptr;
+    // CuTe DSL rounds up whatever was assumed, so kernels with a false promise work there.
+    if (!isMultiple(a_->facts, of(b_)) || restsOnAssumedDivisor(a_, /*depth=*/0)) return nullptr;
+    return builder_.binary(FloorDiv, a_, b_);
   }
 
   Value* extreme(Opcode opcode) {
