@@ -101,9 +101,20 @@ bool Context::isDirectory(const std::string& path) {
   return entry->second;
 }
 
+// Resolving a path asks about each of its folders, so that is done once for a folder's files.
 std::string Context::identity(const std::string& path) {
-  llvm::SmallString<256> real;
-  return fs::real_path(path, real) ? path : std::string(real);
+  const auto resolved = [](llvm::StringRef given) {
+    llvm::SmallString<256> real;
+    return fs::real_path(given, real) ? given.str() : std::string(real);
+  };
+  const llvm::StringRef folder = llvm::sys::path::parent_path(path);
+  if (folder.empty() || fs::get_file_type(path, /*Follow=*/false) != fs::file_type::regular_file)
+    return resolved(path);
+  const auto [entry, isNew] = realFolders_.try_emplace(folder);
+  if (isNew) entry->second = resolved(folder);
+  llvm::SmallString<256> real(entry->second);
+  llvm::sys::path::append(real, llvm::sys::path::filename(path));
+  return std::string(real);
 }
 
 const ParsedFile* Context::open(const std::string& path) {

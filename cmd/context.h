@@ -47,6 +47,7 @@ class Context : private sema::SourceProvider {
   std::string root_;
   // Whether each path is one. Every importing file asks about the same few.
   llvm::StringMap<bool> directories_;
+  llvm::StringMap<std::string> realFolders_;
   std::unique_ptr<llvm::MemoryBuffer> libraryTrees_;
   Diagnostics reported_;
   std::error_code readError_;

@@ -6,6 +6,8 @@
 #include <llvm/Support/Signals.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <map>
+
 namespace cutec::cmd {
 namespace {
 
@@ -61,10 +63,15 @@ std::string depfileText(llvm::ArrayRef<Output> outputs, const Sources& sources) 
 }
 
 llvm::Error writeOutputs(llvm::ArrayRef<Output> outputs, const Sources& sources) {
+  std::map<fs::UniqueID, const Output*> replaced;
+  fs::UniqueID id{};
   for (const Output& output : outputs)
-    for (const SourceFile& file : sources.files())
-      if (!file.isLibrary() && fs::equivalent(output.path, file.path()))
-        return llvm::createFileError(output.path, llvm::createStringError("it is a source file"));
+    if (!fs::getUniqueID(output.path, id)) replaced[id] = &output;
+  for (const SourceFile& file : sources.files())
+    if (!replaced.empty() && !file.isLibrary() && !fs::getUniqueID(file.path(), id) &&
+        replaced.contains(id))
+      return llvm::createFileError(replaced[id]->path,
+                                   llvm::createStringError("it is a source file"));
   std::vector<std::string> temporaries;
   const auto discard = llvm::make_scope_exit([&] {
     for (const std::string& path : temporaries) std::ignore = fs::remove(path);

@@ -22,30 +22,33 @@ void inParallel(size_t count, llvm::function_ref<void(size_t)> work) {
 }
 
 void Background::add(std::function<void()> task) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   tasks_.push_back(std::move(task));
-  if (std::exchange(isWorking_, true)) return;
-  if (thread_.joinable()) thread_.join();
-  thread_ = llvm::thread(std::optional(stackBytes), [this] { work(); });
+  lock.unlock();
+  changed_.notify_one();
+  if (!thread_.joinable()) thread_ = llvm::thread(std::optional(stack_), [this] { work(); });
 }
 
 void Background::stop() {
+  if (!thread_.joinable()) return;
   std::unique_lock lock(mutex_);
-  tasks_.clear();
+  tasks_ = {nullptr};
   lock.unlock();
-  if (thread_.joinable()) thread_.join();
+  changed_.notify_one();
+  thread_.join();
 }
 
+// An empty task ends it.
 void Background::work() {
-  std::unique_lock lock(mutex_);
-  while (!tasks_.empty()) {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return !tasks_.empty(); });
     const std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
     lock.unlock();
+    if (!task) return;
     task();
-    lock.lock();
   }
-  isWorking_ = false;
 }
 
 }  // namespace cutec

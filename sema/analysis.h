@@ -66,7 +66,7 @@ class Workspace {
   llvm::StringMap<Loaded*> byPath_;
   llvm::StringMap<Loaded> byIdentity_;
   llvm::StringMap<std::unique_ptr<ParsedFile>> byText_;
-  Background skimmer_;
+  Background skimmer_{parserStackBytes};
 };
 
 // Executes entries for `cutec run`. Each call returns what went wrong, and any warnings.
