@@ -19,6 +19,9 @@ def count_call(call: Any) -> int:
 def detached[T](function: Callable[..., T], /, *arguments: Any) -> T:
     """Calls it as if no region were open, so that what it makes has been there all along."""
 
+def keep_order[T](members: T) -> T:
+    """A set then iterates in the order in which it was filled. Anything else is left alone."""
+
 def make_module(name: str, loader: Loader) -> Any: ...
 def make_class(metaclass: type, name: str, bases: Iterable[type], home: Any) -> type:
     """It has no attributes, and no hook runs. String annotations are evaluated in `home`."""

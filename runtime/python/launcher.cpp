@@ -113,14 +113,18 @@ class Call {
         std::cmp_not_equal(found.ndim, rank) ||
         bitcast<rt::ElementCode>(found.dtype) != rt::ElementCode::of(parameter.element))
       return false;
-    const torch::Memory memory = torch::memoryOf(value, found.dtype.bits / 8, /*isPlain=*/true);
-    if (memory.isNegated || memory.bytes <= 0) return false;
+    int64_t last = 0;  // PyTorch has no negative strides.
+    for (size_t mode = 0; mode < rank; ++mode)
+      last += (found.shape[mode] - 1) * found.strides[mode];
+    const int elementBytes = found.dtype.bits / 8;
+    const torch::Memory memory = torch::memoryOf(value, elementBytes, /*isPlain=*/true);
+    if (memory.isNegated || (last + 1) * elementBytes > memory.bytes) return false;
 
-    uint64_t address = reinterpret_cast<uint64_t>(found.data) + found.byte_offset;
+    const uint64_t address = reinterpret_cast<uint64_t>(found.data) + found.byte_offset;
     if (usual_.device < 0) {
       usual_.device = found.device.device_id;
       usual_.framework.exchange = framework.exchange;
-      placement_.add(usual_, address, parameter, shape.name);
+      placement_.add(usual_, usual_.view.address, parameter, shape.name);
     }
     if (found.device.device_id != usual_.device) return false;
     leaves_.addTensor(address, {found.shape, rank}, {found.strides, rank});

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "sema/eval/parts.h"
 #include "sema/eval/transaction.h"
@@ -20,14 +21,17 @@ IrValues leavesOf(Evaluator& ev, Value value) {
   return leaves;
 }
 
-// Whether the ops of `block` compute it from one of `leaves`.
-bool isComputedFrom(const ir::Value* value, const IrValues& leaves, const ir::Block* block,
+// Whether the ops that made the values from `firstId` on compute it from one of `leaves`.
+bool isComputedFrom(const ir::Value* value, const IrValues& leaves, uint32_t firstId,
                     IrValues& seen) {
   if (leaves.contains(value)) return true;
-  if (!value->op || value->block != block || !seen.insert(value).second) return false;
-  return llvm::any_of(value->op->operands, [&](const ir::Value* operand) {
-    return isComputedFrom(operand, leaves, block, seen);
-  });
+  if (!value->op || value->id < firstId || !seen.insert(value).second) return false;
+  const auto follows = [&](const ir::Value* each) {
+    return isComputedFrom(each, leaves, firstId, seen);
+  };
+  return llvm::any_of(value->op->operands, follows) ||
+         llvm::any_of(value->op->blocks,
+                      [&](const ir::Block* inner) { return llvm::any_of(inner->yields, follows); });
 }
 
 const Instance* rebuilt(Evaluator& ev, Instance& object) {
@@ -41,17 +45,23 @@ const Instance* rebuilt(Evaluator& ev, Instance& object) {
 std::vector<Symbol> findDerivedFields(Evaluator& ev, Instance& object, uint32_t slot) {
   const IrValues leaves = leavesOf(ev, object.items[slot]);
   Transaction transaction(ev);
-  const ir::Block* block = ev.builder.beginBlock();
+  ir::Block* block = ev.builder.beginBlock();
+  const uint32_t firstId =
+      ev.builder.addArgument(block, ir::Type(DType::Bool), ir::Facts::of(DType::Bool))->id;
+  // The method may change the object itself.
+  const ValueVector before(object.items.begin(), object.items.end());
   const auto end = llvm::make_scope_exit([&] { ev.builder.endBlock(); });
   const Instance* other = rebuilt(ev, object);
   transaction.undoReports();
-  if (!other || other == &object) return {};
+  if (!other) return {};
   std::vector<Symbol> derived;
   for (const auto [name, value] : llvm::zip(other->names, other->items)) {
-    const IrValues held = leavesOf(ev, object.get(name));
+    const int old = object.find(name);
+    const IrValues held =
+        leavesOf(ev, std::cmp_less(old, before.size()) && old >= 0 ? before[old] : Value());
     IrValues seen;
     const auto follows = [&](const ir::Value* leaf) {
-      return !held.contains(leaf) && isComputedFrom(leaf, leaves, block, seen);
+      return !held.contains(leaf) && isComputedFrom(leaf, leaves, firstId, seen);
     };
     if (name != object.names[slot] && llvm::any_of(leavesOf(ev, value), follows))
       derived.push_back(name);
@@ -64,13 +74,14 @@ std::vector<Symbol> findDerivedFields(Evaluator& ev, Instance& object, uint32_t 
 void updateDerivedFields(Evaluator& ev, Instance& object, uint32_t slot) {
   const auto* method = object.type->lookup("__new_from_mlir_values__"_sym).as<Function>();
   if (!method || !method->enclosing->isUser || ev.session.uncalled.isChecking) return;
-  auto& known = ev.session.regions.derivedFields;
-  const std::pair key(object.type, object.names[slot]);
-  // The entry comes first, since the method may open regions of its own.
-  if (known.try_emplace(key).second) known[key] = findDerivedFields(ev, object, slot);
-  if (known[key].empty()) return;
-  const std::vector<Symbol> derived = std::exchange(known[key], {});
-  const auto restore = llvm::make_scope_exit([&] { known[key] = derived; });
+  Regions& regions = ev.session.regions;
+  // The method may open regions of its own.
+  if (regions.isRebuilding) return;
+  const llvm::SaveAndRestore rebuilding(regions.isRebuilding, true);
+  const auto [known, isNew] = regions.derivedFields.try_emplace({&object, object.names[slot]});
+  if (isNew) known->second = findDerivedFields(ev, object, slot);
+  const std::vector<Symbol>& derived = known->second;
+  if (derived.empty()) return;
   if (const Instance* other = rebuilt(ev, object))
     for (const Symbol name : derived)
       ev.journal.write(&object, object.slotFor(name), other->get(name));

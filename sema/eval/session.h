@@ -93,8 +93,9 @@ struct Regions {
   LoopMemory* loop = nullptr;
   // Why a value is dynamic.
   llvm::DenseMap<const ir::Value*, Label> origins;
-  // For a class's field: the others that its `__new_from_mlir_values__` computes from it.
-  llvm::DenseMap<std::pair<const Class*, Symbol>, std::vector<Symbol>> derivedFields;
+  // For an object's field: the others that its `__new_from_mlir_values__` computes from it.
+  llvm::DenseMap<std::pair<const Instance*, Symbol>, std::vector<Symbol>> derivedFields;
+  bool isRebuilding = false;
 };
 
 // How far the running code depends on unknowns.

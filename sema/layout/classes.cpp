@@ -107,18 +107,19 @@ void defineAnyLayout(Evaluator& ev, Class* type) {
 void defineLayout(Evaluator& ev, Class* type) {
   defineAnyLayout(ev, type);
   defineProperties(ev, type, part<"stride", 1>());
-  defineMethods(
-      ev, type,
-      {
-          layoutNative<"get_hier_coord">("self, idx, *, loc=, ip=",
-                                         [](Call c) {
-                                           return c.narrowResult(
-                                               layout::hierCoordAt(c.cx, c.tree(0), c.integer(1)));
-                                         }),
-          layoutNative<"get_flat_coord">(
-              "self, idx, *, loc=, ip=",
-              [](Call c) { return c.result(layout::flatCoordAt(c.cx, c.tree(0), c.integer(1))); }),
-      });
+  defineMethods(ev, type,
+                {
+                    layoutNative<"get_hier_coord">("self, idx, *, loc=, ip=",
+                                                   [](Call c) {
+                                                     return c.narrowResult(layout::hierCoordAt(
+                                                         c.cx, c.tree(0), c.integer(1)));
+                                                   }),
+                    layoutNative<"get_flat_coord">("self, idx, *, loc=, ip=",
+                                                   [](Call c) {
+                                                     return c.narrowResult(layout::flatCoordAt(
+                                                         c.cx, c.tree(0), c.integer(1)));
+                                                   }),
+                });
 }
 
 void defineComposedLayout(Evaluator& ev, Class* type) {

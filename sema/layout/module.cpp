@@ -222,7 +222,10 @@ Value ceilDiv(Call c) {
     if (!value || value->type.element != DType::U32) return tree;
     return c.cx.toTree(convert(c.ev, c.result(tree), DType::I32));
   };
-  return c.resultLike(0, layout::ceilDiv(c.cx, asSigned(c.operand(0)), asSigned(c.tree(1))));
+  const auto allSigned = [&](Tree tree) {
+    return tree.isStatic() || tree.isAnyLayout() ? tree : layout::mapLeaves(c.cx, tree, asSigned);
+  };
+  return c.resultLike(0, layout::ceilDiv(c.cx, allSigned(c.operand(0)), allSigned(c.tree(1))));
 }
 
 void defineTupleArithmetic(Evaluator& ev, Table* module) {

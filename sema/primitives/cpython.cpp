@@ -220,6 +220,11 @@ constexpr NativeSpec specs[] = {
        runDetached(ev, [&] { result = call(ev, args[0], args.rest); });
        return result;
      }},
+    {"keep_order", "members",
+     [](Evaluator&, const Args& args) {
+       if (auto* set = unwrap(args[0]).as<Set>()) set->isInOrder = true;
+       return args[0];
+     }},
     {"make_module", "name, loader", makePythonModule},
     {"make_class", "metaclass, name, bases, home", makePythonClass},
     {"make_function", "home, path, digest, place, cells, load_cell, load_annotation",

@@ -113,7 +113,8 @@ std::vector<uint32_t> orderInPython(Evaluator& ev, const HashedCells* table) {
   const auto isOther = [](Value key) { return key.isBound() && !key.isSmallInt(); };
   // Each `pop` works it out again.
   constexpr uint32_t maxSize = 256;
-  if (table->kind != Kind::Set || table->size > maxSize || llvm::any_of(table->keys, isOther))
+  if (table->kind != Kind::Set || static_cast<const Set*>(table)->isInOrder ||
+      table->size > maxSize || llvm::any_of(table->keys, isOther))
     return {};
   constexpr uint32_t vacant = UINT32_MAX;
   constexpr size_t linearProbes = 9, perturbShift = 5;

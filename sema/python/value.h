@@ -281,6 +281,8 @@ struct Dict : ObjectOf<Kind::Dict, HashedCells> {};
 // Its items are all None.
 struct Set : ObjectOf<Kind::Set, HashedCells> {
   bool frozen = false;
+  // It was copied from CPython, and its entries are in the order that it had there.
+  bool isInOrder = false;
 };
 
 // An object with named attributes. Names are only ever added; a deleted one's slot is Unbound.

@@ -78,6 +78,18 @@ class StandIn(unittest.TestCase):
         self.assertNotEqual(process.returncode, 0)
         return errors
 
+    def test_a_set_keeps_its_order(self) -> None:
+        script = self.write(
+            "sets.py",
+            """
+            import cutlass.cute as cute
+
+            SETS = {7, 15, 23}, frozenset({8, 16, 32, 64, 128})
+            print(cute.jit(lambda: [*map(list, SETS)])() == [*map(list, SETS)])
+            """,
+        )
+        self.assertEqual(self.python(script), "True")
+
     def test_a_false_assumption_has_its_line(self) -> None:
         script = self.write(
             "assumes.py",

@@ -238,7 +238,7 @@ class Describer:
         if base is list:
             return self.values(list.__iter__(value))
         if base is set:
-            return self._members(set(value))
+            return self._members([*set.__iter__(value)])
         if base is object:
             return []
         plain = {int: int.__index__, float: float.__float__, str: str.__str__}.get(base)

@@ -5,9 +5,9 @@ from typing import Any, NoReturn
 
 from cutec._stand_in import library
 from cutec._stand_in.primitives import ceil_div as _ceil_div
-from cutec._stand_in.primitives import is_dynamic, only_in_jit, outside_jit
+from cutec._stand_in.primitives import constant, is_dynamic, only_in_jit, outside_jit
 
-# What CuTe DSL's plain Python can also do with integers and tuples.
+# In CuTe DSL, plain Python can call these with some integers or tuples.
 _ON_TUPLES = """append ceil_div depth dice flatten get group_modes has_underscore idx2crd is_congruent
     is_weakly_congruent prepend product product_each product_like round_up select shape slice_""".split()
 _ARITHMETIC = {"ceil_div": _ceil_div, "round_up": lambda a, b: _ceil_div(a, b) * b}
@@ -47,7 +47,13 @@ def _on_tuples(name: str) -> Callable[..., Any]:
     def function(*args: Any, **kwargs: Any) -> Any:
         from cutec._stand_in.compiling import call_statically
 
-        if name in _ARITHMETIC and not kwargs and [*map(type, args)] == [int, int] and args[1] > 0:
+        numbers = [*map(constant, args)]
+        if (
+            name in _ARITHMETIC
+            and not kwargs
+            and [*map(type, numbers)] == [int, int]
+            and numbers[1] > 0
+        ):
             return _ARITHMETIC[name](*args)
         return call_statically(function, args, kwargs)
 
