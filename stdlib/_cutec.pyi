@@ -263,8 +263,11 @@ def if_region(condition: Any, then: Callable[[], Any], otherwise: Any = None) ->
 
 def while_region(test: Callable[[], Any], body: Callable[[], Any]) -> None: ...
 def in_region() -> bool: ...
-def range_constexpr(*bounds: int) -> range:
-    """A range whose loop is unrolled at compile time, so its counter is a Python integer."""
+def range_constexpr(*bounds: int, **hints: Any) -> range:
+    """A range whose loop is unrolled at compile time, so its counter is a Python integer.
+
+    The hints of `cutlass.range` mean nothing here.
+    """
 
 def for_region(loop: range, body: Callable[[Any], Any]) -> None: ...
 def const_expr[T](value: T) -> T:

@@ -58,6 +58,14 @@ std::string_view Module::documentation(size_t entry) const {
   return state_->plan.entries[entry].documentation;
 }
 
+std::string_view Module::cubin() const {
+  return state_->plan.images.empty() ? "" : std::string_view(state_->plan.images[0].cubin);
+}
+
+std::string_view Module::ptx() const {
+  return state_->plan.images.empty() ? "" : std::string_view(state_->plan.images[0].ptx);
+}
+
 Status Module::call(size_t entry, std::span<const uint64_t> leaves, OpenDriver openDriver,
                     std::span<uint64_t> results) const {
   if (entry >= entryCount())

@@ -29,6 +29,9 @@ class Module {
   // At most one, of Scalars and Structs.
   std::span<const Parameter> results(size_t entry) const;
   std::string_view documentation(size_t entry) const;
+  // For its first target. Both are empty if it has no kernel.
+  std::string_view cubin() const;
+  std::string_view ptx() const;
 
   // Takes a bit pattern for each leaf of the entry's parameters, the stream among them: integers
   // extended to 64 bits by their sign, floats in their own format. It does not wait for kernels,

@@ -195,6 +195,8 @@ class Launcher {
     return run(nb::tuple(nb::find(this).attr("_arrange")(positional, named)));
   }
 
+  const plan::Module& module() const { return *module_; }
+
  private:
   nb::object run(const nb::tuple& arguments) const {
     if (arguments.size() != argumentCount_) wrongType("expected ", argumentCount_, " arguments");
@@ -240,7 +242,11 @@ Tensor reinterpreted(Tensor tensor, DType type) {
 void bindLauncher(nb::module_& module) {
   nb::class_<Launcher>(module, "Launcher", callSlot<Launcher>())
       .def(nb::init<const nb::bytes&, const nb::tuple&, nb::object>(), nb::arg(), nb::arg(),
-           nb::arg().none());
+           nb::arg().none())
+      .def_prop_ro("__ptx__", [](const Launcher& x) { return std::string(x.module().ptx()); })
+      .def_prop_ro("__cubin__", [](const Launcher& x) {
+        return nb::bytes(x.module().cubin().data(), x.module().cubin().size());
+      });
   module.def("device_attribute", deviceAttribute);
   module.def("reinterpreted", reinterpreted);
   module.def("borrow", [](nb::handle source) {

@@ -72,7 +72,7 @@ constexpr NativeSpec specs[] = {
     {"if_region", "condition, then, otherwise=", ifRegion, OnUnknown::Accept},
     {"while_region", "test, body", whileLoop, OnUnknown::Report},
     {"for_region", "range, body", forLoop, OnUnknown::Report},
-    {"range_constexpr", "*bounds", constexprRange},
+    {"range_constexpr", "*bounds, **hints", constexprRange},
     {"const_expr", "value",
      [](Evaluator& ev, const Args& args) {
        return requireConstant(ev, args[0], "const_expr",

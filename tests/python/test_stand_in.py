@@ -78,6 +78,12 @@ class StandIn(unittest.TestCase):
         self.assertNotEqual(process.returncode, 0)
         return errors
 
+    def test_a_compiled_function_has_its_code(self) -> None:
+        self.write(
+            "has_code.py", FILLS + 'print(".entry" in filled.__ptx__, filled.artifacts.CUBIN[1:4])'
+        )
+        self.assertEqual(self.python("has_code.py", "1").splitlines()[-1], "True b'ELF'")
+
     def test_a_set_keeps_its_order(self) -> None:
         script = self.write(
             "sets.py",

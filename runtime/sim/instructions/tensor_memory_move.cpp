@@ -33,7 +33,9 @@ class Transfer {
     TmemAddress start(uniformValue(warp, address_.base, "an address in tensor memory") +
                       address_.offset);
     // A GPU supplies the warp's quarter itself, and kernels leave it out.
-    if (start.lane < warpSize) start.lane += firstLaneOf(warp);
+    if (start.lane >= warpSize && start.lane < firstLaneOf(warp)) warnOfQuarter(warp, start.lane);
+    if (start.lane < std::max(warpSize, firstLaneOf(warp)))
+      start.lane = firstLaneOf(warp) + start.lane % warpSize;
     const Mask bands = checkLanes(warp, start.lane);
     const unsigned columns = registers_ * parts_ * (shape_ >= S16x64 ? 2 : 1);
     const TmemView first = accessTmem(warp, warp.block, {bands, start.column, columns}, access);
@@ -67,6 +69,14 @@ class Transfer {
   }
 
   static unsigned firstLaneOf(const Warp& warp) { return warp.index * warpSize % tmemLanes; }
+
+  // Some kernels count quarters from the first warp of a smaller group.
+  static void warnOfQuarter(const Warp& warp, unsigned lane) {
+    if (const uint32_t pc = warp.pcOf(0); warp.cluster.isNews(Verdict::Warning, pc, pc))
+      warp.report(Verdict::Warning, pc, 0, "out-of-bounds",
+                  text("this names lane ", lane, " of tensor memory, but warp ", warp.index,
+                       " reaches only its own quarter, from lane ", firstLaneOf(warp)));
+  }
 
   // Gives the bands that start at that lane.
   Mask checkLanes(const Warp& warp, unsigned first) const {

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
 
 from cutec import _native
@@ -40,6 +41,10 @@ class Compiled(_native.Launcher):
         """After asking for the workspace's size, a call may end with one, which is unused."""
         self._takes_workspace = True
         return func_class()
+
+    @property
+    def artifacts(self) -> SimpleNamespace:
+        return SimpleNamespace(PTX=self.__ptx__, CUBIN=self.__cubin__)
 
     @property
     def entry(self) -> Self:
