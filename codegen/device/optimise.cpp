@@ -121,18 +121,53 @@ void delayConstantTiles(llvm::Function& function) {
   }
 }
 
+// A descriptor plus a constant.
+bool isConstantStep(const llvm::Value* value) {
+  using namespace llvm::PatternMatch;
+  return llvm::isa<llvm::Instruction>(value) && value->getType()->isIntegerTy(64) &&
+         match(value, m_AddLike(m_Value(), m_ConstantInt()));
+}
+
+// MMAs in two blocks, such as a loop and its peeled first pass, share their steps: LLVM's backend
+// merges equal sums, wherever they are put. A few stay in uniform registers for nothing. More
+// would take the threads' own, so each MMA gets sums that cannot be merged.
+void repeatSharedSteps(llvm::Function& function) {
+  llvm::SmallVector<llvm::Use*> uses;
+  llvm::SmallPtrSet<const llvm::Value*, 32> shared;
+  for (llvm::Instruction& mma : llvm::instructions(function)) {
+    if (!isOfMmas(mma)) continue;
+    const auto isElsewhere = [&](const llvm::User* user) {
+      return llvm::cast<llvm::Instruction>(user)->getParent() != mma.getParent();
+    };
+    for (llvm::Use& operand : mma.operands()) {
+      if (!isConstantStep(operand) || llvm::none_of(operand->users(), isElsewhere)) continue;
+      uses.push_back(&operand);
+      shared.insert(operand);
+    }
+  }
+  // These would fill half of the uniform registers.
+  constexpr size_t tooMany = 16;
+  if (shared.size() < tooMany) return;
+  for (llvm::Use* use : uses) {
+    auto* step = llvm::cast<llvm::Instruction>(use->get());
+    llvm::Type* type = step->getType();
+    auto* add = llvm::InlineAsm::get(llvm::FunctionType::get(type, {type, type}, false),
+                                     "add.s64 $0, $1, $2;", "=l,l,n", /*hasSideEffects=*/true);
+    use->set(llvm::IRBuilder<>(llvm::cast<llvm::Instruction>(use->getUser()))
+                 .CreateCall(add, {step->getOperand(0), step->getOperand(1)}));
+    if (step->use_empty()) step->eraseFromParent();
+  }
+}
+
 // The operands of a main loop's MMAs are one descriptor plus constants. Hoisted, each sum would
 // hold a register throughout the loop, where in place it is one cheap instruction.
 void sinkConstantSteps(llvm::Function& function) {
-  using namespace llvm::PatternMatch;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     if (!call || !call->isInlineAsm()) continue;
     for (llvm::Use& operand : call->args()) {
       auto* step = llvm::dyn_cast<llvm::Instruction>(operand);
-      if (!step || step->getParent() == call->getParent() || !step->getType()->isIntegerTy(64) ||
-          !match(step, m_AddLike(m_Value(), m_ConstantInt())))
-        continue;
+      if (!isConstantStep(operand) || step->getParent() == call->getParent()) continue;
       operand = llvm::IRBuilder<>(call).Insert(step->clone());
       if (step->use_empty()) step->eraseFromParent();
     }
@@ -172,6 +207,7 @@ void optimiseKernels(llvm::Module& module, llvm::TargetMachine& machine) {
     holdBackMmaWaits(function);
     holdBackSignChanges(function);
     keepSharedProductsRounded(function);
+    repeatSharedSteps(function);
     sinkConstantSteps(function);
     delayConstantTiles(function);
   }

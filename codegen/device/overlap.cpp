@@ -25,8 +25,6 @@ StringRef codeOf(const Instruction& instruction) {
   return code ? code->getAsmString() : call->getCalledOperand()->getName();
 }
 
-bool isOfMmas(const Instruction& instruction) { return codeOf(instruction).contains("wgmma."); }
-
 // The shuffle of a reduction.
 bool isButterfly(const Instruction& instruction) {
   return codeOf(instruction).contains("shfl.sync.bfly");
@@ -99,6 +97,8 @@ void holdBack(Instruction& wait, llvm::ArrayRef<Instruction*> work, int cycles) 
 }
 
 }  // namespace
+
+bool isOfMmas(const Instruction& instruction) { return codeOf(instruction).contains("wgmma."); }
 
 void holdBackMmaWaits(llvm::Function& function) {
   // The cycles of the groups that are in flight, and last those of the MMAs since.

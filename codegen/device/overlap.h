@@ -6,10 +6,14 @@
 
 namespace llvm {
 class Function;
+class Instruction;
 class Module;
 }  // namespace llvm
 
 namespace cutec::codegen {
+
+// Whether it is one of a warpgroup's MMAs, or a fence, commit or wait for them.
+bool isOfMmas(const llvm::Instruction& instruction);
 
 // It signals no event, but ptxas moves no instruction across it.
 inline constexpr llvm::StringLiteral schedulingBarrier = "pmevent.mask 0;";
