@@ -217,7 +217,7 @@ TEST_CASE_METHOD(Sandbox, "block-scaled operands are scaled") {
   multiply(DType::F4E2M1FN, DType::F8E4M3FN, Blockwise1x16, Swizzle32x4x4);
 }
 
-TEST_CASE("tensors on different GPUs are refused") {
+TEST_CASE_METHOD(Sandbox, "tensors on different GPUs are refused") {
   const Array a(DType::F16, 1, 8, 16), b(DType::F16, 1, 16, 8), out(DType::F32, 1, 8, 8);
   GemmArguments args(a.tensor, b.tensor, out.tensor);
   args.A.tensor.device = 1;
