@@ -29,12 +29,10 @@ class BuiltinOperator final : public Operator {
  public:
   explicit BuiltinOperator(const Kernel& kernel) : Operator(kernel.metadata), kernel_(kernel) {}
 
-  const Kernel& kernel() const { return kernel_; }
-
   double cost(const RuntimeArguments& args, std::optional<TargetSm> target) const override {
     Problem problem;
     if (!describe(args, problem)) return 0;
-    return estimateSeconds(kernel_, problem, target);
+    return estimateSeconds(kernel_, Workload(problem), target);
   }
 
  protected:
@@ -42,7 +40,7 @@ class BuiltinOperator final : public Operator {
     Problem problem;
     CUTEC_TRY(checkKind(args));
     CUTEC_TRY(describeOperands(gemm(args), problem));
-    CUTEC_TRY(checkOperands(kernel_, problem));
+    if (Status reason; !takesOperands(kernel_, problem, {&reason})) return reason;
     return args.epilogue ? Status() : checkAliasing(gemm(args));
   }
 
@@ -143,23 +141,6 @@ class BuiltinOperator final : public Operator {
 };
 
 }  // namespace
-
-BuiltinSearch::BuiltinSearch(const RuntimeArguments& args, std::optional<TargetSm> target)
-    : target_(target) {
-  if (args.kind() == RuntimeArguments::Kind::Other || args.performance) return;
-  const auto& gemm = static_cast<const GemmArguments&>(args);
-  isPossible_ = args.validate() && describeOperands(gemm, problem_) &&
-                describeEpilogueOperands(gemm, problem_) && checkEpilogue(problem_) &&
-                checkAliasing(gemm);
-}
-
-bool BuiltinSearch::ask(const Operator& asked, std::optional<double>& seconds) const {
-  if (typeid(asked) != typeid(BuiltinOperator)) return false;
-  const Kernel& kernel = static_cast<const BuiltinOperator&>(asked).kernel();
-  if (isPossible_ && kernel.grouped == problem_.grouped && checkOperands(kernel, problem_))
-    seconds = estimateSeconds(kernel, problem_, target_);
-  return true;
-}
 
 Operators builtinOperators() {
   Operators operators;

@@ -109,9 +109,10 @@ bool promotes(const Kernel& kernel, const Problem& problem) {
          !problem.fastAccum;
 }
 
-Status checkOperands(const Kernel& kernel, const Problem& problem) {
-  CUTEC_TRY(checkTypes(kernel, problem));
-  if (promotes(kernel, problem) && kernel.design.tile[0] * kernel.design.tile[1] > 128 * 256)
+bool takesOperands(const Kernel& kernel, const Problem& problem, Refuser refuse) {
+  if (!takesTypes(kernel, problem, refuse)) return false;
+  constexpr int mostPromoted = 2 * 128 * CUTEC_MOST_PROMOTED_SUMS;  // What two warpgroups hold.
+  if (promotes(kernel, problem) && kernel.design.tile[0] * kernel.design.tile[1] > mostPromoted)
     return refuse("this tile multiplies ", problem.a.dtype, " only with fast accumulation");
   if (!suitsColumns(kernel.design, problem))
     return refuse("this tile's width needs a factor of 16 bits or more, with stride 1 along K");
@@ -122,14 +123,13 @@ Status checkOperands(const Kernel& kernel, const Problem& problem) {
   if (problem.grouped && !(problem.a.rowMajor && problem.out.rowMajor))
     return refuse("in a grouped GEMM, A and out must be row-major");
 
-  // The entry checks these too.
-  constexpr int64_t mostRows = (int64_t{1} << 31) - 4096, mostTiles = 1 << 27;
   const auto [M, N, K, L] = problem.size;
   if (K == 0) return refuse("K must not be 0");
-  if (std::max({M, N, K}) > mostRows) return refuse("M, N and K must be at most ", mostRows);
-  if (countTiles(kernel.design, problem, 1) > mostTiles)
-    return refuse("the result has more than ", mostTiles, " of this operator's tiles");
-  return {};
+  if (std::max({M, N, K}) > CUTEC_MOST_ROWS)
+    return refuse("M, N and K must be at most ", CUTEC_MOST_ROWS);
+  if (countTiles(kernel.design, problem, 1) > CUTEC_MOST_TILES)
+    return refuse("the result has more than ", CUTEC_MOST_TILES, " of this operator's tiles");
+  return true;
 }
 
 Status checkEpilogue(const Problem& problem) {

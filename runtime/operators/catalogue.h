@@ -23,6 +23,7 @@ struct EpilogueOperand {
   bool isInput = false;
   bool isOutput = false;
   bool isHalf = false;
+  bool isBoolean = false;  // Then its form says Uint8.
   Transport load = Transport::Tma;
   Transport store = Transport::Tma;
   uint16_t numBitsPerCopy = 0;  // 0 leaves it to the kernel.
@@ -98,16 +99,39 @@ bool isMixed(const Problem& problem);
 // Whether its sums leave the tensor cores after each 128 of K, to be added up in Float32.
 bool promotes(const Kernel& kernel, const Problem& problem);
 
+// Gives false, and words the reason only if there is a place for it. A search needs none.
+struct Refuser {
+  Status* reason = nullptr;
+
+  template <class... Parts>
+  bool operator()(const Parts&... parts) const {
+    if (reason) *reason = refuse(parts...);
+    return false;
+  }
+};
+
 // These run on every call, so a success allocates nothing. `grouped` already matches.
-Status checkTypes(const Kernel& kernel, const Problem& problem);
-Status checkOperands(const Kernel& kernel, const Problem& problem);
+bool takesTypes(const Kernel& kernel, const Problem& problem, Refuser refuse);
+bool takesOperands(const Kernel& kernel, const Problem& problem, Refuser refuse);
 Status checkEpilogue(const Problem& problem);
 
 // How many tiles the clusters share, if each group's ragged end adds `tilesPerGroup` to a column.
 double countTiles(const Design& design, const Problem& problem, double tilesPerGroup);
 
+// What the model needs of a problem, whichever kernel runs it.
+struct Workload {
+  explicit Workload(const Problem& problem);
+
+  const Problem& problem;
+  double bits;                       // Of the wider factor.
+  double depth;                      // K, in that factor's bytes.
+  std::array<double, 2> narrowness;  // A's and B's widths, as shares of that one.
+  double resultBytes;                // What the epilogue moves for each element of the result.
+  bool isMixed, straddles, halvesColumns, needsRegisters;
+};
+
 // For a problem that the kernel takes, on that device or else one of its own generation.
-double estimateSeconds(const Kernel& kernel, const Problem& problem,
+double estimateSeconds(const Kernel& kernel, const Workload& workload,
                        std::optional<TargetSm> target);
 
 }  // namespace cutec::ops

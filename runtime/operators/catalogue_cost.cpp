@@ -49,7 +49,6 @@ double clusterSlots(int blocks, int multiprocessors, bool areSmall) {
   return blocks == 3 ? slots - 1 : (blocks == 6 ? slots - 3 : (blocks > 8 ? 7 : slots));
 }
 
-// What the epilogue reads and writes for each element of the result.
 double epilogueBytes(const Problem& problem) {
   if (!problem.epilogue) return byteWidth(problem.out.dtype);
   double bytes = 0;
@@ -59,8 +58,13 @@ double epilogueBytes(const Problem& problem) {
   return bytes;
 }
 
-bool halvesColumns(const Problem& problem) {
-  return std::ranges::any_of(problem.operands(), &EpilogueOperand::isHalf);
+// If the pitch is not whole lines, as it is taken to be, each line straddles two of the cache's.
+bool isRagged(const MatrixForm& form, int64_t height, int64_t width) {
+  return (form.rowMajor ? width : height) * elementBits(form.dtype) % 1024 != 0;
+}
+
+bool takesRegisters(const EpilogueOperand& operand) {
+  return operand.kind == EpilogueOperand::Matrix ? operand.isInput : operand.isOutput;
 }
 
 // Microseconds, fitted to an H100 whose cache holds none of B. A step covers 128 bytes of K of the
@@ -121,11 +125,11 @@ constexpr double stagedLines = 1750, mostStages = 12, bandRows = 2048, mostDeepL
 // One kernel's time on one problem, part by part.
 class Estimate {
  public:
-  Estimate(const Kernel& kernel, const Problem& problem, unsigned cc)
-      : kernel_(kernel), design_(kernel.design), problem_(problem) {
+  Estimate(const Kernel& kernel, const Workload& workload, unsigned cc)
+      : kernel_(kernel), design_(kernel.design), workload_(workload), problem_(workload.problem) {
     multiprocessors_ = cc < 90 ? 108 : (cc == 90 ? 132 : 148);
     const double slots = clusterSlots(blocks_, multiprocessors_, design_.resident > 1);
-    const double tiles = std::max(countTiles(design_, problem, 0.5), 1.0);
+    const double tiles = std::max(countTiles(design_, problem_, 0.5), 1.0);
     waves_ = divideUp(tiles, slots);
     rounds_ = divideUp(waves_, design_.resident);
     running_ = tiles / waves_ * blocks_;
@@ -133,16 +137,16 @@ class Estimate {
   }
 
   double microseconds() const {
-    const double steps = divideUp(divideUp(depth_, 128), design_.split);
+    const double steps = divideUp(divideUp(workload_.depth, 128), design_.split);
     const double loop = steps * step() * design_.pace.loop * (isCrowded() ? crowdedFactor : 1),
                  end = epilogue();
     double work = design_.pingpong ? waves_ * overlapped(loop, end) + end * lastEpilogueFactor
                                    : waves_ * loop + rounds_ * end;
     if (design_.split > 1 || blocks_ > 4) work += (rounds_ - 1) * splitRoundTime;
     const double heat = steps * (area_ * heatProductTime + lines() * heatLineTime) +
-                        area_ * resultBytes_ * heatByteTime;
+                        area_ * workload_.resultBytes * heatByteTime;
     const double bytes =
-        bytesOf(0) + bytesOf(1) + extents_[0] * extents_[1] * resultBytes_ * batchesOf(0);
+        bytesOf(0) + bytesOf(1) + extents_[0] * extents_[1] * workload_.resultBytes * batchesOf(0);
     const double idle = 1 - running_ / multiprocessors_;
     const double memory = bytes * memoryByteTime * (1 + idle * idleMemoryFactor) *
                           (isDeep() ? 1 : shallowFactor) * (rereads() ? rereadFactor : 1);
@@ -156,27 +160,22 @@ class Estimate {
   const MatrixForm& factor(int side) const {
     return side == design_.swap ? problem_.a : problem_.b;
   }
-  double narrowness(int side) const { return elementBits(factor(side).dtype) / bits_; }
+  double narrowness(int side) const { return workload_.narrowness[side != design_.swap]; }
   double batchesOf(int side) const {
     return problem_.grouped && side == 0 ? 1 : static_cast<double>(problem_.size.L);
   }
   double bytesOf(int side) const {
-    return extents_[side] * depth_ * narrowness(side) * batchesOf(side);
+    return extents_[side] * workload_.depth * narrowness(side) * batchesOf(side);
   }
   double receivedLines(int side) const { return design_.tile[side] * narrowness(side); }
   double receivedLines() const { return receivedLines(0) + receivedLines(1); }
   double askedLines(int side) const { return receivedLines(side) / design_.cluster[1 - side]; }
   double clusterSide(int side) const { return design_.tile[side] * design_.cluster[side]; }
-  double clustersAlong(int side) const { return divideUp(extents_[side], clusterSide(side)); }
-  bool rereads() const { return clustersAlong(design_.swap) > 1; }
+  bool rereads() const { return clustersAlong_[design_.swap] > 1; }
   bool isDeep() const { return design_.tile[0] + design_.tile[1] <= mostDeepLines; }
 
   bool isCrowded() const {
-    const auto needsRegisters = [](const EpilogueOperand& each) {
-      return each.kind == EpilogueOperand::Matrix ? each.isInput : each.isOutput;
-    };
-    return design_.tile[0] >= 192 && design_.tile[1] >= 144 &&
-           std::ranges::any_of(problem_.operands(), needsRegisters);
+    return design_.tile[0] >= 192 && design_.tile[1] >= 144 && workload_.needsRegisters;
   }
 
   double lines() const {
@@ -188,23 +187,14 @@ class Estimate {
   // What the eighths of the GPU ask for in a step, as the first wave goes down a band of M.
   double distinctLines() const {
     const int m = design_.swap, n = 1 - m;
-    const double across = std::max(clustersAlong(n), 1.0), draws = std::max(firstWave_ / 8, 1.0);
+    const double across = std::max(clustersAlong_[n], 1.0), draws = std::max(firstWave_ / 8, 1.0);
     const double band = std::max(std::floor(bandRows / clusterSide(m)), firstWave_ / across);
-    const double down = std::clamp(clustersAlong(m), 1.0, band);
+    const double down = std::clamp(clustersAlong_[m], 1.0, band);
     const auto linesOf = [&](int side, double count) {
       return distinct(count, draws) * clusterSide(side) * narrowness(side);
     };
     return 8.0 * design_.split *
            (linesOf(m, down) + linesOf(n, std::min(across, firstWave_ / down)));
-  }
-
-  // If the pitch is not whole lines, as it is taken to be, each line straddles two of the cache's.
-  bool straddles() const {
-    const auto isRagged = [](const MatrixForm& form, int64_t height, int64_t width) {
-      return (form.rowMajor ? width : height) * elementBits(form.dtype) % 1024 != 0;
-    };
-    const auto [M, N, K, L] = problem_.size;
-    return isRagged(problem_.a, M, K) || isRagged(problem_.b, K, N);
   }
 
   double product() const {
@@ -216,7 +206,7 @@ class Estimate {
   double step() const {
     const double together = waves_ / rounds_;  // The blocks on one multiprocessor.
     double shared = (receivedLines(0) + area_ / 64) * sharedLineTime + stepTime / together;
-    if (isMixed(problem_)) {
+    if (workload_.isMixed) {
       shared += design_.tile[0] * widenRowTime + widenTime / together;
     } else if (problem_.aScaling.block != 0) {
       shared += scaleStepTime;
@@ -225,7 +215,7 @@ class Estimate {
     for (const int side : {0, 1})
       zeros += overhang(extents_[side], design_.tile[side], side ? 8 : 16) * narrowness(side) /
                design_.cluster[1 - side];
-    const bool isStraddled = straddles(), multicasts = design_.cluster != std::array{1, 1};
+    const bool isStraddled = workload_.straddles, multicasts = design_.cluster != std::array{1, 1};
     const double asked = lines(), received = receivedLines();
     const double tma = asked * (isStraddled ? straddledTmaFactor : 1) * tmaLineTime +
                        zeros * zeroLineTime + received * receivedLineTime +
@@ -241,23 +231,24 @@ class Estimate {
   }
 
   double epilogue() const {
-    double time =
-        area_ *
-        (resultBytes_ * epilogueByteTime + (halvesColumns(problem_) ? halfEpilogueTime : 0)) *
-        (design_.swap ? swappedEpilogueFactor : 1) * (box_ < 32 ? narrowEpilogueFactor : 1);
+    double time = area_ *
+                  (workload_.resultBytes * epilogueByteTime +
+                   (workload_.halvesColumns ? halfEpilogueTime : 0)) *
+                  (design_.swap ? swappedEpilogueFactor : 1) *
+                  (box_ < 32 ? narrowEpilogueFactor : 1);
     if (design_.split > 1) time += design_.split * splitBlockTime + area_ * splitElementTime;
     return (time + epilogueTime) * design_.pace.epilogue;
   }
 
   const Kernel& kernel_;
   const Design& design_;
+  const Workload& workload_;
   const Problem& problem_;
   const std::array<double, 2> extents_ = extents(design_, problem_);
   const int blocks_ = design_.cluster[0] * design_.cluster[1] * design_.split;
   const double area_ = design_.tile[0] * design_.tile[1], box_ = std::gcd(design_.tile[1], 64);
-  const double bits_ = std::max(elementBits(problem_.a.dtype), elementBits(problem_.b.dtype));
-  const double depth_ = static_cast<double>(problem_.size.K) * bits_ / 8;  // In bytes.
-  const double resultBytes_ = epilogueBytes(problem_);
+  const std::array<double, 2> clustersAlong_{divideUp(extents_[0], clusterSide(0)),
+                                             divideUp(extents_[1], clusterSide(1))};
   int multiprocessors_;
   double waves_;      // The most tiles that a multiprocessor takes,
   double rounds_;     // and in how many turns, if it runs several at once.
@@ -275,9 +266,22 @@ double countTiles(const Design& design, const Problem& problem, double tilesPerG
   return (problem.grouped ? down + tilesPerGroup * batches : down * batches) * across;
 }
 
-double estimateSeconds(const Kernel& kernel, const Problem& problem,
+Workload::Workload(const Problem& problem)
+    : problem(problem),
+      bits(std::max(elementBits(problem.a.dtype), elementBits(problem.b.dtype))),
+      depth(static_cast<double>(problem.size.K) * bits / 8),
+      narrowness{elementBits(problem.a.dtype) / bits, elementBits(problem.b.dtype) / bits},
+      resultBytes(epilogueBytes(problem)),
+      isMixed(ops::isMixed(problem)),
+      straddles(isRagged(problem.a, problem.size.M, problem.size.K) ||
+                isRagged(problem.b, problem.size.K, problem.size.N)),
+      halvesColumns(std::ranges::any_of(problem.operands(), &EpilogueOperand::isHalf)),
+      needsRegisters(std::ranges::any_of(problem.operands(), takesRegisters)) {}
+
+double estimateSeconds(const Kernel& kernel, const Workload& workload,
                        std::optional<TargetSm> target) {
-  const double time = Estimate(kernel, problem, target ? target->cc : kernel.family).microseconds();
+  const double time =
+      Estimate(kernel, workload, target ? target->cc : kernel.family).microseconds();
   // Each generation's instruction is taken to have twice the speed of the one before.
   return std::ldexp(time * 1e-6, (90 - kernel.family) / 10);
 }

@@ -19,13 +19,13 @@ bool isSmallFloat(DType type) {
 }
 bool isNarrow(DType type) { return isByte(type) || isFp8(type) || isAmong(type, {I4, F4E2M1FN}); }
 
-Status checkBothKMajor(const Kernel& kernel, const Problem& problem) {
-  if (problem.a.rowMajor && !problem.b.rowMajor) return {};
+bool areBothKMajor(const Kernel& kernel, const Problem& problem, Refuser refuse) {
+  if (problem.a.rowMajor && !problem.b.rowMajor) return true;
   return refuse("sm", kernel.family, " multiplies ", problem.a.dtype,
                 " only if K has stride 1 in both A and B");
 }
 
-Status checkMixed(const Kernel& kernel, const Problem& problem) {
+bool takesMixed(const Kernel& kernel, const Problem& problem, Refuser refuse) {
   const Design& design = kernel.design;
   const bool isB = isNarrow(problem.b.dtype);
   const MatrixForm &narrow = isB ? problem.b : problem.a, &wide = isB ? problem.a : problem.b;
@@ -33,14 +33,14 @@ Status checkMixed(const Kernel& kernel, const Problem& problem) {
   if (kernel.family == 100 || design.swap != isB ||
       (kernel.family == 90 && (design.pingpong || design.tile[0] > 192 || design.tile[1] > 128)))
     return refuse("this operator does not widen ", isB ? "B" : "A", " to ", wide.dtype);
-  if (narrow.rowMajor == isB || problem.size.K * elementBits(narrow.dtype) % 8 != 0)
+  if (elementBits(narrow.dtype) < 8 && (narrow.rowMajor == isB || problem.size.K % 2 != 0))
     return refuse(narrow.dtype, " meets ", wide.dtype,
                   " only if K has stride 1 in it, and fills whole bytes");
   if (problem.accumulator == F16 && wide.dtype != F16)
     return refuse("the accumulator of ", wide.dtype, " must be Float32");
   if ((isB ? problem.aScaling : problem.bScaling).block != 0)
     return refuse("only the narrower of A and B may be scaled");
-  if (scaling.block == 0) return {};
+  if (scaling.block == 0) return true;
   // Any other would be rounded on its way to the wider type.
   if (!isAmong(scaling.dtype, {wide.dtype, F8E4M3FN, wide.dtype == BF16 ? F8E8M0FNU : F16}))
     return refuse("beside ", wide.dtype, ", scales cannot be ", scaling.dtype);
@@ -48,10 +48,10 @@ Status checkMixed(const Kernel& kernel, const Problem& problem) {
       scaling.swizzle != ScaleSwizzleMode::SwizzleNone)
     return refuse("beside ", wide.dtype,
                   ", scales are unswizzled, and each covers a multiple of 16 along K");
-  return {};
+  return true;
 }
 
-Status checkBlockwise(const Kernel& kernel, const Problem& problem) {
+bool takesBlockwise(const Kernel& kernel, const Problem& problem, Refuser refuse) {
   for (const Scaling& each : {problem.aScaling, problem.bScaling})
     if (each.block != 128 || (each.rows != 1 && each.rows != 128) || each.dtype != F32 ||
         each.swizzle != ScaleSwizzleMode::SwizzleNone)
@@ -66,11 +66,11 @@ Status checkBlockwise(const Kernel& kernel, const Problem& problem) {
   const Scaling& across = kernel.design.swap ? problem.aScaling : problem.bScaling;
   if (across.rows == 1 && kernel.design.tile[1] > 64)
     return refuse("this tile is too wide to take a scale for each column");
-  return checkBothKMajor(kernel, problem);
+  return areBothKMajor(kernel, problem, refuse);
 }
 
 // Unless they are packed, elements that are narrower than a byte are padded to one by TMA.
-Status checkSubBytes(const Problem& problem, bool isPacked) {
+bool takesSubBytes(const Problem& problem, bool isPacked, Refuser refuse) {
   for (const auto& [form, isKMajor] :
        {std::pair{problem.a, problem.a.rowMajor}, {problem.b, !problem.b.rowMajor}}) {
     if (elementBits(form.dtype) >= 8) continue;
@@ -80,17 +80,17 @@ Status checkSubBytes(const Problem& problem, bool isPacked) {
       return refuse("here ", form.dtype, " needs a K that is a multiple of 128, and an address ",
                     "and strides that are multiples of 32 bytes");
   }
-  return {};
+  return true;
 }
 
-Status checkBlockScaled(const Kernel& kernel, const Problem& problem) {
+bool takesBlockScaled(const Kernel& kernel, const Problem& problem, Refuser refuse) {
   const Scaling& scaling = problem.aScaling;
   if (scaling != problem.bScaling)
     return refuse("A's and B's scales must have the same mode, swizzle and type");
   if (problem.grouped) return refuse("on sm100, a grouped GEMM cannot be block-scaled");
   if (kernel.design.dynamic || kernel.design.cluster[1] > 1)
     return refuse("block-scaled operands need a static schedule, and one pair of blocks at most");
-  if (kernel.design.tile[1] % 128 != 0)
+  if (kernel.design.tile[1] % CUTEC_CHUNK_ROWS != 0)
     return refuse("block-scaled operands need a tile of 128 or 256 columns");
   const DType a = problem.a.dtype, b = problem.b.dtype;
   if (!isSmallFloat(a) || !isSmallFloat(b))
@@ -100,22 +100,22 @@ Status checkBlockScaled(const Kernel& kernel, const Problem& problem) {
   if (scaling.rows != 1 || !((scaling.block == 32 && isMx) || (scaling.block == 16 && isNv)))
     return refuse("sm100 cannot scale each ", int64_t{scaling.rows} * scaling.block, " of ", a,
                   " by ", scaling.dtype);
-  return checkSubBytes(problem, isFp4);
+  return takesSubBytes(problem, isFp4, refuse);
 }
 
-Status checkPlain(const Kernel& kernel, const Problem& problem) {
+bool takesPlain(const Kernel& kernel, const Problem& problem, Refuser refuse) {
   const DType a = problem.a.dtype, b = problem.b.dtype;
   if (isSmallFloat(a) && isSmallFloat(b)) {
-    if (kernel.family == 100) return checkSubBytes(problem, false);
+    if (kernel.family == 100) return takesSubBytes(problem, false, refuse);
     if (kernel.family == 80 || !isFp8(a) || !isFp8(b))
       return refuse("an sm", kernel.family, " operator does not multiply ", a, " by ", b);
   } else if (isByte(a) && isByte(b)) {
     if (a != b && kernel.family != 90) return refuse("only sm90 multiplies ", a, " by ", b);
-    if (kernel.family == 80) return checkBothKMajor(kernel, problem);
+    if (kernel.family == 80) return areBothKMajor(kernel, problem, refuse);
   } else if (a != b || !isAmong(a, {F16, BF16, F32, TF32})) {
     return refuse("no operator multiplies ", a, " by ", b);
   }
-  return kernel.family == 90 && !isHalf(a) ? checkBothKMajor(kernel, problem) : Status();
+  return kernel.family != 90 || isHalf(a) || areBothKMajor(kernel, problem, refuse);
 }
 
 }  // namespace
@@ -127,21 +127,22 @@ bool isMixed(const Problem& problem) {
   return (isNarrow(a) && isHalf(b)) || (isHalf(a) && isNarrow(b));
 }
 
-Status checkTypes(const Kernel& kernel, const Problem& problem) {
+bool takesTypes(const Kernel& kernel, const Problem& problem, Refuser refuse) {
   if (isByte(problem.a.dtype) && isByte(problem.b.dtype)) {
     if (problem.accumulator != I32) return refuse("the accumulator of integers must be Int32");
   } else if (!isAmong(problem.accumulator, {F32, F16})) {
     return refuse("the accumulator must be Float32 or Float16, not ", problem.accumulator);
   }
-  if (isMixed(problem)) return checkMixed(kernel, problem);
+  if (isMixed(problem)) return takesMixed(kernel, problem, refuse);
   if (kernel.design.onlyMixed || kernel.design.resident > 1)
     return refuse("this operator needs a factor to widen");
   const bool isScaled = problem.aScaling.block != 0;
   if (isScaled != (problem.bScaling.block != 0))
     return refuse("A and B must both be scaled, or neither");
-  if (!isScaled) return checkPlain(kernel, problem);
+  if (!isScaled) return takesPlain(kernel, problem, refuse);
   if (kernel.family == 80) return refuse("scaled A and B need an sm90 or sm100 operator");
-  return kernel.family == 90 ? checkBlockwise(kernel, problem) : checkBlockScaled(kernel, problem);
+  return kernel.family == 90 ? takesBlockwise(kernel, problem, refuse)
+                             : takesBlockScaled(kernel, problem, refuse);
 }
 
 }  // namespace cutec::ops

@@ -12,7 +12,8 @@ std::string operandText(const EpilogueOperand& operand, const std::string& more 
   return std::string("Operand(cutlass.") + toString(operand.form.dtype) + ", '" +
          (isColumnMajor ? "column_major" : kinds[operand.kind]) + "', " +
          std::to_string(operand.form.alignment) + ", '" + transports[static_cast<int>(via)] +
-         "', " + std::to_string(operand.numBitsPerCopy) + more + ")";
+         "', " + std::to_string(operand.numBitsPerCopy) + more +
+         (operand.isBoolean ? ", is_boolean=True)" : ")");
 }
 
 std::string matrixText(MatrixForm form, const std::string& more = "") {

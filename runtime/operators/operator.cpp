@@ -7,13 +7,27 @@
 #include <mutex>
 
 #include "runtime/operators/builtin.h"
+#include "runtime/operators/ranking.h"
 
 namespace cutec::ops {
 namespace {
 
+struct Listing {
+  Operators builtin = builtinOperators();  // One that was unregistered is null.
+  Operators added;
+
+  Operators all() const {
+    Operators all = builtin;
+    std::erase(all, nullptr);
+    all.insert(all.end(), added.begin(), added.end());
+    return all;
+  }
+};
+
+// A change makes a new listing, so a search needs no copy and holds no lock.
 struct Registry {
   std::mutex mutex;
-  Operators operators = builtinOperators();
+  std::shared_ptr<const Listing> listing = std::make_shared<Listing>();
 };
 
 // Never destroyed: at exit the driver may be gone, and kernels may still be running.
@@ -22,9 +36,9 @@ Registry& registry() {
   return *only;
 }
 
-bool suits(const OperatorMetadata& metadata, TargetSm target) {
-  return std::ranges::any_of(metadata.supportedTargets,
-                             [&](TargetSm each) { return each.isPortableTo(target); });
+std::shared_ptr<const Listing> currentListing() {
+  const std::scoped_lock lock(registry().mutex);
+  return registry().listing;
 }
 
 Status checkTarget(const OperatorMetadata& metadata, TargetSm target) {
@@ -132,44 +146,43 @@ Status Operator::bind(const RuntimeArguments& args, const RunOptions& options,
 Status registerOperator(std::shared_ptr<const Operator> added) {
   if (!added) return refuse("the operator is null");
   const std::scoped_lock lock(registry().mutex);
-  for (const auto& known : registry().operators)
+  for (const auto& known : registry().listing->all())
     if (known->metadata().name == added->metadata().name)
       return refuse("an operator named '", added->metadata().name, "' is already registered");
-  registry().operators.push_back(std::move(added));
+  auto changed = std::make_shared<Listing>(*registry().listing);
+  changed->added.push_back(std::move(added));
+  registry().listing = std::move(changed);
   return {};
 }
 
 void unregisterOperator(std::string_view name) {
-  // This copy keeps a user's destructor from running under the lock.
-  const Operators before = allOperators();
+  const auto isNamed = [&](const auto& each) { return each && each->metadata().name == name; };
+  // It outlives the lock, which keeps a user's destructor from running under that.
+  std::shared_ptr<const Listing> before;
   const std::scoped_lock lock(registry().mutex);
-  std::erase_if(registry().operators,
-                [&](const auto& each) { return each->metadata().name == name; });
+  auto changed = std::make_shared<Listing>(*registry().listing);
+  std::ranges::replace_if(changed->builtin, isNamed, nullptr);
+  std::erase_if(changed->added, isNamed);
+  before = std::exchange(registry().listing, std::move(changed));
 }
 
-Operators allOperators() {
-  const std::scoped_lock lock(registry().mutex);
-  return registry().operators;
-}
+Operators allOperators() { return currentListing()->all(); }
 
 Operators getOperators(const RuntimeArguments& args, std::optional<TargetSm> target) {
   if (TargetSm device; !target && TargetSm::ofDevice(nullptr, device)) target = device;
-  const BuiltinSearch search(args, target);
-  Operators all = allOperators();
-  std::vector<std::pair<double, size_t>> byCost;
-  byCost.reserve(all.size());
-  for (size_t i = 0; i < all.size(); ++i) {
-    // Asking would build a message.
-    if (target && !suits(all[i]->metadata(), *target)) continue;
-    std::optional<double> seconds;
-    if (!search.ask(*all[i], seconds) && all[i]->supports(args, target))
-      seconds = all[i]->cost(args, target);
-    if (seconds) byCost.emplace_back(*seconds, i);
+  const auto listing = currentListing();
+  const auto& [builtin, added] = *listing;
+  Ranking byCost = rankBuiltins(args, target);
+  for (size_t i = 0; i < added.size(); ++i) {
+    if (!added[i]->supports(args, target)) continue;
+    const std::pair entry{added[i]->cost(args, target), builtin.size() + i};
+    byCost.insert(std::ranges::upper_bound(byCost, entry), entry);
   }
-  std::ranges::sort(byCost);
   Operators found;
   found.reserve(byCost.size());
-  for (const auto& [seconds, index] : byCost) found.push_back(std::move(all[index]));
+  for (const auto& [seconds, i] : byCost)
+    if (const auto& each = i < builtin.size() ? builtin[i] : added[i - builtin.size()])
+      found.push_back(each);
   return found;
 }
 

@@ -135,6 +135,7 @@ struct Taken {
   TensorWrapper tensor;
   GemmProblemSize size;  // That of a whole matrix of its kind.
   EpilogueOperand::Kind kind = EpilogueOperand::Matrix;
+  bool isBoolean = false;
 };
 
 Status take(const GemmArguments& args, size_t index, const GemmProblemSize& size, Taken& taken) {
@@ -142,7 +143,8 @@ Status take(const GemmArguments& args, size_t index, const GemmProblemSize& size
   taken = {std::get<TensorWrapper>(args.epilogue->values[index].value), size};
   if (!parameter.isOutput) {
     taken.kind = kindOf(taken.tensor, size);
-    if (taken.tensor.dtype == DType::Bool) taken.tensor.dtype = DType::U8;
+    taken.isBoolean = taken.tensor.dtype == DType::Bool;
+    if (taken.isBoolean) taken.tensor.dtype = DType::U8;
   }
   if (parameter.isHalf) taken.size.N /= 2;
   if (!parameter.isReduction) return {};
@@ -257,6 +259,7 @@ Status describeEpilogueOperands(const GemmArguments& args, Problem& problem) {
     if (Taken taken; std::holds_alternative<TensorWrapper>(values[i].value)) {
       CUTEC_TRY(take(args, i, problem.size, taken));
       operand.kind = taken.kind;
+      operand.isBoolean = taken.isBoolean;
       CUTEC_TRY(describeTensor(values[i], taken.tensor, taken.size, operand));
     }
   }
@@ -328,7 +331,8 @@ Status Leaves::addEpilogue(const Signature& signature, const GemmArguments& args
     }
     Taken taken;
     CUTEC_TRY(take(args, i, size, taken));
-    if (wanted.isOutput && taken.kind != wanted.kind) return mismatch(each.name);
+    if ((wanted.isOutput && taken.kind != wanted.kind) || (wanted.isBoolean && !taken.isBoolean))
+      return mismatch(each.name);
     CUTEC_TRY(addTensor(each.name, taken.tensor, wanted, taken.size));
   }
   return {};

@@ -6,9 +6,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <unordered_map>
-
 #include "runtime/operators/problem.h"
+#include "runtime/operators/ranking.h"
 #include "runtime/python/bindings.h"
 #include "runtime/python/placement.h"
 
@@ -260,15 +259,10 @@ struct Operator {
 
 // Their places in `all_operators`. Making a Python object for each would take longer than choosing.
 nb::list findOperators(const Arguments& arguments, Target target) {
-  static const auto places = [] {
-    std::unordered_map<const ops::Operator*, size_t> all;
-    for (const auto& each : ops::allOperators()) all.emplace(each.get(), all.size());
-    return all;
-  }();
   const DeviceScope scope(arguments.device());
+  if (ops::TargetSm device; !target && ops::TargetSm::ofDevice(nullptr, device)) target = device;
   nb::list found;
-  for (const auto& each : ops::getOperators(*arguments, target))
-    found.append(places.at(each.get()));
+  for (const auto& [seconds, place] : ops::rankBuiltins(*arguments, target)) found.append(place);
   return found;
 }
 

@@ -55,5 +55,8 @@ int main(int argc, char** argv) {
   const auto best = ops::getOperators(args).at(0);
   report("An operator's run", 101, 1000, [&] { return best->run(args); });
   report("getOperators", 101, 100, [&] { return ops::getOperators(args).size(); });
+  int64_t unseen = 0;
+  report("getOperators, for a new shape", 101, 100,
+         [&] { return ops::getOperators(squareGemm(unseen += 8)).size(); });
   return check::result();
 }

@@ -12,6 +12,8 @@ from support import integers, product
 
 import cutec.operators as ops
 from cutec.operators import metadata
+from cutec.operators.heuristics import nvmatmul
+from cutec.operators.utils.tensor import pre_shuffle_int4_a
 
 
 def gemm(epilogue: Any = None) -> ops.GemmArguments:
@@ -32,6 +34,13 @@ class BuiltIn(unittest.TestCase):
         self.assertIs(own.provider, ops.CuTeDSLProvider)
         args.B = integers(16, 8)
         self.assertIn("Operand `B` is unsupported", str(own.supports(args).error))
+
+    def test_helpers_have_nvidias_names(self) -> None:
+        self.assertTrue(nvmatmul.is_available())
+        self.assertIs(ops.heuristics.get_heuristic("nvmatmul"), nvmatmul.NvMatmulHeuristics)
+        rows = np.arange(16).reshape(2, 8)
+        assert_array_equal(pre_shuffle_int4_a(rows), rows[:, [0, 2, 1, 3, 4, 6, 5, 7]])
+        self.assertRaisesRegex(ValueError, "divisible by 8", pre_shuffle_int4_a, rows.T)
 
     def test_types_equal_the_classes_of_their_names(self) -> None:
         half = type("Float16", (), {"width": 16})

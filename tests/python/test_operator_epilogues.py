@@ -1,7 +1,7 @@
 """What an epilogue's values mean, and which inputs it takes, against NumPy."""
 
 import unittest
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.testing import assert_array_equal
@@ -31,6 +31,22 @@ class Values(unittest.TestCase):
         run(fused(a, b, text, m=mask, D=out))
         sums = product(a, b)
         assert_array_equal(out, np.where(mask, np.sign(sums), (sums > 0) * -(2.0**40)))
+
+    def test_logic_takes_only_booleans(self) -> None:
+        a, b, out = integers(5, K), integers(K, N), integers(5, N, dtype=np.float32)
+        mask, x = integers(N, dtype=np.int8) > 0, product(a, b)
+        text = "def f(accum, m): D = ((accum > 0) & m) + 2 * (~m | (accum < -3)) + 4 * (m ^ ~(accum == 1)); return D"
+        args = fused(a, b, text, m=mask, D=out)
+        run(args)
+        assert_array_equal(out, ((x > 0) & mask) + 2 * (~mask | (x < -3)) + 4 * (mask ^ (x != 1)))
+        numbers = fused(a, b, text, m=mask.view(np.uint8), D=out)
+        self.assertRaisesRegex(RuntimeError, "`&` takes only Boolean", run, numbers)
+        operator = ops.get_operators(args)[0]
+        self.assertRaisesRegex(
+            ValueError, "m differs", operator.run, numbers, operator.compile(args)
+        )
+        with self.assertRaisesRegex(ValueError, "`~` takes only Boolean"):
+            ops.EpilogueArguments("def f(accum): D = ~accum; return D", D=out)
 
     def test_integers_stay_exact_on_their_way_to_int32(self) -> None:
         a, b = integers(5, 2048, dtype=np.int8), integers(N, 2048, dtype=np.int8)
@@ -76,6 +92,12 @@ small_part(integers(8, dtype="float32") * 0 + 0.5)
 
 class Inputs(unittest.TestCase):
     TEXT = "def f(accum, C): D = accum + C; return D"
+
+    def test_text_is_no_epilogue(self) -> None:
+        a, text = integers(8, 8), cast(Any, self.TEXT)
+        for first in a, ops.DenseTensor(a):
+            with self.assertRaisesRegex(TypeError, "must be EpilogueArguments"):
+                ops.GemmArguments(first, a, integers(8, 8), "float32", text)
 
     def test_in_place_with_one_row_or_in_groups(self) -> None:
         a, b, out = integers(20, K), integers(2, K, 200), integers(20, 200, dtype=np.float32)

@@ -11,6 +11,7 @@ from support import RANDOM, integers, product
 
 import cutec
 import cutec.operators as ops
+from cutec.operators.workspace import AllocationRequirement, Workspace
 
 M, N, K = 40, 24, 72
 
@@ -218,6 +219,21 @@ class Own(unittest.TestCase):
         self.operator.run(self.args)
         self.operator.run(self.args, self.operator.compile(self.args))
         assert_array_equal(self.y, [9] * 3)
+
+    def test_its_workspace_is_checked(self) -> None:
+        class Needy(Saxpy):
+            def _get_workspace_size(self, args: Any) -> AllocationRequirement:
+                return AllocationRequirement(64, 4)
+
+        room, operator = np.zeros(16, np.float32), Needy()
+        for given, reason in (
+            (None, "64 bytes, but was given none"),
+            (Workspace(room[1:]), "64 bytes, but was given 60"),
+            (Workspace(room.ctypes.data + 2), "aligned to 4"),
+        ):
+            self.assertRaisesRegex(ValueError, reason, operator.run, self.args, workspace=given)
+        operator.run(self.args, workspace=Workspace(room))
+        assert_array_equal(self.y, [3] * 3)
 
     def test_order_of_checks(self) -> None:
         other = ops.RuntimeArguments(performance=ops.PerformanceControls())

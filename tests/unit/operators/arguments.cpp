@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "runtime/operators/options.h"
 #include "support.h"
 
@@ -216,6 +218,25 @@ TEST_CASE("supports checks the target, operands, design and epilogue in turn") {
   fails(counter.supports(args), "epilogue metadata is absent but argument is provided");
   args.epilogue.reset();
   succeeds(counter.supports(args));
+}
+
+TEST_CASE("a search gives what asking each operator would, whatever was searched for before") {
+  const auto check = [](const GemmArguments& args, TargetSm sm) {
+    Operators expected = allOperators();
+    std::erase_if(expected, [&](const auto& each) { return !each->supports(args, sm); });
+    std::ranges::stable_sort(expected, {}, [&](const auto& each) { return each->cost(args, sm); });
+    for (int round = 0; round < 2; ++round) CHECK(getOperators(args, sm) == expected);
+  };
+  for (const int64_t m : {8, 2048})
+    for (const DType type : {DType::F16, DType::F32})
+      for (const char* sm : {"80", "90a", "100a"})
+        check({fake({m, 512}, type), fake({512, 1024}, type), fake({m, 1024})}, target(sm));
+
+  const auto best = getOperators(fakeGemm(), target("90a")).at(0);
+  unregisterOperator(best->metadata().name);
+  CHECK(getOperators(fakeGemm(), target("90a")).at(0) != best);
+  succeeds(registerOperator(best));
+  CHECK(getOperators(fakeGemm(), target("90a")).at(0) == best);
 }
 
 TEST_CASE("a user's operator is found, compiled and run") {

@@ -8,7 +8,7 @@ from cutec.operators.artifact import CompiledArtifact
 from cutec.operators.metadata import OperatorMetadata
 from cutec.operators.status import Status, first_failure
 from cutec.operators.utils.device import to_cuda_stream
-from cutec.operators.workspace import AllocationRequirement
+from cutec.operators.workspace import AllocationRequirement, check_workspace
 
 type MetadataFilter = Callable[[OperatorMetadata], object]
 
@@ -78,6 +78,7 @@ class Operator(ABC):
         """Compiles at need, and queues the kernel."""
         if not assume_supported_args:
             self._require_support(args, None)
+        check_workspace(workspace, self.get_workspace_size(args))
 
         def work() -> None:
             artifact = compiled_artifact or self._compile_for(args, None)
@@ -94,6 +95,7 @@ class Operator(ABC):
         return self._get_workspace_size(args)
 
     def initialize_workspace(self, args: RuntimeArguments, workspace: Any) -> None:
+        check_workspace(workspace, self.get_workspace_size(args))
         self._initialize_workspace(args, workspace)
 
     @classmethod

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 from cutec import _native
 from cutec._stand_in import is_standing_in
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper, is_tensor, to_numeric, to_wrapper
+from cutec.operators.utils.tensor import is_torch_tensor
 
 # The first is much the quicker to test.
 _REAL = float, numbers.Real
@@ -156,7 +157,9 @@ class EpilogueArguments:
         if not isinstance(epilogue_fn, str):
             _check_is_current(epilogue_fn.__code__)
         self.epilogue_fn = epilogue_fn
-        self._given, self._values, self._is_wrapped = kwargs, values, False
+        self._given: dict[str, Any] = kwargs
+        self._values, self._is_wrapped = values, False
+        self._unpermuted = values
 
     @property
     def tensors(self) -> dict[str, Any]:
@@ -167,7 +170,7 @@ class EpilogueArguments:
     def copy(self) -> Self:
         """Shares the tensors."""
         other = copy.copy(self)
-        other._is_wrapped = False
+        other._values, other._is_wrapped = self._unpermuted, False
         return other
 
     def trace(self, accumulator_shape: Sequence[int], accumulator_type: NumericLike) -> None:
@@ -180,9 +183,16 @@ class EpilogueArguments:
         operands = tuple((TensorWrapper.fake(shape, dtype),) for shape in shapes)
         _native.Arguments(operands, dtype, self._epilogue, False, False)
 
-    def to_tensor_wrappers(self) -> dict[str, TensorWrapper]:
-        """The parameters that are tensors, which the constructor has wrapped."""
-        self._is_wrapped = True
+    def to_tensor_wrappers(self, permute: Sequence[int] | None = None) -> dict[str, TensorWrapper]:
+        """The parameters that are tensors, wrapped. `permute` reorders the modes of PyTorch's, for
+        an operator of your own; the built-in ones take them as they were given."""
+        self._values, self._is_wrapped = self._unpermuted, True
+        if permute is not None:
+            self._values = self._values | {
+                name: to_wrapper(x.permute(permute))
+                for name, x in self._given.items()
+                if is_torch_tensor(x)
+            }
         return {name: x for name, x in self.tensors.items() if isinstance(x, TensorWrapper)}
 
     @property
@@ -200,3 +210,13 @@ class EpilogueArguments:
             for names in _native.epilogue_names(*source_and_closure(self.epilogue_fn))
         )
         return bool(inputs & outputs)
+
+
+def native_epilogue(epilogue: object) -> _native.Epilogue | None:
+    """The library's form of an `epilogue` field."""
+    if epilogue is None:
+        return None
+    if not isinstance(epilogue, EpilogueArguments):
+        kind = type(epilogue).__name__
+        raise TypeError(f"epilogue must be EpilogueArguments(function, **tensors), not {kind}")
+    return epilogue._epilogue

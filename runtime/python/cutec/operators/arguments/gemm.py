@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from cutec import _native
 from cutec._tensors import NumericLike, TensorLike, TensorWrapper, public_type, to_numeric
 from cutec.operators.arguments.base import Operand, PerformanceControls, RuntimeArguments
-from cutec.operators.arguments.epilogue import EpilogueArguments
+from cutec.operators.arguments.epilogue import EpilogueArguments, native_epilogue
 from cutec.operators.arguments.operand import DenseTensor
 
 
@@ -77,7 +77,7 @@ class MatrixArguments(RuntimeArguments):
         fields["_arguments"] = _native.Arguments(
             tensors,
             numeric,
-            None if epilogue is None else epilogue._epilogue,
+            native_epilogue(epilogue),
             performance is not None,
             bool(use_fast_accum),
         )
@@ -85,6 +85,8 @@ class MatrixArguments(RuntimeArguments):
         given["accumulator_type"] = accumulator_type
 
     def _operand_parts(self) -> tuple[object, ...]:
+        # Only a user's own kind of arguments may give that name another meaning.
+        native_epilogue(getattr(self, "epilogue", None))
         operands = [getattr(self, name) for name in self._OPERANDS]
         if any(each is None for each in operands):
             raise ValueError("expected an Operand or a tensor, not NoneType")
@@ -98,10 +100,8 @@ class MatrixArguments(RuntimeArguments):
 
     def _shaped_like(self, operands: list[Any]) -> _native.Arguments:
         fakes = tuple((TensorWrapper.fake(each.shape, "Int32"),) for each in operands)
-        epilogue = getattr(self, "epilogue", None)
-        return _native.Arguments(
-            fakes, to_numeric(self.accumulator_type), epilogue and epilogue._epilogue, False, False
-        )
+        epilogue = native_epilogue(getattr(self, "epilogue", None))
+        return _native.Arguments(fakes, to_numeric(self.accumulator_type), epilogue, False, False)
 
     @property
     def problem_size(self) -> GemmProblemSize:

@@ -6,7 +6,8 @@ from cutec.operators.heuristics.base import (
     get_heuristic,
     register_heuristic,
 )
-from cutec.operators.heuristics.rankers import ModelHeuristic, NvMatmulHeuristics, TimedHeuristic
+from cutec.operators.heuristics.nvmatmul import NvMatmulHeuristics
+from cutec.operators.heuristics.rankers import ModelHeuristic, TimedHeuristic
 
 __all__ = [
     "Heuristic",

@@ -19,14 +19,6 @@ class ModelHeuristic(Heuristic):
         return sorted(operators, key=lambda each: each._cost(args, TargetSm.ensure(target_sm)))
 
 
-@register_heuristic("nvmatmul")
-class NvMatmulHeuristics(ModelHeuristic):
-    """NVIDIA's name for ranking by a model. This is cutec's model, which takes no name of a GPU."""
-
-    def __init__(self, gpu: str = "B200") -> None:
-        self.gpu = gpu
-
-
 @register_heuristic("timed")
 class TimedHeuristic(ModelHeuristic):
     """Runs the model's best few built-in operators on the arguments, and puts them first, by time."""

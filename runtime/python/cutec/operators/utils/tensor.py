@@ -36,6 +36,15 @@ def strides_to_layout_string(*strides: Sequence[int]) -> str:
     return "".join({(0, 1): "t", (1, 0): "n"}[each[-2], each[-1]] for each in strides)
 
 
+def pre_shuffle_int4_a(tensor: Any) -> Any:
+    """Swaps the middle two of each four elements along the last mode, for a kernel of your own.
+    The built-in operators take Int4 in its natural order."""
+    shape = tuple(tensor.shape)
+    if not shape or shape[-1] % 8:
+        raise ValueError(f"the last mode must be divisible by 8, but the shape is {shape}")
+    return tensor.reshape(*shape[:-1], shape[-1] // 4, 2, 2).swapaxes(-1, -2).reshape(shape)
+
+
 def _is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 

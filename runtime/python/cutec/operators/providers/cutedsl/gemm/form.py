@@ -45,6 +45,16 @@ def _without_data(value: Any) -> Any:
     return TensorWrapper.fake(value.shape, value.dtype, value.stride) if is_tensor else value
 
 
+def epilogue_key(epilogue: EpilogueArguments) -> tuple[object, ...]:
+    """All that a `Form` keeps of it."""
+    values = [
+        (x.shape, x.dtype, x.stride) if isinstance(x, TensorWrapper) else x
+        for x in epilogue.parameters
+    ]
+    moves = [(name, type(x), x.via, x.num_bits_per_copy) for name, x in epilogue.transports.items()]
+    return epilogue.epilogue_fn, *values, *moves
+
+
 class Form:
     """It keeps none of the arguments' tensors alive."""
 

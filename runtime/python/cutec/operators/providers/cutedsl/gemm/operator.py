@@ -9,7 +9,7 @@ from cutec.operators.arch import TargetLike, TargetSm
 from cutec.operators.artifact import CompiledArtifact
 from cutec.operators.base import MetadataFilter, Operator
 from cutec.operators.metadata import OperatorMetadata
-from cutec.operators.providers.cutedsl.gemm.form import Form
+from cutec.operators.providers.cutedsl.gemm.form import Form, epilogue_key
 from cutec.operators.providers.cutedsl.gemm.samples import samples
 from cutec.operators.status import Status
 
@@ -141,9 +141,12 @@ class BuiltInOperator(Operator):
                 operators = _operators_for(key)
                 found = [operators[i] for i in places]
             else:
-                # Their metadata has this epilogue's tensors, so no other search can share them.
-                form = Form(key, args.epilogue)
-                found = [cls(_KERNELS[i], form) for i in places]
+                # Their metadata describes the epilogue, so only searches with its like share them.
+                kept = _kept_for(key, epilogue_key(args.epilogue), tuple(places))
+                if not kept:
+                    form = Form(key, args.epilogue)
+                    kept[:] = [cls(_KERNELS[i], form) for i in places]
+                found += kept
         query = metadata_filter if type(metadata_filter) is Query else None
         if wanted := query.own_filter if query else metadata_filter:
             found = [each for each in found if wanted(each.metadata)]
@@ -176,6 +179,12 @@ def _operators_for(key: tuple[Any, ...]) -> list[BuiltInOperator]:
     """An operator for each kernel, whether or not it takes arguments of this form."""
     form = Form(key, None)
     return [_kind(key)(kernel, form) for kernel in _KERNELS]
+
+
+@functools.lru_cache(maxsize=64)
+def _kept_for(*search: object) -> list[BuiltInOperator]:
+    """The first such search fills it."""
+    return []
 
 
 def refusals(args: arguments.RuntimeArguments, target: TargetSm | None) -> list[str]:
