@@ -72,10 +72,36 @@ class Call {
     const std::span<uint64_t> leaves = leaves_.values();
     for (const auto& [leaf, given] : streams_)
       leaves[leaf] = reinterpret_cast<uint64_t>(placement_.chooseStream(given));
+    // It keeps that memory alive.
+    const nb::object reached = numbers_.is_valid() ? addReachable() : nb::object();
     placement_.run([&] { return module.call(entry, leaves, Placement::openDriver); });
   }
 
  private:
+  // Programs also pass addresses as 64-bit integers, and the simulator needs what they point to.
+  void noteNumbers(const Parameter& parameter, const void* data, size_t bytes) {
+    if (!placement_.copiesTensors() || !isInteger(parameter.element) ||
+        elementBits(parameter.element) != 64)
+      return;
+    if (!numbers_.is_valid()) numbers_ = nb::list();
+    nb::borrow<nb::list>(numbers_).append(nb::bytes(data, bytes));
+  }
+
+  nb::object addReachable() {
+    const nb::object storages = helper("storages_reached")(numbers_);
+    for (const nb::handle storage : storages)
+      placement_.addReachable(Tensor::borrow(storage, "memory", /*useTvmFfi=*/false).bounds());
+    return storages;
+  }
+
+  void place(const Tensor& tensor, uint64_t& address, const Parameter& parameter,
+             const Shape& shape) {
+    placement_.add(tensor, address, parameter, shape.name);
+    if (!placement_.copiesTensors() || tensor.view.numel() == 0) return;
+    const auto [first, end] = tensor.bounds();
+    noteNumbers(parameter, reinterpret_cast<const void*>(first), end - first);
+  }
+
   void addItems(const Shape& shape, nb::handle value) {
     PyObject* items = value.ptr();
     if ((!PyTuple_Check(items) && !PyList_Check(items)) ||
@@ -88,8 +114,11 @@ class Call {
   void addPassed(const Shape& shape, nb::handle value) {
     if (next_ == parameters_.size()) wrongType(shape.name, ": the function does not take it");
     const Parameter& parameter = parameters_[next_++];
-    if (parameter.form == Parameter::Scalar)
-      return leaves_.addScalar(parameter, scalarBits(parameter, value));
+    if (parameter.form == Parameter::Scalar) {
+      const uint64_t bits = scalarBits(parameter, value);
+      noteNumbers(parameter, &bits, sizeof bits);
+      return leaves_.addScalar(parameter, bits);
+    }
     if (parameter.form == Parameter::Stream) return addStream(parameter, value);
     if (parameter.form == Parameter::Pointer) return addPointer(shape, parameter, value);
     if (addUsualTensor(shape, parameter, value)) return;
@@ -97,7 +126,7 @@ class Call {
     if (holdsBytesOf(tensor.view.dtype, parameter.element)) tensor.view.dtype = parameter.element;
     const size_t address = leaves_.values().size();
     check(leaves_.addTensor(parameter, tensor.view));
-    placement_.add(tensor, leaves_.values()[address], parameter, shape.name);
+    place(tensor, leaves_.values()[address], parameter, shape);
   }
 
   // A short cut for one of PyTorch's on the call's GPU, of just the type and rank that are wanted.
@@ -148,7 +177,7 @@ class Call {
     // The memory, and how far into it the pointer is.
     const Tensor& tensor = borrow(shape, given[0]);
     leaves_.addScalar(parameter, tensor.view.address + nb::cast<uint64_t>(given[1]));
-    placement_.add(tensor, leaves_.values().back(), parameter, shape.name);
+    place(tensor, leaves_.values().back(), parameter, shape);
   }
 
   Tensor& borrow(const Shape& shape, nb::handle value) {
@@ -171,7 +200,8 @@ class Call {
   std::pmr::vector<Tensor> tensors_{leaves_.memory()};
   // Each one's leaf, and its argument.
   std::pmr::vector<std::pair<size_t, nb::object>> streams_{leaves_.memory()};
-  Tensor usual_;  // Stands for all the usual tensors in the placement.
+  nb::object numbers_;  // A list of their bytes, if there are any.
+  Tensor usual_;        // Stands for all the usual tensors in the placement.
   Placement placement_;
 };
 

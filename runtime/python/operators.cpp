@@ -115,7 +115,9 @@ class Arguments {
   }
 
   void place(Placement& placement) const {
-    for (const Use& use : uses_) placement.add(use.tensor, *use.address, use.written, use.name);
+    for (const Use& use : uses_)
+      placement.add(use.tensor, *use.address,
+                    use.written ? Placement::Use::Written : Placement::Use::Read, use.name);
   }
 
   // Those of dense operands come first, in order.

@@ -4,9 +4,6 @@
 #include <cutec/device.h>
 #include <cutec/dlpack_check.h>
 
-#include <algorithm>
-#include <map>
-
 #include "runtime/operators/target.h"
 #include "runtime/sim/simulator.h"
 
@@ -16,51 +13,6 @@ namespace {
 bool simulating = false;
 bool usedGpu = false;
 thread_local bool reachedDevice = false;
-
-// Of host memory.
-using Range = std::pair<uint64_t, uint64_t>;
-
-std::string_view bytesOf(Range range) {
-  return {reinterpret_cast<const char*>(range.first), range.second - range.first};
-}
-
-Range overlapOf(Range a, Range b) {
-  const uint64_t first = std::max(a.first, b.first);
-  return {first, std::max(first, std::min(a.second, b.second))};
-}
-
-struct Mark {
-  std::vector<Range> unwritten;
-  // The tensor's bytes after the last call.
-  std::string contents;
-};
-std::map<Range, Mark> marks;
-
-// The range has just been copied to the simulator, `shift` bytes on.
-void applyMarks(Range copied, uint64_t shift) {
-  for (auto& [bounds, mark] : marks) {
-    if (mark.contents != bytesOf(bounds)) mark.unwritten.clear();
-    for (const Range& range : mark.unwritten)
-      if (const auto [from, to] = overlapOf(range, copied); from < to)
-        sim::markUnwritten(from + shift, to - from);
-  }
-}
-
-// The range has just been copied back.
-void updateMarks(Range copied, uint64_t shift) {
-  for (auto& [bounds, mark] : marks) {
-    std::vector<Range> left;
-    for (const Range& range : mark.unwritten) {
-      for (const Range& outside : {Range(0, copied.first), Range(copied.second, UINT64_MAX)})
-        if (const Range part = overlapOf(range, outside); part.first < part.second)
-          left.push_back(part);
-      const auto [from, to] = overlapOf(range, copied);
-      for (const auto& [first, end] : sim::unwrittenIn(from + shift, to - from))
-        left.emplace_back(first - shift, end - shift);
-    }
-    mark = {std::move(left), std::string(bytesOf(bounds))};
-  }
-}
 
 void waitForDevice() {
   check(unlocked([] { return Device(ops::driver).synchronize(); }));
@@ -72,9 +24,6 @@ int currentGpu() {
   CUdevice current = 0;
   return driver.ctxGetDevice(&current) == CUDA_SUCCESS ? current : 0;
 }
-
-// That of the simulator's allocations. A copy keeps its tensor's alignment up to this.
-constexpr uint64_t allocationAlignment = 256;
 
 }  // namespace
 
@@ -89,9 +38,7 @@ bool isSimulating() { return simulating; }
 
 void markUnwritten(const Tensor& tensor, bool isMarked) {
   if (!simulating || tensor.device >= 0 || !tensor.view.hasData || tensor.view.numel() == 0) return;
-  const Range bounds = tensor.bounds();
-  marks.erase(bounds);
-  if (isMarked) marks[bounds] = {{bounds}, std::string(bytesOf(bounds))};
+  sim::markUnwrittenOnHost(tensor.bounds(), isMarked);
 }
 
 DeviceScope::DeviceScope(int device) {
@@ -132,15 +79,10 @@ void Writes::announce() const {
 
 Placement::Placement() : simulated_(simulating) {}
 
-Placement::~Placement() {
-  for (const Copy& copy : copies_) *copy.address -= copy.shift;
-  for (const uint64_t address : allocations_) (void)Device(ops::driver).free(address);
-}
-
-void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::string_view name) {
+void Placement::add(const Tensor& tensor, uint64_t& address, Use use, std::string_view name) {
   const ops::TensorWrapper& view = tensor.view;
   if (!view.hasData) raise(ops::refuse(name, ": the tensor has no data"));
-  if (written) writes_.add(tensor, name);
+  if (use != Use::Read) writes_.add(tensor, name);
   if (!simulated_) {
     if (!view.onDevice)
       raise(ops::refuse(name, ": the tensor is in host memory; move it to the GPU, or call ",
@@ -160,20 +102,19 @@ void Placement::add(const Tensor& tensor, uint64_t& address, bool written, std::
 
   if (tensor.device >= 0)
     raise(ops::refuse(name, ": the tensor is on a GPU, but the simulator takes host memory"));
-  if (view.numel() == 0) return;
-  const auto [begin, end] = tensor.bounds();
-  copies_.push_back({begin, end, &address, written});
+  if (view.numel() != 0) copies_.add(tensor.runs(), address, use);
 }
 
 void Placement::add(const Tensor& tensor, uint64_t& address, const plan::Parameter& parameter,
                     std::string_view name) {
   const bool written = !parameter.readOnly;
   if (!parameter.onHost) {
-    const size_t count = copies_.size();
-    add(tensor, address, written, name);
-    if (copies_.size() > count)
-      copies_.back().isWorkspace = parameter.traits.role == ParameterTraits::Workspace;
-    return;
+    const bool isWorkspace = parameter.traits.role == ParameterTraits::Workspace;
+    return add(tensor, address,
+               isWorkspace ? Use::Workspace
+               : written   ? Use::Written
+                           : Use::Read,
+               name);
   }
   if (!tensor.view.hasData) raise(ops::refuse(name, ": the tensor has no data"));
   if (tensor.device >= 0)
@@ -207,33 +148,9 @@ const Driver& Placement::openDriver() {
   return ops::driver();
 }
 
-// Tensors that overlap share an allocation, so that they still do.
-void Placement::upload() {
-  const Device device(ops::driver);
-  std::ranges::sort(copies_, {}, &Copy::begin);
-  for (auto first = copies_.begin(); first != copies_.end();) {
-    const uint64_t begin = first->begin;
-    uint64_t end = first->end;
-    auto last = first;
-    for (; last != copies_.end() && last->begin < end; ++last) end = std::max(end, last->end);
-
-    const uint64_t allocation = sim::allocateMisaligned(end - begin, begin % allocationAlignment);
-    if (!allocation) throw std::bad_alloc();
-    allocations_.push_back(allocation);
-    check(device.upload(allocation, reinterpret_cast<void*>(begin), end - begin));
-    applyMarks({begin, end}, allocation - begin);
-    for (; first != last; ++first) {
-      first->shift = allocation - begin;
-      *first->address += first->shift;
-      if (first->isWorkspace)
-        sim::markUnwritten(first->begin + first->shift, first->end - first->begin);
-    }
-  }
-}
-
 void Placement::start() {
   reachedDevice = false;
-  if (simulated_) upload();
+  if (simulated_) copies_.upload();
   if (streamsDiffer_) waitForDevice();
 }
 
@@ -242,13 +159,7 @@ void Placement::finish(const Status& outcome) const {
   check(outcome);
   usedGpu |= first_ || mustWait_ || !others_.empty();
   if (mustWait_ || streamsDiffer_) waitForDevice();
-  const Device device(ops::driver);
-  for (const Copy& copy : copies_) {
-    if (!copy.written) continue;
-    check(device.download(reinterpret_cast<void*>(copy.begin), copy.begin + copy.shift,
-                          copy.end - copy.begin));
-    updateMarks({copy.begin, copy.end}, copy.shift);
-  }
+  if (simulated_) copies_.download();
 }
 
 }  // namespace cutec::python

@@ -8,6 +8,7 @@
 
 #include "runtime/plan/parameter.h"
 #include "runtime/python/tensor.h"
+#include "runtime/sim/host_copies.h"
 
 namespace cutec::python {
 
@@ -15,8 +16,7 @@ namespace cutec::python {
 void useSimulator(const sim::Options& options);
 bool isSimulating();
 
-// Until the mark is taken off or the host changes the tensor, simulated calls find written only
-// what they write.
+// As `sim::markUnwrittenOnHost`, if the simulator would take the tensor.
 void markUnwritten(const Tensor& tensor, bool isMarked);
 
 // Makes a GPU current while it lives, as a null stream names none. -1 leaves things as they are.
@@ -46,17 +46,21 @@ class Writes {
 // One call's tensors. The simulator has its own memory, so there they are copied in and out.
 class Placement {
  public:
+  using Use = sim::HostCopies::Use;
+
   Placement();
   Placement(const Placement&) = delete;
   Placement& operator=(const Placement&) = delete;
-  ~Placement();
 
   // `address` is where the call reads the tensor's address. Both must outlive this object.
-  void add(const Tensor& tensor, uint64_t& address, bool written, std::string_view name);
+  void add(const Tensor& tensor, uint64_t& address, Use use, std::string_view name);
 
   // The same for an entry's parameter, which may be one that only host code uses.
   void add(const Tensor& tensor, uint64_t& address, const plan::Parameter& parameter,
            std::string_view name);
+
+  // Host memory that simulated kernels may reach by its own addresses.
+  void addReachable(sim::ByteRange range) { copies_.addReachable(range); }
 
   // Then the tensors have new addresses in each call.
   bool copiesTensors() const { return simulated_; }
@@ -78,15 +82,6 @@ class Placement {
   }
 
  private:
-  struct Copy {
-    uint64_t begin = 0, end = 0;  // In host memory.
-    uint64_t* address = nullptr;
-    bool written = false;
-    bool isWorkspace = false;
-    uint64_t shift = 0;  // From host memory to the simulator's.
-  };
-
-  void upload();
   void start();
   void finish(const Status& outcome) const;
 
@@ -97,8 +92,7 @@ class Placement {
   // Those whose current stream may not be the first's: of another framework, or in pinned memory.
   std::vector<const Tensor*> others_;
   Writes writes_;
-  std::vector<Copy> copies_;
-  std::vector<uint64_t> allocations_;
+  sim::HostCopies copies_;
 };
 
 }  // namespace cutec::python

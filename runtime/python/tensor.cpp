@@ -2,6 +2,7 @@
 
 #include <cutec/dlpack_check.h>
 #include <dlpack/dlpack.h>
+#include <algorithm>
 
 namespace cutec::python {
 namespace {
@@ -179,6 +180,34 @@ std::pair<uint64_t, uint64_t> Tensor::bounds() const {
     (view.strides[mode] < 0 ? lowest : highest) += (view.shape[mode] - 1) * view.strides[mode];
   const int bits = elementBits(view.dtype);
   return {view.address + (lowest * bits >> 3), view.address + ((highest + 1) * bits + 7) / 8};
+}
+
+std::vector<std::pair<uint64_t, uint64_t>> Tensor::runs() const {
+  // By stride and extent, as if the tensor were flipped to start at its lowest element.
+  std::vector<std::pair<int64_t, int64_t>> modes;
+  int64_t lowest = 0;
+  for (int mode = 0; mode < view.rank; ++mode) {
+    modes.emplace_back(std::abs(view.strides[mode]), view.shape[mode]);
+    lowest += (view.shape[mode] - 1) * std::min<int64_t>(view.strides[mode], 0);
+  }
+  std::ranges::sort(modes);
+  std::vector<int64_t> starts{lowest};
+  int64_t length = 1;
+  for (const auto& [stride, extent] : modes) {
+    if (stride <= length) {
+      length += (extent - 1) * stride;
+      continue;
+    }
+    const size_t count = starts.size();
+    for (size_t i = count; i < count * extent; ++i) starts.push_back(starts[i - count] + stride);
+  }
+  const int bits = elementBits(view.dtype);
+  std::vector<std::pair<uint64_t, uint64_t>> found;
+  found.reserve(starts.size());
+  for (const int64_t start : starts)
+    found.emplace_back(view.address + (start * bits >> 3),
+                       view.address + (((start + length) * bits + 7) >> 3));
+  return found;
 }
 
 CUstream Tensor::currentStream(int gpu) const {

@@ -41,6 +41,8 @@ struct Tensor {
 
   // The address of its lowest byte, and that just past its highest. It must have elements.
   std::pair<uint64_t, uint64_t> bounds() const;
+  // The same for each run of elements that no gap parts. Runs may overlap, and are in no order.
+  std::vector<std::pair<uint64_t, uint64_t>> runs() const;
 
   // Where its framework queues work for that GPU now.
   CUstream currentStream(int gpu) const;

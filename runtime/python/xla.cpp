@@ -56,7 +56,8 @@ class Call {
     std::deque<Tensor> tensors;
     Placement placement;
     for (const auto& [parameter, view, leaf] : uses_)
-      placement.add(tensors.emplace_back(view), leaves_->values()[leaf], !parameter->readOnly,
+      placement.add(tensors.emplace_back(view), leaves_->values()[leaf],
+                    parameter->readOnly ? Placement::Use::Read : Placement::Use::Written,
                     parameter->name);
     placement.run([&] { return launch(); });
   }

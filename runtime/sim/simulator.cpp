@@ -311,10 +311,6 @@ bool markUnwritten(uint64_t address, uint64_t bytes) {
       [&](Device& device) { return device.memory.markUnwritten(address, bytes); });
 }
 
-std::vector<std::pair<uint64_t, uint64_t>> unwrittenIn(uint64_t address, uint64_t bytes) {
-  return Device::with([&](Device& device) { return device.memory.unwrittenIn(address, bytes); });
-}
-
 std::vector<Report> takeReports() { return std::exchange(reports, {}); }
 
 std::vector<KernelProfile> takeProfiles() {

@@ -19,9 +19,6 @@ const Driver& driver();
 // What the calling thread's launches have reported since the last call, unless they printed it.
 std::vector<Report> takeReports();
 
-// The runs of bytes in the range that nothing has written, by their first and end addresses.
-std::vector<std::pair<uint64_t, uint64_t>> unwrittenIn(uint64_t address, uint64_t bytes);
-
 // What the launches since the last call have counted.
 std::vector<KernelProfile> takeProfiles();
 

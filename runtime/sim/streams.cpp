@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/sim/machine/global_races.h"
+
 namespace cutec::sim {
 
 Streams::Stream& Streams::find(CUstream handle) {
@@ -56,6 +58,16 @@ void Streams::awaitAll() {
   awaited_ = {};
   std::erase_if(streams_, [](auto& each) { return each.second.blocks || each.second.isDestroyed; });
   for (auto& [id, stream] : streams_) stream = {.blocks = false, .id = id};
+}
+
+void Streams::mayAwaitAll() {
+  std::map<StreamId, Stream> before = streams_;
+  awaitAll();
+  for (auto& [id, stream] : before) {
+    if (stream.running.empty()) continue;
+    for (const auto& launch : stream.running) launch->mayBeOver = true;
+    streams_.try_emplace(id, Stream{.id = id}).first->second.running = std::move(stream.running);
+  }
 }
 
 }  // namespace cutec::sim

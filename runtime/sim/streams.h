@@ -32,6 +32,9 @@ class Streams {
   // The host waits for that work, or for all.
   void await(const StreamTimes& times);
   void awaitAll();
+  // The host may have waited in a way that the simulator does not see. Only a dependent launch
+  // is still compared with earlier work.
+  void mayAwaitAll();
 
   StreamRaces races;
 

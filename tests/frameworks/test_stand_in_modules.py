@@ -35,3 +35,7 @@ class Modules(unittest.TestCase):
 
     def test_pytree(self) -> None:
         self.assertEqual(printed_by("cutlass_pytree.py"), ["[6, 11]"])
+
+    def test_addresses_as_numbers(self) -> None:
+        expected = ["[0, 2, 4] [20, 22, 24]", "[0, 4, 8]", "[0, 8, 16]", "True", "True", "True"]
+        self.assertEqual(printed_by("address_tables.py"), expected)

@@ -1,4 +1,5 @@
 import contextlib
+import ctypes
 import io
 import subprocess
 import sys
@@ -211,9 +212,10 @@ class Arguments(unittest.TestCase):
 
     def test_streams(self) -> None:
         protocol = SimpleNamespace(__cuda_stream__=lambda: (0, 64))
-        for stream in 64, SimpleNamespace(cuda_stream=64), SimpleNamespace(ptr=64), protocol:
+        named = SimpleNamespace(cuda_stream=64), SimpleNamespace(ptr=64)
+        for stream in 64, *named, protocol, ctypes.c_void_p(64), ctypes.c_void_p():
             self.exports.saxpy(1, self.x, self.y, stream)
-        assert_array_equal(self.y, [4] * 3)
+        assert_array_equal(self.y, [6] * 3)
         with self.assertRaisesRegex(TypeError, "expected a stream, not str"):
             self.exports.saxpy(1, self.x, self.y, "0")
 

@@ -84,6 +84,18 @@ class StandIn(unittest.TestCase):
         )
         self.assertEqual(self.python("has_code.py", "1").splitlines()[-1], "True b'ELF'")
 
+    def test_ptx_is_kept_when_asked(self) -> None:
+        self.python("fills.py", "1")
+        self.assertFalse([*self.folder.glob("*.ptx")])
+        self.python("fills.py", "1", OPTIONS="--keep-ptx --dump-dir=kept")
+        self.python("fills.py", "2", CUTE_DSL_KEEP="ir,ptx", CUTE_DSL_DUMP_DIR="kept")
+        kept = [file.read_text() for file in self.folder.glob("kept/fill_*.sm_90a.ptx")]
+        self.assertEqual([".entry" in ptx for ptx in kept], [True, True])
+
+    def test_a_package_has_its_folder(self) -> None:
+        text = "import cutlass, os\nprint(os.path.isdir(cutlass.__path__[0] + '/cute'))"
+        self.assertEqual(self.python(self.write("folder.py", text)), "True")
+
     def test_a_set_keeps_its_order(self) -> None:
         script = self.write(
             "sets.py",

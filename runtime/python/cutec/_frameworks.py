@@ -88,6 +88,8 @@ def _current_stream(framework: str, device: int) -> object:
 def stream_handle(stream: Any) -> int:
     if hasattr(stream, "__cuda_stream__"):
         return operator.index(stream.__cuda_stream__()[1])
+    if isinstance(stream, ctypes.c_void_p):
+        return stream.value or 0
     for name in "cuda_stream", "ptr":
         if hasattr(stream, name):
             return operator.index(getattr(stream, name))

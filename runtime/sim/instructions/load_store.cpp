@@ -19,6 +19,9 @@ struct Transfer {
 
 // Where the undefined bits that the lane loads came from.
 uint32_t originAt(const Warp& warp, unsigned lane, const Place& place, uint32_t at) {
+  if (place.space == Space::Global &&
+      warp.cluster.launch.memory.near(place.address)->reachesGap(place.address + at, 1))
+    return warp.pcOf(lane) | Warp::gapFlag;
   if (!place.block) return warp.pcOf(lane);
   const auto stored = place.block->storedOrigins.find((place.offset + at) / 4);
   return stored == place.block->storedOrigins.end() ? warp.pcOf(lane) : stored->second;

@@ -69,9 +69,19 @@ bool GlobalMemory::markUnwritten(uint64_t address, uint64_t size) {
   return true;
 }
 
-std::vector<std::pair<uint64_t, uint64_t>> GlobalMemory::unwrittenIn(uint64_t address,
-                                                                     uint64_t size) const {
-  std::vector<std::pair<uint64_t, uint64_t>> runs;
+void GlobalMemory::setGaps(uint64_t address, std::vector<ByteRange> gaps) {
+  for (const auto& [first, end] : gaps) markUnwritten(first, end - first);
+  allocations_[near(address) - allocations_.data()].gaps = std::move(gaps);
+}
+
+uint64_t GlobalMemory::resolve(uint64_t address) const {
+  for (const auto& [range, shift] : hostWindows)
+    if (range.first <= address && address < range.second) return address + shift;
+  return address;
+}
+
+std::vector<ByteRange> GlobalMemory::unwrittenIn(uint64_t address, uint64_t size) const {
+  std::vector<ByteRange> runs;
   const Allocation* found = find(address, size);
   for (uint64_t at = address; found && found->defined && at < address + size; ++at) {
     if (found->defined[offsetOf(at)]) continue;

@@ -1,12 +1,14 @@
 // The device's address space, and its allocations.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <deque>
 #include <memory>
 #include <vector>
 
+#include "runtime/sim/host_copies.h"
 #include "runtime/sim/ptx/types.h"
 
 namespace cutec::sim {
@@ -51,7 +53,23 @@ class GlobalMemory {
     // A set bit for each bit of `data` that has been written. Null if all have.
     LazyArray<uint8_t> defined;
     uint64_t start = 0;
+    // What lies between a strided tensor's elements, by address and in order.
+    std::vector<ByteRange> gaps;
+
+    bool reachesGap(uint64_t address, uint64_t bytes) const {
+      const auto next = std::ranges::upper_bound(gaps, address, {}, &ByteRange::second);
+      return next != gaps.end() && next->first < address + bytes;
+    }
   };
+
+  // Host memory that has a copy here, `shift` bytes on.
+  struct HostWindow {
+    ByteRange range;
+    uint64_t shift;
+  };
+  std::vector<HostWindow> hostWindows;
+  // The copy's address for one of those, and any other as it is.
+  uint64_t resolve(uint64_t address) const;
 
   // 0 if there is no room.
   uint64_t allocate(uint64_t size, uint64_t misalignment = 0);
@@ -70,8 +88,10 @@ class GlobalMemory {
   bool read(void* destination, uint64_t address, uint64_t size) const;
   bool copy(uint64_t destination, uint64_t source, uint64_t size);
   bool markUnwritten(uint64_t address, uint64_t size);
-  // The runs of bytes in the range that are wholly unwritten, by their first and end addresses.
-  std::vector<std::pair<uint64_t, uint64_t>> unwrittenIn(uint64_t address, uint64_t size) const;
+  // The runs of bytes in the range that are wholly unwritten.
+  std::vector<ByteRange> unwrittenIn(uint64_t address, uint64_t size) const;
+  // Kernels may not write these parts of the allocation, and find them unwritten.
+  void setGaps(uint64_t address, std::vector<ByteRange> gaps);
 
   // The allocation in the address's window, even if it is freed or the address is outside it.
   const Allocation* near(uint64_t address) const {

@@ -266,16 +266,16 @@ void GlobalAccess::checkEarlierKernels() const {
       return waitForEarlierKernels(warp_, run_.access.lanes);
     for (const std::vector<Visit>* visits : {&line->writes, &line->others})
       for (const Visit& earlier : *visits)
-        if (earlier.overlaps(run_)) compareWithEarlierKernel(races->kernel, earlier);
+        if (earlier.overlaps(run_)) compareWithEarlierKernel(*races, earlier);
   }
 }
 
-void GlobalAccess::compareWithEarlierKernel(const Kernel& kernel, const Visit& earlier) const {
+void GlobalAccess::compareWithEarlierKernel(const GlobalRaces& launch, const Visit& earlier) const {
   const Access &access = run_.access, &other = earlier.access;
   const bool conflicts = other.writes() && !earlier.isSilent
                              ? !run_.isSilent || other.isAtomic()
                              : changed_ && (earlier.isLate || other.writes());
-  const Verdict verdict = earlier.isLate ? Verdict::Error : Verdict::Warning;
+  const Verdict verdict = earlier.isLate && !launch.mayBeOver ? Verdict::Error : Verdict::Warning;
   if (!conflicts || (other.isAtomic() && access.isAtomic()) ||
       !warp_.cluster.isNews(verdict, access.pc, other.pc))
     return;
@@ -283,10 +283,11 @@ void GlobalAccess::compareWithEarlierKernel(const Kernel& kernel, const Visit& e
       verdict, access.pc, firstLane(access.lanes), "data-race",
       text("this ", access.name(), " of ",
            nameGlobal(launch_, line_ + std::max(run_.first, earlier.first)),
-           " comes before any `griddepcontrol.wait`, so it races with an earlier kernel"),
-      kernel.notesOn(other.pc, text("the ", other.name(), " by that kernel, ",
-                                    earlier.isLate ? "after it let this one start"
-                                                   : "which only the wait makes visible")));
+           " comes before any `griddepcontrol.wait`, so it races with an earlier kernel",
+           launch.mayBeOver ? ", unless the host waited between the two calls" : ""),
+      launch.kernel.notesOn(other.pc, text("the ", other.name(), " by that kernel, ",
+                                           earlier.isLate ? "after it let this one start"
+                                                          : "which only the wait makes visible")));
 }
 
 void GlobalAccess::report(Verdict verdict, unsigned lane, const Visit& earlier,

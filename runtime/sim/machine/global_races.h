@@ -25,6 +25,8 @@ struct GlobalRaces {
   // Whether a block let the next kernel start before it had waited for the last one.
   std::atomic<bool> signalledEarly = false;
   std::atomic<bool> hasWaited = false;
+  // Whether the host may have waited for it, unseen.
+  bool mayBeOver = false;
 };
 
 // `griddepcontrol`, and the proxy fence that covers global memory.
@@ -78,7 +80,7 @@ class GlobalAccess {
   void checkPath(const Visit& earlier, unsigned lane) const;
   void checkScope(const Visit& earlier) const;
   void checkEarlierKernels() const;
-  void compareWithEarlierKernel(const Kernel& kernel, const Visit& earlier) const;
+  void compareWithEarlierKernel(const GlobalRaces& launch, const Visit& earlier) const;
   void record(Line& line);
   void report(Verdict verdict, unsigned lane, const Visit& earlier, std::string_view problem,
               std::string_view reason) const;

@@ -31,6 +31,7 @@ Whereabouts within(uint64_t offset, uint64_t size, Request request, const std::s
 Whereabouts whereabouts(const Warp& warp, Space space, uint64_t address, Request request) {
   const Launch& launch = warp.cluster.launch;
   if (space == Space::Global) {
+    address = launch.memory.resolve(address);
     const auto* allocation = launch.memory.near(address);
     if (!allocation) return {text("at address ", Hex{address}, ", which is in no allocation")};
     const uint64_t size = allocation->size - allocation->start;
@@ -38,6 +39,8 @@ Whereabouts whereabouts(const Warp& warp, Space space, uint64_t address, Request
     Whereabouts found = within(GlobalMemory::offsetOf(address) - allocation->start, size, request,
                                text("an allocation of ", counted(size, "byte"),
                                     name.empty() ? "" : text(" (", name, ")")));
+    if (request.writes && allocation->reachesGap(address, request.size))
+      return {found.text + ", in a gap that the tensor's strides skip"};
     return allocation->data ? found : Whereabouts{found.text + " that has been freed"};
   }
   if (space == Space::Shared || space == Space::SharedCluster) {

@@ -64,7 +64,10 @@ inline void resolveGeneric(Space& space, uint64_t& address) {
   };
   if (!(address & (request.alignment - 1))) {
     if (space == Space::Global) {
-      if (const auto* allocation = launch.memory.find(address, request.size)) {
+      if (!launch.memory.near(address)) [[unlikely]]
+        address = launch.memory.resolve(address);
+      const auto* allocation = launch.memory.find(address, request.size);
+      if (allocation && !(request.writes && allocation->reachesGap(address, request.size))) {
         const uint64_t offset = GlobalMemory::offsetOf(address);
         return {&allocation->data[offset],
                 allocation->defined ? &allocation->defined[offset] : nullptr,

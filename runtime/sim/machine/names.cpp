@@ -9,7 +9,8 @@ std::string nameArgument(const Launch& launch, uint64_t address) {
   std::string found;
   uint64_t nearest = 0;
   for (const auto& [index, name] : launch.kernel.function->parameterNames) {
-    for (const uint64_t start : launch.wordsOf(index)) {
+    for (const uint64_t word : launch.wordsOf(index)) {
+      const uint64_t start = launch.memory.resolve(word);
       if (start >> windowShift != address >> windowShift) continue;
       if (!found.empty() && address - start >= nearest) continue;
       found = text("`", name, "`");

@@ -91,6 +91,7 @@ void Line::addOther(const Visit& visit, bool ordersClusters) {
 }
 
 void Visits::watch(const GlobalMemory& memory, uint64_t address, bool mayBeWritten) {
+  address = memory.resolve(address);
   const GlobalMemory::Allocation* allocation = memory.near(address);
   if (!allocation || !allocation->data || tableOf(address)) return;
   Table table{address - GlobalMemory::offsetOf(address), allocation->size,

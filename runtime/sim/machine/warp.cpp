@@ -299,6 +299,10 @@ void Warp::failUndefined(unsigned lane, uint32_t origin, std::string_view use) c
     failAt(origin & ~overrunFlag, lane, "out-of-bounds",
            text("this reads outside ", array.describe(), ", and the value reaches ", use), notes);
   }
+  if (origin & gapFlag)
+    failAt(origin & ~gapFlag, lane, "out-of-bounds",
+           text("this reads a gap that the tensor's strides skip, and the value reaches ", use),
+           used);
   if (origin & registerFlag)
     failAt(origin & ~registerFlag, lane, code,
            text("an element of this register tensor is read before anything has written it, and "

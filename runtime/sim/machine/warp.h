@@ -48,11 +48,12 @@ class Warp {
   // The instruction that read the undefined bits from memory.
   uint32_t origin(Operand operand) const { return shadows_[operand.index].origin; }
   static constexpr uint32_t noOrigin = ~uint32_t{0};
-  // In an origin: the instruction divided by zero, read outside its array, or stands for a register
-  // tensor that nothing has written.
+  // In an origin: the instruction divided by zero, read outside its array, stands for a register
+  // tensor that nothing has written, or read a gap of a strided tensor.
   static constexpr uint32_t divisionFlag = 1U << 30;
   static constexpr uint32_t overrunFlag = 1U << 29;
   static constexpr uint32_t registerFlag = 1U << 28;
+  static constexpr uint32_t gapFlag = 1U << 27;
 
   // Marks the lanes as defined, for the caller to fill.
   Lanes& define(Operand target, Mask lanes) {

@@ -85,6 +85,8 @@ def measure(
     with tempfile.TemporaryDirectory() as mine, tempfile.TemporaryDirectory() as theirs:
         compilers.cutec(name, target, "--emit", "ptx", "-o", mine)
         ptx = Path(mine, f"with_cutec.{target}.ptx")
+        # As cutec names kernels for ptxas, which then works harder on some.
+        ptx.write_text(re.sub(r"(\.entry \w+)", r"\1$cutlass", ptx.read_text()))
         ptxas: Command = ["ptxas", "-arch", target, ptx, "-o", Path(mine, "cubin")]
         if ptx.read_text().count(".entry") > 1:
             ptxas.append("--split-compile=16")  # As cutec calls it.

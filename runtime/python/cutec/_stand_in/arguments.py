@@ -1,5 +1,6 @@
 """The host's tensors, streams and pointers, as the library's entries take them."""
 
+import bisect
 import ctypes
 import functools
 import gc
@@ -42,14 +43,53 @@ def address_of(value: Any) -> int:
     raise TypeError(f"expected an address, not {type(value).__name__}")
 
 
-def _storage_around(address: int) -> Any:
-    torch: Any = sys.modules.get("torch")
-    for each in gc.get_objects() if torch else ():
-        if type(each) in (torch.Tensor, torch.nn.Parameter) and each.layout == torch.strided:
-            storage = each.untyped_storage()
-            if each.is_cpu and 0 <= address - storage.data_ptr() < storage.nbytes():
-                return torch.empty(0, dtype=torch.uint8).set_(storage), address - storage.data_ptr()
-    return None
+class _Storages:
+    """The memory of the program's PyTorch tensors."""
+
+    def __init__(self) -> None:
+        torch: Any = sys.modules.get("torch")
+        self._tensors = {
+            each.untyped_storage().data_ptr(): each
+            for each in (gc.get_objects() if torch else ())
+            if type(each) in (torch.Tensor, torch.nn.Parameter)
+            and each.is_cpu
+            and each.layout == torch.strided
+        }
+        self._starts = sorted(self._tensors)
+
+    def tensor_at(self, address: int) -> Any:
+        """One whose storage holds the address, or None."""
+        after = bisect.bisect_right(self._starts, address)
+        if after == 0:
+            return None
+        tensor = self._tensors[start := self._starts[after - 1]]
+        return tensor if address - start < tensor.untyped_storage().nbytes() else None
+
+
+def _whole_storage(tensor: Any) -> Any:
+    torch: Any = sys.modules["torch"]
+    return torch.empty(0, dtype=torch.uint8, device="cpu").set_(tensor.untyped_storage())
+
+
+def _possible_addresses(numbers: bytes) -> set[int]:
+    words = memoryview(numbers)[: len(numbers) // 8 * 8].cast("q")
+    return {word for word in words if word >= _LEAST_ADDRESS}
+
+
+def storages_reached(numbers: list[bytes]) -> list[Any]:
+    """All the memory that these 64-bit numbers point to, also through tables of such numbers."""
+    addresses = set().union(*map(_possible_addresses, numbers))
+    if not addresses:
+        return []
+    storages, reached = _Storages(), dict[int, Any]()
+    while addresses:
+        tensor = storages.tensor_at(addresses.pop())
+        if tensor is None or (start := tensor.untyped_storage().data_ptr()) in reached:
+            continue
+        reached[start] = _whole_storage(tensor)
+        if tensor.element_size() == 8 and not tensor.is_floating_point():
+            addresses |= _possible_addresses(ctypes.string_at(start, len(reached[start])))
+    return list(reached.values())
 
 
 def pointed_at(value: Any, name: str, is_simulated: bool) -> Any:
@@ -59,8 +99,11 @@ def pointed_at(value: Any, name: str, is_simulated: bool) -> Any:
     address = address_of(value)
     if not is_simulated or address < _LEAST_ADDRESS:
         return address
-    if found := getattr(value, "memory", None) or _storage_around(address):
-        return found if isinstance(found, tuple) else (found, 0)
+    if memory := getattr(value, "memory", None):
+        return memory, 0
+    if (tensor := _Storages().tensor_at(address)) is not None:
+        whole = _whole_storage(tensor)
+        return whole, address - whole.data_ptr()
     raise ValueError(
         f"{name}: the simulator cannot tell what memory the address {address:#x} is in; "
         "point into a PyTorch tensor, or use `from_dlpack(array).iterator`"

@@ -8,8 +8,9 @@ import types
 import warnings
 from typing import Any
 
+from cutec import _native
 from cutec._loading import CompileWarning
-from cutec._stand_in import cache, library, primitives, settings
+from cutec._stand_in import cache, files, library, primitives, settings
 from cutec._stand_in.compiled import Compiled
 from cutec._stand_in.convention import Signature, example_of, loosened
 from cutec._stand_in.conversation import Conversation
@@ -40,6 +41,18 @@ def _request(compiler: Any, options: Any) -> dict[str, Any]:
         "simulated": settings.simulated is not None,
         "ir": settings.record is not None,
     }
+
+
+def _keep_ptx(compiled: Compiled, name: str, target: str, compiler: Any, options: Any) -> None:
+    chosen, named = _options(compiler, options)
+    kept = {*os.environ.get("CUTE_DSL_KEEP", "").split(",")}
+    is_default = kept & {"ptx", "all"} or os.environ.get("CUTE_DSL_KEEP_PTX") == "1"
+    if not (is_default or "keep-ptx" in named or chosen.get("KeepPTX")):
+        return
+    folder = named.get("dump-dir") or chosen.get("DumpDir") or os.environ.get("CUTE_DSL_DUMP_DIR")
+    os.makedirs(folder := folder or ".", exist_ok=True)
+    ptx = compiled.__ptx__.encode()
+    files.replace(os.path.join(folder, f"{name}_{_native.digest(ptx)[:8]}.{target}.ptx"), ptx)
 
 
 def _report(details: dict[str, Any], conversation: Conversation) -> None:
@@ -118,13 +131,14 @@ def _compile(
     keywords |= {} if options is None else {"options": options}
     call = (compiler, target, positional, tuple(keywords.items()))
     request = _request(compiler, options)
-    outcome, conversation = _converse(_name_of(function, args[:1]), call, request)
+    name = _name_of(function, args[:1])
+    outcome, conversation = _converse(name, call, request)
     record = _recorder(conversation, request, outcome)
     record(None)
     signature = Signature(function, forms, given)
-    return Compiled(
-        function.__name__, outcome.module, signature, conversation.finish(), record
-    ), given
+    compiled = Compiled(function.__name__, outcome.module, signature, conversation.finish(), record)
+    _keep_ptx(compiled, name, request["target"], compiler, options)
+    return compiled, given
 
 
 def _recorder(conversation: Conversation, request: dict[str, Any], outcome: cache.Outcome) -> Any:

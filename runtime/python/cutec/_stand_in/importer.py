@@ -191,9 +191,10 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
                 return importlib.machinery.ModuleSpec(name, gaps.Absent(), is_package=True)
             return None
         is_package = name not in _FILES and (file.endswith("__init__.cute") or os.path.isdir(file))
-        # With no folders to search, no other installation's files can join the package.
         spec = importlib.machinery.ModuleSpec(name, self, origin=file, is_package=is_package)
         spec.has_location = True
+        if is_package:  # With only its own folder, no other installation's files can join it.
+            spec.submodule_search_locations = [file.removesuffix("/__init__.cute")]
         return spec
 
     def find_distributions(self, context: Any = None) -> list[Any]:
