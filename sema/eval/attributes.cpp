@@ -21,7 +21,15 @@ bool isDataDescriptor(Value attribute) {
   if (const auto* descriptor = attribute.as<Descriptor>())
     return descriptor->form == Descriptor::Property;
   const auto* instance = attribute.as<Instance>();
-  return instance && instance->type->lookup("__set__"_sym).isBound();
+  return instance && (instance->type->lookup("__set__"_sym).isBound() ||
+                      instance->type->lookup("__delete__"_sym).isBound());
+}
+
+// Whether it is read in place of what the object itself has.
+bool overrides(Value attribute) {
+  const auto* instance = attribute.as<Instance>();
+  return isDataDescriptor(attribute) &&
+         (!instance || instance->type->lookup("__get__"_sym).isBound());
 }
 
 Value findSuperAttribute(Evaluator& ev, const Super& super, Symbol name) {
@@ -136,6 +144,7 @@ void checkPatch(Evaluator& ev, Value object, Symbol name, Value value) {
   const bool isByUser = ev.session.running.frame && ev.session.running.frame->isUser;
   if (isByUser && type && type->isBuiltin && !ev.builtins->get(type->name).same(object))
     rejectUnsupported(ev, fmt::format("changing the class `{}`", type->name));
+  if (type && name == "__getattribute__"_sym) rejectUnsupported(ev, "`__getattribute__`");
   Function* function = functionIn(value);
   if (!module || !module->isKernelLibrary || !function || !function->enclosing->isUser) return;
   const Value old = type ? type->lookup(name) : findModuleAttribute(ev, *module, name);
@@ -202,7 +211,7 @@ Value bindAttribute(Evaluator& ev, Value attribute, Value instance, Class* owner
 Value findOwnAttribute(Evaluator& ev, Value object, Symbol name, bool* needsSelf) {
   Class* type = typeOf(ev, object);
   const Value inherited = fetched(ev, type->lookup(name));
-  if (!inherited.isBound() || !isDataDescriptor(inherited)) {
+  if (!inherited.isBound() || !overrides(inherited)) {
     const Value stored = findStored(ev, object, name);
     if (const auto* escaped = stored.as<Escaped>()) rejectEscaped(ev, *escaped, name);
     if (stored.isBound() || !inherited.isBound()) return stored;

@@ -81,6 +81,8 @@ void fillClass(Evaluator& ev, Class& type, const Dict& contents) {
     type.init("__hash__"_sym, Value::none());
   if (type.find("__qualname__"_sym) < 0)
     type.init("__qualname__"_sym, makeStr(ev, type.name.str()));
+  if (type.find("__module__"_sym) < 0 && ev.session.running.frame)
+    type.init("__module__"_sym, makeStr(ev, ev.session.running.frame->module->name));
   if (type.find("__doc__"_sym) < 0) type.init("__doc__"_sym, Value::none());
 }
 
@@ -98,6 +100,16 @@ ValueVector resolveBases(Evaluator& ev, Values written) {
   return bases;
 }
 
+// A proxy gives its target's class as its own.
+bool claimsClass(Evaluator& ev, Value value, const Class* expected) {
+  const auto* instance = value.as<Instance>();
+  if (!instance || instance->type->isLibrary ||
+      instance->type->lookup("__class__"_sym).same(ev.types.object->get("__class__"_sym)))
+    return false;
+  const auto* claimed = known(findAttribute(ev, value, "__class__"_sym)).as<Class>();
+  return claimed && claimed->derivesFrom(expected);
+}
+
 }  // namespace
 
 Class* makeBareClass(Evaluator& ev, Class* metaclass, Value name, Value bases) {
@@ -110,6 +122,8 @@ Class* makeBareClass(Evaluator& ev, Class* metaclass, Value name, Value bases) {
     type->bases.push_back(base.as<Class>());
   }
   if (type->bases.empty()) type->bases.push_back(ev.types.object);
+  if (type->type != ev.types.type && type->type->lookup("mro"_sym).is(Kind::Function))
+    rejectUnsupported(ev, "a metaclass's own `mro`");
   linearise(ev, *type);
   checkBuiltinBases(ev, *type);
   return type;
@@ -173,6 +187,8 @@ Value executeClassBody(Evaluator& ev, Frame& outer, const ast::ClassDef& node) {
   insertItem(ev, contents, makeStr(ev, "__module__"), makeStr(ev, frame.module->name));
   insertItem(ev, contents, makeStr(ev, "__qualname__"),
              makeStr(ev, qualifiedName(outer, frame.className)));
+  if (!llvm::all_of(written, [](Value base) { return base.is(Kind::Class); }))
+    insertItem(ev, contents, makeStr(ev, "__orig_bases__"), makeTuple(ev, written));
   if (const Value doc = docstringOf(ev, node.body); doc.isGiven())
     insertItem(ev, contents, makeStr(ev, "__doc__"), doc);
   if (execute(ev, frame, node.body) == Flow::Return) return frame.result;
@@ -229,7 +245,7 @@ bool isInstance(Evaluator& ev, Value value, Value type) {
   const Class* actual = typeOf(ev, value);
   if (const auto* expected = type.as<Class>()) {
     if (actual->derivesFrom(expected)) return true;
-    if (expected->type == ev.types.type) return false;
+    if (expected->type == ev.types.type) return claimsClass(ev, value, expected);
   }
   ev.checkStack();
   if (const auto* options = known(type).as<Tuple>())

@@ -54,6 +54,11 @@ bool isSameObject(Evaluator& ev, Value left, Value right) {
 }
 
 // Numbers objects in the order that they are asked about, so that builds are reproducible.
+int64_t addressOf(Evaluator& ev, Value value) {
+  auto& identities = ev.session.identities;
+  return identities.try_emplace(keyOf(value), 16 * (identities.size() + 1)).first->second;
+}
+
 int64_t identityOf(Evaluator& ev, Value value) {
   auto& identities = ev.session.identities;
   // Python's modules number objects only for a memo.
@@ -62,7 +67,7 @@ int64_t identityOf(Evaluator& ev, Value value) {
   if (const auto* cells = value.as<Cells>(); cells && ev.session.running.frame->isUser)
     for (const Alias* alias = cells->aliases; alias; alias = alias->next)
       if (identities.contains(keyOf(alias->other))) rejectIdentity(ev, alias->stale->span);
-  return identities.try_emplace(keyOf(value), 16 * (identities.size() + 1)).first->second;
+  return addressOf(ev, value);
 }
 
 void outliveTransactions(Evaluator& ev, Value value) {

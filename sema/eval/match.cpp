@@ -10,6 +10,19 @@ class Matcher {
  public:
   Matcher(Evaluator& ev, Frame& frame) : ev_(ev), frame_(frame) {}
 
+  // A pattern that fails binds no name.
+  Value matchAndBind(const ast::Pattern* pattern, Value subject) {
+    const Value matched = match(pattern, subject);
+    if (!isFalse(matched))
+      for (const auto& [target, value] : captures_) writeName(ev_, frame_, *target, value);
+    return matched;
+  }
+
+ private:
+  static Value yes() { return Value::boolean(true); }
+  static Value no() { return Value::boolean(false); }
+  static bool isFalse(Value test) { return test.same(no()); }
+
   Value match(const ast::Pattern* pattern, Value subject) {
     ev_.checkStack();
     at(ev_, frame_, pattern->span);
@@ -19,12 +32,12 @@ class Matcher {
       case CapturePattern: {
         const auto& capture = pattern->as<ast::CapturePattern>();
         const Value matched = capture.pattern ? match(capture.pattern, subject) : yes();
-        if (capture.target && !isFalse(matched)) writeName(ev_, frame_, *capture.target, subject);
+        if (capture.target) captures_.emplace_back(capture.target, subject);
         return matched;
       }
       case StarPattern:
         if (const ast::Name* target = pattern->as<ast::StarPattern>().target)
-          writeName(ev_, frame_, *target, subject);
+          captures_.emplace_back(target, subject);
         return yes();
       case SequencePattern:
         return matchSequence(pattern->as<ast::SequencePattern>().items, known(subject));
@@ -33,11 +46,6 @@ class Matcher {
       default: return matchAny(pattern->as<ast::OrPattern>().alternatives, subject);
     }
   }
-
- private:
-  static Value yes() { return Value::boolean(true); }
-  static Value no() { return Value::boolean(false); }
-  static bool isFalse(Value test) { return test.same(no()); }
 
   Value matchValue(const ast::Expr* expr, Value subject) {
     const Value value = known(evaluate(ev_, frame_, expr));
@@ -49,11 +57,32 @@ class Matcher {
 
   Value matchAny(ast::Patterns alternatives, Value subject) {
     Value matched = no();
+    const size_t first = captures_.size();
     for (const ast::Pattern* alternative : alternatives) {
-      matched = conditionOr(ev_, matched, match(alternative, subject));
+      const size_t own = captures_.size();
+      const Value matches = match(alternative, subject);
+      // Each alternative binds the same names, and the first that matches decides.
+      if (!isFalse(matches) && own != first)
+        for (auto& [target, value] : llvm::MutableArrayRef(captures_).slice(first, own - first))
+          value = choose(
+              ev_, {alternative->span, &frame_}, matched, [&] { return value; },
+              [&] { return lastCapture(target->symbol); });
+      if (isFalse(matches) || own != first) captures_.truncate(own);
+      matched = conditionOr(ev_, matched, matches);
       if (matched.same(yes())) break;
     }
     return matched;
+  }
+
+  Value lastCapture(Symbol name) const {
+    for (const auto& [target, value] : llvm::reverse(captures_))
+      if (target->symbol == name) return value;
+    return Value::none();
+  }
+
+  bool isAbstract(Value subject, Symbol base) {
+    return unwrap(subject).is(Kind::Instance) &&
+           isInstance(ev_, subject, libraryValue(ev_, "collections.abc", base));
   }
 
   Value matchAll(ast::Patterns patterns, Values subjects) {
@@ -67,7 +96,9 @@ class Matcher {
 
   Value matchSequence(ast::Patterns patterns, Value subject) {
     const Kind kind = unwrap(subject).kind();
-    if (kind != Kind::Tuple && kind != Kind::List && kind != Kind::Range) return no();
+    if (kind != Kind::Tuple && kind != Kind::List && kind != Kind::Range &&
+        !isAbstract(subject, "Sequence"_sym))
+      return no();
     ValueVector items = collect(ev_, subject);
     const auto* star =
         llvm::find_if(patterns, [](auto* p) { return p->kind == ast::Kind::StarPattern; });
@@ -81,17 +112,19 @@ class Matcher {
   }
 
   Value matchMapping(const ast::MappingPattern& pattern, Value subject) {
-    const auto* dict = unwrap(subject).as<Dict>();
-    if (!dict) return no();
+    if (!unwrap(subject).is(Kind::Dict) && !isAbstract(subject, "Mapping"_sym)) return no();
     ValueVector keys;
     evaluateItems(ev_, frame_, pattern.keys, keys);
     ValueVector values;
-    for (const Value key : keys) values.push_back(findItem(ev_, dict, key));
+    for (const Value key : keys) {
+      const bool hasKey = truth(ev_, compare(ev_, ast::CompareOp::In, key, subject));
+      values.push_back(hasKey ? getItem(ev_, subject, key) : Value());
+    }
     const Value matched = matchAll(pattern.values, values);
     if (pattern.rest && !isFalse(matched)) {
       const Value rest = call(ev_, ev_.types.dict, subject);
       for (const Value key : keys) removeItem(ev_, rest.as<Dict>(), key);
-      writeName(ev_, frame_, *pattern.rest, rest);
+      captures_.emplace_back(pattern.rest, rest);
     }
     return matched;
   }
@@ -122,12 +155,13 @@ class Matcher {
 
   Evaluator& ev_;
   Frame& frame_;
+  llvm::SmallVector<std::pair<const ast::Name*, Value>> captures_;
 };
 
 Value testCase(Evaluator& ev, Frame& frame, const ast::Case& option, Value subject) {
   Value matched;
   try {
-    matched = Matcher(ev, frame).match(option.pattern, subject);
+    matched = Matcher(ev, frame).matchAndBind(option.pattern, subject);
     if (!frame.staged) matched = Value::boolean(truth(ev, matched));
   } catch (const UnknownOperand& operand) {
     return withDynamic(ev, operand.unknown, false);

@@ -62,7 +62,17 @@ Value objectEquals(Evaluator& ev, const Args& args) {
   return isSameObject(ev, args[0], args[1]) ? Value::boolean(true) : ev.types.notImplemented;
 }
 
+Value listNames(Evaluator& ev, const Args& args) {
+  auto names =
+      llvm::map_to_vector(attributeNames(ev, args[0]), [](Symbol name) { return name.str(); });
+  llvm::sort(names);
+  names.erase(llvm::unique(names), names.end());
+  return makeList(
+      ev, llvm::map_to_vector(names, [&](llvm::StringRef name) { return makeStr(ev, name); }));
+}
+
 constexpr NativeSpec objectMethods[] = {
+    {"__dir__", "self", listNames},
     {"__new__", "cls, /, *arguments, **keywords", newObject, accept},
     {"__init__", "self, /, *arguments, **keywords", nothing, accept},
     {"__getattribute__", "self, name",
@@ -93,7 +103,8 @@ constexpr NativeSpec objectMethods[] = {
      [](Evaluator& ev, const Args& args) { return Value::integer(identityOf(ev, args[0])); }},
     {"__repr__", "self",
      [](Evaluator& ev, const Args& args) {
-       return makeStr(ev, fmt::format("<{} object>", dottedName(ev, *typeOf(ev, args[0]))));
+       return makeStr(ev, fmt::format("<{} object at {:#x}>", dottedName(ev, *typeOf(ev, args[0])),
+                                      addressOf(ev, args[0])));
      }},
     {"__str__", "self",
      [](Evaluator& ev, const Args& args) { return makeStr(ev, reprOf(ev, args[0])); }},
@@ -213,7 +224,9 @@ constexpr NativeSpec functionMethods[] = {
     getMethodSpec,
     {"__repr__", "self",
      [](Evaluator& ev, const Args& args) {
-       return makeStr(ev, fmt::format("<function {}>", qualifiedName(*args[0].as<Function>())));
+       return makeStr(ev,
+                      fmt::format("<function {} at {:#x}>", qualifiedName(*args[0].as<Function>()),
+                                  addressOf(ev, args[0])));
      }},
 };
 
@@ -250,6 +263,14 @@ constexpr NativeSpec methodMethods[] = {
     {"__hash__", "self",
      [](Evaluator& ev, const Args& args) {
        return Value::integer(identityOf(ev, args[0].as<Method>()->function));
+     }},
+    {"__repr__", "self",
+     [](Evaluator& ev, const Args& args) {
+       const Method& self = *args[0].as<Method>();
+       const Value name = findAttribute(ev, self.function, "__qualname__"_sym);
+       return makeStr(ev,
+                      fmt::format("<bound method {} of {}>", name.isBound() ? strOf(ev, name) : "?",
+                                  reprOf(ev, self.self)));
      }},
 };
 
@@ -300,6 +321,14 @@ constexpr NativeSpec isAbstract{
 
 constexpr NativeSpec propertyMethods[] = {
     getMethodSpec,
+    {"__set__", "self, instance, value",
+     [](Evaluator& ev, const Args& args) {
+       const Value setter = args[0].as<Descriptor>()->setter;
+       if (!setter.isGiven()) raise(ev, ev.types.attributeError, "property has no setter");
+       call(ev, setter, {args[1], args[2]});
+       return Value::none();
+     },
+     accept},
     {"__new__", "cls, fget=, fset=, fdel=, doc=", newDescriptor<Descriptor::Property>},
     {"getter", "self, function", withAccessor<&Descriptor::function>},
     {"setter", "self, function", withAccessor<&Descriptor::setter>},
@@ -324,8 +353,10 @@ constexpr NativeSpec classMethodMethods[] = {
     getMethodSpec,
     {"__new__", "cls, function", newDescriptor<Descriptor::ClassMethod>},
 };
-constexpr NativeSpec wrapperProperties[] = {isAbstract,
-                                            {"__func__", "self", accessor<&Descriptor::function>}};
+constexpr NativeSpec wrapperProperties[] = {
+    isAbstract,
+    {"__func__", "self", accessor<&Descriptor::function>},
+    {"__wrapped__", "self", accessor<&Descriptor::function>}};
 
 Value newSuper(Evaluator& ev, const Args& args) {
   Value after = args[1];
@@ -347,15 +378,6 @@ Value newSuper(Evaluator& ev, const Args& args) {
   return super;
 }
 constexpr NativeSpec superMethods[] = {{"__new__", "cls, type=, instance=", newSuper}};
-
-Value listNames(Evaluator& ev, const Args& args) {
-  auto names =
-      llvm::map_to_vector(attributeNames(ev, args[0]), [](Symbol name) { return name.str(); });
-  llvm::sort(names);
-  names.erase(llvm::unique(names), names.end());
-  return makeList(
-      ev, llvm::map_to_vector(names, [&](llvm::StringRef name) { return makeStr(ev, name); }));
-}
 
 constexpr NativeSpec functions[] = {
     {"isinstance", "value, type, /",
@@ -401,7 +423,10 @@ constexpr NativeSpec functions[] = {
        return Value::boolean(typeOf(ev, args[0])->lookup("__call__"_sym).isBound());
      }},
     {"vars", "object, /", attributeDict},
-    {"dir", "object, /", listNames},
+    {"dir", "object, /",
+     [](Evaluator& ev, const Args& args) {
+       return call(ev, ev.builtins->get("sorted"_sym), callSpecial(ev, args[0], "__dir__"_sym));
+     }},
     {"id", "object, /",
      [](Evaluator& ev, const Args& args) { return Value::integer(identityOf(ev, args[0])); }},
     {"globals", "",

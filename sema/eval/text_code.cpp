@@ -98,6 +98,9 @@ Value runText(Evaluator& ev, const Args& args, llvm::StringRef mode) {
     if (!args[1].isGiven()) forgetGlobals(ev, *ev.session.running.frame->module, unknown);
     ValueVector given;
     llvm::copy_if(args.named, std::back_inserter(given), std::mem_fn(&Value::isBound));
+    if (!args[1].isGiven() && !args[2].isGiven())
+      if (const Value locals = localsOf(ev, *ev.session.running.frame); locals.isBound())
+        given.push_back(locals);
     return expose(ev, unknown, given);
   }
   return runCode(ev, codeFrom(ev, args[0], mode), args[1], args[2]);

@@ -283,6 +283,8 @@ void runCallback(Evaluator& ev, Function& function, Value self, Value unknown);
 // identity.cpp
 // What `id` gives. It is refused for an object that may be one which already has a number.
 int64_t identityOf(Evaluator& ev, Value value);
+// The same for display, even if a region may have made two objects one.
+int64_t addressOf(Evaluator& ev, Value value);
 // Lets transactions undo writes to a value that is now kept in a cache.
 void outliveTransactions(Evaluator& ev, Value value);
 

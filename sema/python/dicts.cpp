@@ -76,6 +76,10 @@ constexpr NativeSpec viewMethods[] = {
 };
 
 constexpr NativeSpec setLikeMethods[] = {
+    {"isdisjoint", "self, other",
+     [](Evaluator& ev, const Args& args) {
+       return Value::boolean(!truth(ev, combineViews<BinaryOp::And, false>(ev, args)));
+     }},
     {"__and__", "self, other", combineViews<BinaryOp::And, false>},
     {"__rand__", "self, other", combineViews<BinaryOp::And, true>},
     {"__or__", "self, other", combineViews<BinaryOp::Or, false>},

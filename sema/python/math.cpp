@@ -187,6 +187,16 @@ Value hypot(Evaluator& ev, const Args& args) {
   return real(static_cast<double>(result));
 }
 
+Value distance(Evaluator& ev, const Args& args) {
+  const ValueVector from = collect(ev, args[0]), to = collect(ev, args[1]);
+  if (from.size() != to.size())
+    raiseMessage(ev, ev.types.valueError, "both points must have the same number of dimensions");
+  long double result = 0;
+  for (const auto [a, b] : llvm::zip(from, to))
+    result = ::hypotl(result, number(ev, a) - number(ev, b));
+  return real(static_cast<double>(result));
+}
+
 Value isClose(Evaluator& ev, const Args& args) {
   const double a = number(ev, args[0]), b = number(ev, args[1]);
   const double relative = number(ev, orElse(args[2], real(1e-9)));
@@ -277,6 +287,7 @@ constexpr NativeSpec functions[] = {
     {"prod", "iterable, *, start=", prod},
     {"sumprod", "p, q", sumOfProducts},
     {"fsum", "iterable", fsum},
+    {"dist", "p, q, /", distance},
     {"hypot", "*coordinates", hypot},
     {"frexp", "x", splitExponent},
     {"ldexp", "x, i", addExponent},

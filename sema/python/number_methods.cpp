@@ -73,7 +73,10 @@ Value newInt(Evaluator& ev, const Args& args) {
 
 Value newFloat(Evaluator& ev, const Args& args) {
   if (!args[1].isBound()) return Value::real(0);
-  const Value value = constant(ev, args[1], "the argument of `float`");
+  Value value = constant(ev, args[1], "the argument of `float`");
+  if (!isPlain(value))
+    value = constant(ev, orElse(ev.callSpecial(value, "__float__"_sym), value),
+                     "the argument of `float`");
   if (!unwrap(value).is(Kind::Str)) return Value::real(toDouble(ev, value));
   const std::string text = withoutUnderscores(toText(ev, value).trim(), llvm::isDigit);
   char* end = nullptr;
@@ -115,13 +118,13 @@ Value toBytes(Evaluator& ev, const Args& args) {
 
 Value fromBytes(Evaluator& ev, const Args& args) {
   std::string data = known(ev.call(ev.types.bytes, {args[1]})).as<Bytes>()->data.str();
-  if (data.empty()) return Value::integer(0);
   if (!isLittleEndian(ev, args[2])) std::ranges::reverse(data);
   ev.reserve(data.size(), 8);
-  APInt value(data.size() * 8, 0);
+  APInt value(std::max<size_t>(data.size(), 1) * 8, 0);
   for (size_t i = 0; i < data.size(); ++i)
     value.insertBits(static_cast<uint8_t>(data[i]), i * 8, 8);
-  return makeInt(ev, flag(ev, args[3]) ? value : value.zext(value.getBitWidth() + 1));
+  return ev.call(args[0],
+                 {makeInt(ev, flag(ev, args[3]) ? value : value.zext(value.getBitWidth() + 1))});
 }
 
 Value integerRatio(Evaluator& ev, const Args& args) {
