@@ -36,6 +36,11 @@ class Colour(enum.Enum):
     CRIMSON = "red"
 
 
+class Operand(enum.Enum):
+    key = 3
+    value = 4
+
+
 class Bits(enum.Flag):
     A = 1
     B = 2
@@ -182,6 +187,7 @@ space = types.SimpleNamespace(width=17)
 partial = functools.partial(operator.mul, 6)
 closures = [adder(1), adder(10)]
 size = np.int64(23)
+layers, template = collections.ChainMap({"a": 1}, {"b": 2}), string.Template("$a!")
 
 CASES = [
     lambda: SCALE * TABLE["a"][1] + TABLE[cutlass.Float32],
@@ -208,6 +214,8 @@ CASES = [
         int(np.uint8(200) * np.uint8(2) // np.uint8(3)) + np.ceil(np.log2(100)).astype(int).item()
     ),
     lambda: int(os.path.isfile(os.devnull)) + len(string.Template("$a").substitute(a="xyz")),
+    lambda: layers.new_child()["b"] + isinstance(layers, collections.ChainMap),
+    lambda: len(template.substitute(a="xyz")) + Operand.key.value,
     lambda: remembered(),
     imports,
     handles,

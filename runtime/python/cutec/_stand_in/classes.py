@@ -81,6 +81,9 @@ def attributes(owner: Any) -> dict[str, Any]:
     if isinstance(owner, types.FunctionType):
         return {name: getattr(owner, name) for name in _FUNCTION_NAMES} | own
     own.pop("__objclass__", None)
+    if isinstance(owner, enum.Enum):
+        # In the compiler, a member with one of these names takes the place of the property.
+        own |= {k: getattr(owner, k) for k in ("name", "value") if k in type(owner).__members__}
     for cls in type(owner).__mro__:
         for name, member in vars(cls).items() if "__slots__" in vars(cls) else ():
             if isinstance(member, types.MemberDescriptorType) and hasattr(owner, name):
