@@ -51,7 +51,12 @@ Value findStored(Evaluator& ev, Value object, Symbol name) {
     case Kind::Class: {
       auto* type = object.as<Class>();
       // A class does not inherit its annotations.
-      if (name == "__annotations__"_sym && !type->get(name).isBound()) return makeDict(ev);
+      if (name == "__annotations__"_sym && !type->get(name).isBound()) {
+        Dict* annotations = makeDict(ev);
+        if (!type->isBuiltin && type->birth >= ev.journal.floor())
+          ev.journal.write(type, type->slotFor(name), annotations);
+        return annotations;
+      }
       const Value found = fetched(ev, type->lookup(name));
       return found.isBound() ? bindAttribute(ev, found, {}, type) : found;
     }

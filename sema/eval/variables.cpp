@@ -1,4 +1,5 @@
 // Reading and writing names, and assignment targets.
+#include "frontend/walk.h"
 #include "sema/eval/observer.h"
 #include "sema/eval/text_code.h"
 #include "sema/eval/walk.h"
@@ -21,6 +22,21 @@ bool isPlaceholder(const Frame& frame, const ast::Name& name) {
 Value readClassName(Evaluator& ev, const Frame& frame, Symbol name) {
   const Value key = makeStr(ev, name.str());
   return findItem(ev, unwrap(frame.classNamespace).as<Dict>(), key);
+}
+
+bool declaresGlobal(const ast::Node& node, Symbol name) {
+  const auto* global = node.dynCast<ast::Global>();
+  bool found =
+      global && llvm::any_of(global->names, [&](auto* each) { return each->symbol == name; });
+  ast::forEachChild(node,
+                    [&](const ast::Node& child) { found = found || declaresGlobal(child, name); });
+  return found;
+}
+
+// Whether one of the module's functions could make this global.
+bool mayBeSetLater(const Module& module, Symbol name) {
+  return module.file && llvm::any_of(module.file->module.body,
+                                     [&](auto* each) { return declaresGlobal(*each, name); });
 }
 
 [[noreturn]] void raiseUnbound(Evaluator& ev, const Frame& frame, const ast::Name& name,
@@ -183,6 +199,8 @@ Value readName(Evaluator& ev, Frame& frame, const ast::Name& name) {
     if (!value.isBound()) value = ev.builtins->get(name.symbol);
     if (!value.isBound()) value = frame.module->fallback;
     if (value.isBound()) return value;
+    if (ev.session.uncalled.isChecking && mayBeSetLater(*frame.module, name.symbol))
+      return makeUnknown(ev, Unknown::Unspecialised);
   }
   raiseUnbound(ev, frame, name, binding);
 }

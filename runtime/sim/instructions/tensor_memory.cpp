@@ -125,10 +125,13 @@ void decodeAllocate(Decoder& d) {
                 text("a count of columns must be a power of two from 32 to 512, not ", columns));
     if (memory.relinquished)
       warp.fail(0, "invalid-argument", "the block has given up its right to tensor memory");
-    if (columns > memory.lastColumns)
-      warp.fail(0, "invalid-argument",
-                text("a block cannot allocate ", columns, " columns of tensor memory after ",
-                     memory.lastColumns, ": the count must not grow"));
+    // Kernels that run on real GPUs do this.
+    if (const uint32_t pc = warp.pcOf(0);
+        columns > memory.lastColumns && warp.cluster.isNews(Verdict::Warning, pc, pc))
+      warp.report(
+          Verdict::Warning, pc, 0, "invalid-argument",
+          text("this allocates ", columns, " columns of tensor memory after ", memory.lastColumns,
+               ", but the PTX manual says that the count must not grow"));
     memory.lastColumns = columns;
 
     const Place result = locateShared(warp, 0, address, {4, 4, true});

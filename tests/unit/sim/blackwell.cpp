@@ -100,7 +100,6 @@ TEST_CASE("tcgen05 refuses what the manual forbids") {
       {mma + "64, %d1, 0x08020010, 0;", "bits 46 to 48"},
       {"@%p9 tcgen05.cp.cta_group::2.128x128b [%r10], %d1;", "pairs of blocks"},
       {allocate + "48;", "a power of two"},
-      {allocate + "64;", "must not grow"},
       {"@%p7 tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;" + allocate + "32;",
        "given up its right"},
       {"@%p7 tcgen05.dealloc.cta_group::1.sync.aligned.b32 %r10, 64;", "no allocation of 64"},
