@@ -72,13 +72,23 @@ uint64_t blocksToAsk(const KernelResources& used, StringRef code, Target target)
   return held != 0 && blocksWith(held + fewestForWork, 0) > blocks ? blocks + 1 : 0;
 }
 
+// What a kernel that spills may do without. CuTe DSL ignores a kernel's counts of registers unless
+// its launch asks for a number of blocks, so such counts may never have been tried.
+std::string withoutHints(const ir::Function& kernel, StringRef code) {
+  std::string left = llvm::join(llvm::split(code, schedulingBarrier), "");
+  if (kernel.minBlocksPerMultiprocessor != 0) return left;
+  for (size_t at = 0; (at = left.find("\tsetmaxnreg.", at)) != std::string::npos;)
+    left.erase(at, left.find(';', at) + 1 - at);
+  return left;
+}
+
 }  // namespace
 
 SecondTry::SecondTry(const DeviceCode& first, Target target) : first_(first) {
   for (const auto [index, used] : llvm::enumerate(first.resources)) {
     const StringRef code = codeOf(*used.kernel, first.ptx);
     const uint64_t blocks = blocksToAsk(used, code, target);
-    if (blocks != 0 || (used.spillStoreBytes != 0 && code.contains(schedulingBarrier)))
+    if (blocks != 0 || (used.spillStoreBytes != 0 && withoutHints(*used.kernel, code) != code))
       changes_.push_back({index, code, blocks});
   }
 }
@@ -88,7 +98,7 @@ std::string SecondTry::ptx() const {
   for (const auto& [index, code, blocks] : llvm::reverse(changes_)) {
     std::string changed = blocks ? fmt::format(".minnctapersm {}\n", blocks) : "";
     changed += first_.resources[index].spillStoreBytes != 0
-                   ? llvm::join(llvm::split(code, schedulingBarrier), "")
+                   ? withoutHints(*first_.resources[index].kernel, code)
                    : code.str();
     ptx.replace(code.data() - first_.ptx.data(), code.size(), changed);
   }

@@ -9,7 +9,7 @@ namespace cutec::codegen {
 // either way. This asks for another number in the two cases where that is known to pay:
 // - ptxas spilled, to fit more blocks than the kernel asks for;
 // - only one or two blocks of a kernel with no loop fit, and its values leave room for another.
-// It also takes back the scheduling hints of a kernel that spills.
+// It also takes back the hints of a kernel that spills.
 class SecondTry {
  public:
   SecondTry(const DeviceCode& first, Target target);

@@ -54,6 +54,12 @@ UnknownArm evaluateArm(Evaluator& ev, Frame* frame, Value unknown,
   return arm;
 }
 
+// A container that is unknown as a whole stays first, so that its own methods are still told apart.
+Value either(Evaluator& ev, Writes::Place place, Value unknown, Value one, Value other) {
+  return place.second == Cells::whole ? reaching(ev, unknown, {place.first, one, other})
+                                      : reaching(ev, unknown, {one, other});
+}
+
 // Returns whether something that was known has become unknown, other than in `frame`.
 bool mergeWrites(Evaluator& ev, const Writes& first, const Writes& second, Value unknown,
                  const Frame* frame) {
@@ -62,7 +68,7 @@ bool mergeWrites(Evaluator& ev, const Writes& first, const Writes& second, Value
     for (const auto& [place, write] : writes->slots) {
       const Value one = first.read(place.first, place.second);
       const Value other = second.read(place.first, place.second);
-      merged.try_emplace(place, one.same(other) ? one : reaching(ev, unknown, {one, other}));
+      merged.try_emplace(place, one.same(other) ? one : either(ev, place, unknown, one, other));
     }
   }
   bool hasSpread = false;
@@ -177,7 +183,7 @@ Flow executeInDoubt(Evaluator& ev, Frame& frame, const ast::Stmt* statement,
     // If the frame has left, nothing reads its variables before they are forgotten.
     if (place.first == &frame && !mayHaveRaised) continue;
     if (!write.value.same(write.old))
-      ev.journal.write(place.first, place.second, reaching(ev, doubt, {write.old, write.value}));
+      ev.journal.write(place.first, place.second, either(ev, place, doubt, write.old, write.value));
   }
   for (Cells* container : writes.resized) poison(ev, container, doubt);
   if (session.doubts.effects != effects && isStaging(ev)) dependOn(ev, doubt);

@@ -93,7 +93,7 @@ std::optional<ast::Exprs> sequenceItems(const ast::Expr* target) {
 }
 
 void forgetContents(Evaluator& ev, Frame& frame, const ast::Expr* container, Value unknown) {
-  const Value held = peek(frame, container);
+  const Value held = unwrap(peek(frame, container));
   if (held.is(Kind::List) || held.as<HashedCells>()) poison(ev, held.as<Cells>(), unknown);
 }
 

@@ -149,7 +149,7 @@ Tree groupModes(Context& cx, Tree tree, int64_t begin, int64_t end) {
     const int64_t first = clamp(begin), last = clamp(end);
     if (first >= last) cx.fail("the group would hold no mode of {}", {part});
     TreeVector result(modes.take_front(first));
-    result.push_back(cx.tuple(modes.slice(first, last - first)));
+    result.push_back(part.isTuple() ? cx.tuple(modes.slice(first, last - first)) : part);
     llvm::append_range(result, modes.drop_front(last));
     return cx.tuple(result);
   });
@@ -171,6 +171,7 @@ Tree pad(Context& cx, Tree tree, Tree mode, int64_t rank, Side side) {
   if (!tree.isAnyLayout()) return padded(tree, mode);
   requirePlain(cx, mode);
   return mapOuter(cx, tree, [&](Tree outer) {
+    if (rank <= std::ssize(outer.shape().modes())) return outer;
     const Tree shape = padded(outer.shape(), mode.shape());
     return cx.layout(shape, padded(outer.stride(), mode.stride()));
   });

@@ -67,7 +67,7 @@ void python::mutate(Evaluator& ev, Value container, llvm::function_ref<void()> c
   try {
     change();
   } catch (const UnknownOperand& lost) {
-    if (auto* cells = container.as<Cells>()) poison(ev, cells, lost.unknown);
+    if (auto* cells = unwrap(container).as<Cells>()) poison(ev, cells, lost.unknown);
     throw;
   }
 }

@@ -142,13 +142,13 @@ Value rangeContains(Evaluator& ev, const Range* range, Value item) {
 }
 
 void defineRangeMethods(Evaluator& ev) {
-  defineMethods(
-      ev, ev.types.range,
-      {{"__new__",
-        "cls, start, stop=, step=, *, unroll=, unroll_full=, vectorize=, prefetch_stages=",
-        newRange},
-       {"count", "self, item", count},
-       {"index", "self, item", index}});
+  defineMethods(ev, ev.types.range,
+                {{"__new__",
+                  "cls, start, stop=, step=, *, unroll=, unroll_full=, vectorize=, "
+                  "prefetch_stages=, at_least_once=",
+                  newRange},
+                 {"count", "self, item", count},
+                 {"index", "self, item", index}});
   defineBounds<Range>(ev, ev.types.range);
   defineMethods(ev, ev.types.slice,
                 {{"__new__", "cls, start, stop=, step=, /", newSlice, OnUnknown::Accept},

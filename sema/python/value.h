@@ -257,13 +257,6 @@ struct Cells : Object {
   const Alias* aliases = nullptr;
 };
 
-// The unknown that a value is, or reads as; otherwise Unbound.
-inline Value unknownIn(Value value) {
-  if (value.kind() < Kind::Unknown) return {};
-  if (const auto* cells = value.as<Cells>()) return cells->poison;
-  return value.isUnknown() ? value : Value();
-}
-
 struct List : ObjectOf<Kind::List, Cells> {};
 
 // Keeps insertion order. `items[i]` is the value for `keys[i]`; a removed entry's key is Unbound.
@@ -344,6 +337,16 @@ struct Class : ObjectOf<Kind::Class, Table> {
   }
   bool derivesFrom(const Class* other) const { return llvm::is_contained(mro, other); }
 };
+
+// The unknown that a value is, or reads as; otherwise Unbound.
+inline Value unknownIn(Value value) {
+  if (value.kind() < Kind::Unknown) return {};
+  const auto* cells = value.as<Cells>();
+  if (!cells) return value.isUnknown() ? value : Value();
+  const auto* instance = cells->poison.isBound() ? nullptr : value.as<Instance>();
+  const auto* wrapped = instance ? instance->base.as<Cells>() : nullptr;
+  return (wrapped ? wrapped : cells)->poison;
+}
 
 // The value of a builtin type that an instance of a subclass wraps; any other value itself.
 inline Value unwrap(Value value) {

@@ -144,3 +144,8 @@ tree = ast.parse(CELL.format(4))
 tree.body[0].body[0].value.value = 5
 exec(compile(tree, "<tree>", "exec"))
 assert "cannot show the source" in str(raised(cutec.CompileError, globals()["from_cell"]))
+
+# Cython's functions are of a class whose module is not in their package.
+assert cute.jit(lambda: int(np.random.default_rng(0).integers(1 << 30)))() == int(
+    np.random.default_rng(0).integers(1 << 30)
+)

@@ -73,6 +73,16 @@ TEST_CASE("a kernel that spills loses its scheduling barriers") {
   CHECK(!has(retried(k, 168, 8), "pmevent"));
 }
 
+TEST_CASE("a kernel that spills loses the register counts that CuTe DSL would ignore") {
+  Kernel k;
+  k.inlinePtx("setmaxnreg.dec.sync.aligned.u32 40;", "");
+  CHECK(retried(k, 168).empty());
+  CHECK(has(retried(k, 168, 8), ".entry"));
+  CHECK(!has(retried(k, 168, 8), "setmaxnreg"));
+  k.function->minBlocksPerMultiprocessor = 1;
+  CHECK(retried(k, 168, 8).empty());
+}
+
 TEST_CASE("a second try keeps only the kernels that it does not make spill") {
   Kernel k;
   holdRow(k, 64);

@@ -176,7 +176,7 @@ class Describer:
         # `type()` and `types.new_class` take the module of whoever calls them.
         if home is not None and standard.is_pythons(home) and classes.is_written_in_python(cls):
             return standard.name_of(cls) is not None
-        return self._is_foreign(vars(home)) if home else not classes.is_written_in_python(cls)
+        return not classes.is_written_in_python(cls) or bool(home and self._is_foreign(vars(home)))
 
     def object(self, number: int) -> Description:
         value = self.objects[number]
