@@ -118,6 +118,15 @@ Indent Tokenizer::indentAt(uint32_t& offset) const {
       case ' ': indent = {indent.columns + 1, indent.characters + 1}; break;
       case '\t': indent = {(indent.columns / 8 + 1) * 8, indent.characters + 1}; break;
       case '\f': indent = {}; break;
+      case '\\':
+        // As in CPython, a line that starts with a continuation is indented as the next one is.
+        if (llvm::StringRef rest = text_.drop_front(offset + 1);
+            indent.columns == 0 && (rest.consume_front("\n") || rest.consume_front("\r\n")) &&
+            !rest.empty()) {
+          offset = text_.size() - rest.size() - 1;
+          break;
+        }
+        return indent;
       default: return indent;
     }
   }

@@ -3,6 +3,11 @@
 #include <cutec/occupancy.h>
 #include <dlpack/dlpack.h>
 #include <nanobind/stl/string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <unordered_map>
 
 #include "runtime/calling/leaves.h"
 #include "runtime/operators/cache.h"
@@ -259,6 +264,23 @@ int32_t deviceAttribute(int attribute, int device) {
   return value;
 }
 
+// The 64-bit numbers that point into this process's memory.
+nb::list addressesIn(const nb::bytes& numbers) {
+  const uint64_t pageSize = getpagesize();
+  constexpr unsigned addressBits = 56;
+  std::unordered_map<uint64_t, bool> pages;
+  nb::list found;
+  for (size_t at = 0; at + sizeof(uint64_t) <= numbers.size(); at += sizeof(uint64_t)) {
+    uint64_t number = 0;
+    std::memcpy(&number, numbers.c_str() + at, sizeof number);
+    if (number >> addressBits) continue;
+    const auto [page, isNew] = pages.try_emplace(number - number % pageSize);
+    if (isNew) page->second = msync(reinterpret_cast<void*>(page->first), 1, MS_ASYNC) == 0;
+    if (page->second) found.append(number);
+  }
+  return found;
+}
+
 // The same addresses, extents and strides, with elements that are no wider.
 Tensor reinterpreted(Tensor tensor, DType type) {
   if (elementBits(type) > elementBits(tensor.view.dtype))
@@ -278,6 +300,7 @@ void bindLauncher(nb::module_& module) {
         return nb::bytes(x.module().cubin().data(), x.module().cubin().size());
       });
   module.def("device_attribute", deviceAttribute);
+  module.def("addresses_in", addressesIn);
   module.def("reinterpreted", reinterpreted);
   module.def("borrow", [](nb::handle source) {
     const Tensor tensor = Tensor::borrow(source, "tensor", /*useTvmFfi=*/false);

@@ -38,7 +38,7 @@ bool isSimulating() { return simulating; }
 
 void markUnwritten(const Tensor& tensor, bool isMarked) {
   if (!simulating || tensor.device >= 0 || !tensor.view.hasData || tensor.view.numel() == 0) return;
-  sim::markUnwrittenOnHost(tensor.bounds(), isMarked);
+  sim::markUnwrittenOnHost(tensor.runs(), isMarked);
 }
 
 DeviceScope::DeviceScope(int device) {

@@ -157,10 +157,12 @@ void HostCopies::download() const {
   });
 }
 
-void markUnwrittenOnHost(ByteRange range, bool isMarked) {
+void markUnwrittenOnHost(std::vector<ByteRange> runs, bool isMarked) {
+  join(runs);
+  const ByteRange range(runs.front().first, runs.back().second);
   Device::with([&](Device&) {
     marks.erase(range);
-    if (isMarked) marks[range] = {{range}, std::string(bytesOf(range))};
+    if (isMarked) marks[range] = {std::move(runs), std::string(bytesOf(range))};
   });
 }
 

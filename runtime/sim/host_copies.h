@@ -47,6 +47,6 @@ class HostCopies {
 
 // Until the mark is taken off or the host changes the bytes, calls find written only what they
 // write.
-void markUnwrittenOnHost(ByteRange range, bool isMarked);
+void markUnwrittenOnHost(std::vector<ByteRange> runs, bool isMarked);
 
 }  // namespace cutec::sim

@@ -1,4 +1,6 @@
 // The `match` statement. A value pattern on a dynamic subject makes its case a region.
+#include <llvm/ADT/SetVector.h>
+
 #include "sema/eval/regions.h"
 #include "sema/python/scalars.h"
 
@@ -10,11 +12,19 @@ class Matcher {
  public:
   Matcher(Evaluator& ev, Frame& frame) : ev_(ev), frame_(frame) {}
 
-  // A pattern that fails binds no name.
+  // A pattern that fails leaves each name's value as it was.
   Value matchAndBind(const ast::Pattern* pattern, Value subject) {
+    captures_.clear();
     const Value matched = match(pattern, subject);
-    if (!isFalse(matched))
-      for (const auto& [target, value] : captures_) writeName(ev_, frame_, *target, value);
+    if (isFalse(matched)) return matched;
+    for (auto [target, value] : captures_) {
+      const Value old = fetched(ev_, peek(frame_, target));
+      if (!old.isBound() || old.is(Kind::Escaped)) introduced_.insert(target->symbol);
+      if (!introduced_.contains(target->symbol))
+        value = choose(
+            ev_, {pattern->span, &frame_}, matched, [&] { return value; }, [&] { return old; });
+      writeName(ev_, frame_, *target, value);
+    }
     return matched;
   }
 
@@ -116,9 +126,10 @@ class Matcher {
     ValueVector keys;
     evaluateItems(ev_, frame_, pattern.keys, keys);
     ValueVector values;
+    const Value absent = makeList(ev_, {});
     for (const Value key : keys) {
-      const bool hasKey = truth(ev_, compare(ev_, ast::CompareOp::In, key, subject));
-      values.push_back(hasKey ? getItem(ev_, subject, key) : Value());
+      const Value found = call(ev_, getAttribute(ev_, subject, "get"_sym), {key, absent});
+      values.push_back(found.same(absent) ? Value() : found);
     }
     const Value matched = matchAll(pattern.values, values);
     if (pattern.rest && !isFalse(matched)) {
@@ -156,12 +167,15 @@ class Matcher {
   Evaluator& ev_;
   Frame& frame_;
   llvm::SmallVector<std::pair<const ast::Name*, Value>> captures_;
+  // The names that had no value before the statement.
+  llvm::SmallSetVector<Symbol, 4> introduced_;
 };
 
-Value testCase(Evaluator& ev, Frame& frame, const ast::Case& option, Value subject) {
+Value testCase(Evaluator& ev, Frame& frame, Matcher& matcher, const ast::Case& option,
+               Value subject) {
   Value matched;
   try {
-    matched = Matcher(ev, frame).matchAndBind(option.pattern, subject);
+    matched = matcher.matchAndBind(option.pattern, subject);
     if (!frame.staged) matched = Value::boolean(truth(ev, matched));
   } catch (const UnknownOperand& operand) {
     return withDynamic(ev, operand.unknown, false);
@@ -173,19 +187,21 @@ Value testCase(Evaluator& ev, Frame& frame, const ast::Case& option, Value subje
       [] { return Value::boolean(false); });
 }
 
-Flow executeCases(Evaluator& ev, Frame& frame, llvm::ArrayRef<ast::Case> cases, Value subject) {
+Flow executeCases(Evaluator& ev, Frame& frame, Matcher& matcher, llvm::ArrayRef<ast::Case> cases,
+                  Value subject) {
   if (cases.empty()) return Flow::Next;
   ev.checkStack();
   return branch(
-      ev, {cases[0].pattern->span, &frame}, testCase(ev, frame, cases[0], subject),
+      ev, {cases[0].pattern->span, &frame}, testCase(ev, frame, matcher, cases[0], subject),
       [&] { return execute(ev, frame, cases[0].body); },
-      [&] { return executeCases(ev, frame, cases.drop_front(), subject); });
+      [&] { return executeCases(ev, frame, matcher, cases.drop_front(), subject); });
 }
 
 }  // namespace
 
 Flow executeMatch(Evaluator& ev, Frame& frame, const ast::Match& node) {
-  return executeCases(ev, frame, node.cases, evaluate(ev, frame, node.subject));
+  Matcher matcher(ev, frame);
+  return executeCases(ev, frame, matcher, node.cases, evaluate(ev, frame, node.subject));
 }
 
 }  // namespace cutec::sema

@@ -34,6 +34,15 @@ class Gaps(unittest.TestCase):
         cutec.load(KERNELS).poke(whole[0, 3:4], whole[:, ::2], 4)
         self.assertEqual(whole.tolist(), [[0, 1, 2, 3, 3, 5]])
 
+    def test_a_mark_leaves_the_gaps_written(self) -> None:
+        whole, found = np.arange(6, dtype=np.int32).reshape(1, 6), np.zeros(1, np.int32)
+        with cutec.unwritten(whole[:, ::2]):
+            cutec.load(KERNELS).peek(whole, 3, found)
+            self.assertRaisesRegex(
+                RuntimeError, "uninit", cutec.load(KERNELS).peek, whole, 2, found
+            )
+        self.assertEqual(found[0], 3)
+
 
 class DependentCalls(unittest.TestCase):
     def printed(self, between: str, waits: bool) -> str:

@@ -104,6 +104,8 @@ class Writer:
         other = f"{self.tensor(self.narrower())}.load()"
         if self.rng.random() < 0.3:
             other += f".broadcast_to({self.shape})"
+        elif self.rng.random() < 0.5:
+            return f"show({self.tensor(self.narrower())}.load() - {other})"
         return "v = {} - {}".format(*self.rng.sample(["v", other], 2))
 
     def choice(self) -> str:

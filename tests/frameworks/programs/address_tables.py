@@ -44,6 +44,8 @@ def fails(call, code):
 
 x, y = torch.arange(3, dtype=torch.int32), torch.arange(9, 13, dtype=torch.int32)[1:]
 table = torch.tensor([x.data_ptr(), y.data_ptr()])
+# Other views of the same memory, and a tensor with none, must not mislead the search.
+others = torch.from_numpy(y.numpy()[:1]), table.view(torch.uint8), torch.eye(2).to_sparse()
 by_table(table)
 print(x.tolist(), y.tolist())
 by_address(x.data_ptr(), 3)

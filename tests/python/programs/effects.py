@@ -4,6 +4,7 @@ import ast
 import collections
 import itertools
 import linecache
+import random
 import warnings
 
 import cutlass
@@ -149,3 +150,12 @@ assert "cannot show the source" in str(raised(cutec.CompileError, globals()["fro
 assert cute.jit(lambda: int(np.random.default_rng(0).integers(1 << 30)))() == int(
     np.random.default_rng(0).integers(1 << 30)
 )
+
+
+def shuffled():
+    items = list(range(8))
+    random.Random(1).shuffle(items)
+    return items
+
+
+assert cute.jit(shuffled)() == shuffled()

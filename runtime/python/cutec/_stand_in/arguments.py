@@ -1,11 +1,12 @@
 """The host's tensors, streams and pointers, as the library's entries take them."""
 
 import bisect
+import contextlib
 import ctypes
 import functools
 import gc
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 from cutec import _native
 from cutec._stand_in import library
@@ -43,53 +44,57 @@ def address_of(value: Any) -> int:
     raise TypeError(f"expected an address, not {type(value).__name__}")
 
 
-class _Storages:
-    """The memory of the program's PyTorch tensors."""
+class _Storage(NamedTuple):
+    start: int
+    size: int
+    tensor: Any
 
-    def __init__(self) -> None:
-        torch: Any = sys.modules.get("torch")
-        self._tensors = {
-            each.untyped_storage().data_ptr(): each
-            for each in (gc.get_objects() if torch else ())
-            if type(each) in (torch.Tensor, torch.nn.Parameter)
-            and each.is_cpu
-            and each.layout == torch.strided
-        }
-        self._starts = sorted(self._tensors)
+    def whole(self) -> Any:
+        torch: Any = sys.modules["torch"]
+        return torch.empty(0, dtype=torch.uint8, device="cpu").set_(self.tensor.untyped_storage())
 
-    def tensor_at(self, address: int) -> Any:
-        """One whose storage holds the address, or None."""
-        after = bisect.bisect_right(self._starts, address)
-        if after == 0:
-            return None
-        tensor = self._tensors[start := self._starts[after - 1]]
-        return tensor if address - start < tensor.untyped_storage().nbytes() else None
+    def holds(self, address: int) -> bool:
+        return 0 <= address - self.start < self.size
+
+    def may_be_table(self) -> bool:
+        return self.tensor.element_size() == 8 and not self.tensor.is_floating_point()
 
 
-def _whole_storage(tensor: Any) -> Any:
-    torch: Any = sys.modules["torch"]
-    return torch.empty(0, dtype=torch.uint8, device="cpu").set_(tensor.untyped_storage())
-
-
-def _possible_addresses(numbers: bytes) -> set[int]:
-    words = memoryview(numbers)[: len(numbers) // 8 * 8].cast("q")
-    return {word for word in words if word >= _LEAST_ADDRESS}
+def _storages() -> list[_Storage]:
+    """That of each of the program's PyTorch tensors, from the largest, since they may overlap."""
+    torch: Any = sys.modules.get("torch")
+    found = []
+    for each in gc.get_objects() if torch else ():
+        if type(each) in (torch.Tensor, torch.nn.Parameter) and each.is_cpu:
+            # Sparse tensors have none, nor have the wrappers of `torch.func`.
+            with contextlib.suppress(RuntimeError):
+                storage = each.untyped_storage()
+                found.append(_Storage(storage.data_ptr(), storage.nbytes(), each))
+    return sorted(found, key=lambda each: -each.size)
 
 
 def storages_reached(numbers: list[bytes]) -> list[Any]:
     """All the memory that these 64-bit numbers point to, also through tables of such numbers."""
-    addresses = set().union(*map(_possible_addresses, numbers))
-    if not addresses:
-        return []
-    storages, reached = _Storages(), dict[int, Any]()
+    addresses = sorted({address for each in numbers for address in _native.addresses_in(each)})
+    left, reached = _storages() if addresses else [], []
     while addresses:
-        tensor = storages.tensor_at(addresses.pop())
-        if tensor is None or (start := tensor.untyped_storage().data_ptr()) in reached:
-            continue
-        reached[start] = _whole_storage(tensor)
-        if tensor.element_size() == 8 and not tensor.is_floating_point():
-            addresses |= _possible_addresses(ctypes.string_at(start, len(reached[start])))
-    return list(reached.values())
+        hit = [each for each in left if _holds_any(each, addresses)]
+        left = [each for each in left if not _holds_any(each, addresses)]
+        reached += hit
+        tables = {(each.start, each.size) for each in hit if each.may_be_table()}
+        addresses = sorted(
+            {
+                address
+                for each in tables
+                for address in _native.addresses_in(ctypes.string_at(*each))
+            }
+        )
+    return [each.whole() for each in {each[:2]: each for each in reached}.values()]
+
+
+def _holds_any(storage: _Storage, addresses: list[int]) -> bool:
+    first = bisect.bisect_left(addresses, storage.start)
+    return first < len(addresses) and storage.holds(addresses[first])
 
 
 def pointed_at(value: Any, name: str, is_simulated: bool) -> Any:
@@ -101,9 +106,9 @@ def pointed_at(value: Any, name: str, is_simulated: bool) -> Any:
         return address
     if memory := getattr(value, "memory", None):
         return memory, 0
-    if (tensor := _Storages().tensor_at(address)) is not None:
-        whole = _whole_storage(tensor)
-        return whole, address - whole.data_ptr()
+    for storage in _storages():
+        if storage.holds(address):
+            return storage.whole(), address - storage.start
     raise ValueError(
         f"{name}: the simulator cannot tell what memory the address {address:#x} is in; "
         "point into a PyTorch tensor, or use `from_dlpack(array).iterator`"

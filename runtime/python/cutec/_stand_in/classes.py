@@ -64,6 +64,8 @@ def _class_attributes(cls: type) -> dict[str, Any]:
             "__members__": members,
             "_distinct_": list(dict.fromkeys(members.values())),
         }
+        if boundary := own.pop("_boundary_", None):
+            own["_spare_bits_"] = boundary.value
         own["__new__"] = own.pop("__new_member__", None)
         if own["__new__"] is None:
             del own["__new__"]

@@ -2,6 +2,7 @@
 
 import collections
 import operator
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -94,6 +95,8 @@ class Reader:
             each for each in (*positional, *keywords.values()) if type(each) in (list, dict, set)
         ]
         before = {id(each): _contents(each) for each in (*given, *self._copies)}
+        generator: Any = getattr(sys.modules.get("random"), "Random", ())
+        states = [(each, each.getstate()) for each in positional if isinstance(each, generator)]
         result = function(*positional, **keywords)
 
         def is_changed(value: Any) -> bool:
@@ -101,6 +104,9 @@ class Reader:
             return len(old) != len(new) or any(map(operator.is_not, old, new))
 
         if changed := set(map(id, filter(is_changed, (*given, *self._copies)))):
+            # The compiler may make the call again, and must then draw the same numbers.
+            for each, state in states:
+                each.setstate(state)
             raise ChangedArgument(only_copies=changed <= set(map(id, self._copies)))
         return result
 
