@@ -62,7 +62,7 @@ def peer_kernels(build: Path, suites: tuple[str, ...] = ("tiles", "loops")) -> N
 
 
 def libraries(build: Path) -> None:
-    peer_compile(build, "--suite", SUITES / "libraries", "--clock", "cpu", "--runs", "3")
+    peer_compile(build, "--suite", SUITES / "libraries", "--runs", "3")
     peer_kernels(build, ("libraries",))
 
 
