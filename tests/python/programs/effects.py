@@ -159,3 +159,5 @@ def shuffled():
 
 
 assert cute.jit(shuffled)() == shuffled()
+# This generator has no state to save.
+assert cute.jit(lambda: random.SystemRandom().randrange(7, 8))() == 7

@@ -1,6 +1,7 @@
 """Reads the values that `cutec/_python/sending.cute` describes, and applies a compile's writes."""
 
 import collections
+import contextlib
 import operator
 import sys
 import types
@@ -49,6 +50,17 @@ def _contents(value: Any) -> list[Any]:
     return [*table, *table.values()]
 
 
+def _generator_states(values: tuple[Any, ...]) -> list[tuple[Any, Any]]:
+    generator: Any = getattr(sys.modules.get("random"), "Random", ())
+    states = []
+    for each in values:
+        if isinstance(each, generator):
+            # One that draws from the system has none.
+            with contextlib.suppress(NotImplementedError):
+                states.append((each, each.getstate()))
+    return states
+
+
 class ChangedArgument(TypeError):
     """If it changed only copies, the compiler can still run the function itself."""
 
@@ -95,8 +107,7 @@ class Reader:
             each for each in (*positional, *keywords.values()) if type(each) in (list, dict, set)
         ]
         before = {id(each): _contents(each) for each in (*given, *self._copies)}
-        generator: Any = getattr(sys.modules.get("random"), "Random", ())
-        states = [(each, each.getstate()) for each in positional if isinstance(each, generator)]
+        states = _generator_states(positional)
         result = function(*positional, **keywords)
 
         def is_changed(value: Any) -> bool:
