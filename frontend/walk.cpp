@@ -120,4 +120,10 @@ void forEachChild(const Node& node, llvm::function_ref<void(const Node&)> visit)
   }
 }
 
+bool anyChild(const Node& node, llvm::function_ref<bool(const Node&)> matches) {
+  bool found = false;
+  forEachChild(node, [&](const Node& child) { found = found || matches(child); });
+  return found;
+}
+
 }  // namespace cutec::ast

@@ -10,4 +10,6 @@ namespace cutec::ast {
 // arguments all come after its positional ones.
 void forEachChild(const Node& node, llvm::function_ref<void(const Node&)> visit);
 
+bool anyChild(const Node& node, llvm::function_ref<bool(const Node&)> matches);
+
 }  // namespace cutec::ast

@@ -2,6 +2,7 @@
 
 #include <cutec/dlpack_check.h>
 #include <dlpack/dlpack.h>
+
 #include <algorithm>
 
 namespace cutec::python {

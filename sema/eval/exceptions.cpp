@@ -95,9 +95,7 @@ bool returnsValue(const ast::Node& node) {
     const auto* constant = exit->value ? exit->value->dynCast<ast::Constant>() : nullptr;
     return exit->value && (!constant || constant->which == ast::Constant::True);
   }
-  bool found = false;
-  ast::forEachChild(node, [&](const ast::Node& child) { found = found || returnsValue(child); });
-  return found;
+  return ast::anyChild(node, returnsValue);
 }
 
 Doubts::Catching swallowedBy(Evaluator& ev, const Frame& frame, const Class& manager) {

@@ -81,11 +81,10 @@ void check(Evaluator& ev, Function& function, Trust trust) {
 bool mentions(const ast::Node& node, Symbol name) {
   const auto* variable = node.dynCast<ast::Name>();
   const auto* member = node.dynCast<ast::Attribute>();
-  bool found = (variable && variable->symbol == name) || (member && member->name == name);
+  if ((variable && variable->symbol == name) || (member && member->name == name)) return true;
   const auto* definition = node.dynCast<ast::FunctionDef>();
   if (definition && definition->code.name == name) return false;
-  ast::forEachChild(node, [&](const ast::Node& child) { found = found || mentions(child, name); });
-  return found;
+  return ast::anyChild(node, [&](const ast::Node& child) { return mentions(child, name); });
 }
 
 bool mentions(ast::Body body, Symbol name) {
@@ -152,10 +151,8 @@ void checkAndConfirm(Evaluator& ev, Function& function) {
 
 bool hasDecoratedFunction(const ast::Node& node) {
   const auto* definition = node.dynCast<ast::FunctionDef>();
-  bool found = definition && !definition->decorators.empty();
-  ast::forEachChild(node,
-                    [&](const ast::Node& child) { found = found || hasDecoratedFunction(child); });
-  return found;
+  return (definition && !definition->decorators.empty()) ||
+         ast::anyChild(node, hasDecoratedFunction);
 }
 
 bool mayDefineJit(ast::Body body) {

@@ -26,11 +26,9 @@ Value readClassName(Evaluator& ev, const Frame& frame, Symbol name) {
 
 bool declaresGlobal(const ast::Node& node, Symbol name) {
   const auto* global = node.dynCast<ast::Global>();
-  bool found =
-      global && llvm::any_of(global->names, [&](auto* each) { return each->symbol == name; });
-  ast::forEachChild(node,
-                    [&](const ast::Node& child) { found = found || declaresGlobal(child, name); });
-  return found;
+  if (global && llvm::any_of(global->names, [&](auto* each) { return each->symbol == name; }))
+    return true;
+  return ast::anyChild(node, [&](const ast::Node& child) { return declaresGlobal(child, name); });
 }
 
 // Whether one of the module's functions could make this global.

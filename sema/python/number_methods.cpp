@@ -56,13 +56,15 @@ Value parseInt(Evaluator& ev, Value source, int64_t base) {
   return makeInt(ev, negative ? -value : value);
 }
 
+Value convertedBy(Evaluator& ev, Value value, Symbol method, StringRef need) {
+  return isPlain(value) ? value : constant(ev, orElse(ev.callSpecial(value, method), value), need);
+}
+
 Value newInt(Evaluator& ev, const Args& args) {
   if (!args[1].isBound()) return Value::integer(0);
   Value value = constant(ev, args[1], "the argument of `int`");
   if (args[2].isBound()) return parseInt(ev, value, toIndex(ev, args[2]));
-  if (!isPlain(value))
-    value =
-        constant(ev, orElse(ev.callSpecial(value, "__int__"_sym), value), "the argument of `int`");
+  value = convertedBy(ev, value, "__int__"_sym, "the argument of `int`");
   if (unwrap(value).is(Kind::Str)) return parseInt(ev, value, 10);
   if (value.is(Kind::Float)) return intFromDouble(ev, value.asFloat());
   const Value integer = findInteger(ev, value);
@@ -74,9 +76,7 @@ Value newInt(Evaluator& ev, const Args& args) {
 Value newFloat(Evaluator& ev, const Args& args) {
   if (!args[1].isBound()) return Value::real(0);
   Value value = constant(ev, args[1], "the argument of `float`");
-  if (!isPlain(value))
-    value = constant(ev, orElse(ev.callSpecial(value, "__float__"_sym), value),
-                     "the argument of `float`");
+  value = convertedBy(ev, value, "__float__"_sym, "the argument of `float`");
   if (!unwrap(value).is(Kind::Str)) return Value::real(toDouble(ev, value));
   const std::string text = withoutUnderscores(toText(ev, value).trim(), llvm::isDigit);
   char* end = nullptr;

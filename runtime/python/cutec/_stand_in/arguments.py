@@ -6,6 +6,7 @@ import ctypes
 import functools
 import gc
 import sys
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from cutec import _native
@@ -75,21 +76,19 @@ def _storages() -> list[_Storage]:
 
 def storages_reached(numbers: list[bytes]) -> list[Any]:
     """All the memory that these 64-bit numbers point to, also through tables of such numbers."""
-    addresses = sorted({address for each in numbers for address in _native.addresses_in(each)})
+    addresses = _addresses_in(numbers)
     left, reached = _storages() if addresses else [], []
     while addresses:
         hit = [each for each in left if _holds_any(each, addresses)]
         left = [each for each in left if not _holds_any(each, addresses)]
         reached += hit
         tables = {(each.start, each.size) for each in hit if each.may_be_table()}
-        addresses = sorted(
-            {
-                address
-                for each in tables
-                for address in _native.addresses_in(ctypes.string_at(*each))
-            }
-        )
+        addresses = _addresses_in(ctypes.string_at(*each) for each in tables)
     return [each.whole() for each in {each[:2]: each for each in reached}.values()]
+
+
+def _addresses_in(blocks: Iterable[bytes]) -> list[int]:
+    return sorted({address for each in blocks for address in _native.addresses_in(each)})
 
 
 def _holds_any(storage: _Storage, addresses: list[int]) -> bool:

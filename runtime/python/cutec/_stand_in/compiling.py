@@ -17,23 +17,24 @@ from cutec._stand_in.conversation import Conversation
 from cutec._stand_in.errors import compile_error
 
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# Those in `cute.compile[…]` by their classes' names, and those in the text by their own.
+_Options = tuple[dict[str, Any], dict[str, str]]
 
 
-def _options(compiler: Any, options: Any) -> tuple[dict[str, Any], dict[str, str]]:
-    """Those in `cute.compile[…]` by their classes' names, and those in the text by their own."""
+def _options(compiler: Any, options: Any) -> _Options:
     chosen = {cls.__name__: each.value for cls, each in getattr(compiler, "_options", {}).items()}
     parse = library.module("cutlass.cute.compiling").parse_options
     return chosen, parse(options) if isinstance(options, str) else {}
 
 
-def _uses_tvm_ffi(compiler: Any, options: Any) -> bool:
-    chosen, named = _options(compiler, options)
+def _uses_tvm_ffi(options: _Options) -> bool:
+    chosen, named = options
     is_default = os.environ.get("CUTE_DSL_ENABLE_TVM_FFI") == "1"
     return is_default or "enable-tvm-ffi" in named or bool(chosen.get("EnableTVMFFI"))
 
 
-def _request(compiler: Any, options: Any) -> dict[str, Any]:
-    chosen, named = _options(compiler, options)
+def _request(options: _Options) -> dict[str, Any]:
+    chosen, named = options
     has_lines = "generate-line-info" in named or os.environ.get("CUTE_DSL_LINEINFO") == "1"
     return {
         "target": named.get("gpu-arch") or chosen.get("GPUArch") or settings.target(),
@@ -43,8 +44,8 @@ def _request(compiler: Any, options: Any) -> dict[str, Any]:
     }
 
 
-def _keep_ptx(compiled: Compiled, name: str, target: str, compiler: Any, options: Any) -> None:
-    chosen, named = _options(compiler, options)
+def _keep_ptx(compiled: Compiled, name: str, target: str, options: _Options) -> None:
+    chosen, named = options
     kept = {*os.environ.get("CUTE_DSL_KEEP", "").split(",")}
     is_default = kept & {"ptx", "all"} or os.environ.get("CUTE_DSL_KEEP_PTX") == "1"
     if not (is_default or "keep-ptx" in named or chosen.get("KeepPTX")):
@@ -119,7 +120,8 @@ def _compile(
     forms, given = entries.forms_of_call(
         function, count, primitives.bind(function, *args, **kwargs)
     )
-    is_strict = _uses_tvm_ffi(compiler, options)
+    parsed = _options(compiler, options)
+    is_strict = _uses_tvm_ffi(parsed)
     for name in bound.arguments.keys() & given.keys():
         example = example_of(forms[name], given[name])
         is_kept = is_strict or example is not given[name]
@@ -130,14 +132,14 @@ def _compile(
     positional, keywords = _by_name(bound, count)
     keywords |= {} if options is None else {"options": options}
     call = (compiler, target, positional, tuple(keywords.items()))
-    request = _request(compiler, options)
+    request = _request(parsed)
     name = _name_of(function, args[:1])
     outcome, conversation = _converse(name, call, request)
     record = _recorder(conversation, request, outcome)
     record(None)
     signature = Signature(function, forms, given)
     compiled = Compiled(function.__name__, outcome.module, signature, conversation.finish(), record)
-    _keep_ptx(compiled, name, request["target"], compiler, options)
+    _keep_ptx(compiled, name, request["target"], parsed)
     return compiled, given
 
 
@@ -167,12 +169,12 @@ def call_statically(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
     compiler = library.module("cutlass.cute.compiling").CompileCallable()
     entry = library.module("cutec._static_call").static_call
     call = compiler, entry, (function, args, tuple(kwargs.items())), ()
-    return _converse(function.__name__, call, _request(None, None))[1].finish()
+    return _converse(function.__name__, call, _request(_options(None, None)))[1].finish()
 
 
 def for_annotations(function: Any) -> Any:
     """What `@export` compiles. Only a recording asks for it."""
-    request = _request(None, None)
+    request = _request(_options(None, None))
     outcome, conversation = _converse(_name_of(function, ()), (None, function, (), ()), request)
     record = _recorder(conversation, request, outcome)
     return Compiled(function.__name__, outcome.module, Signature(function, {}, {}), None, record)
